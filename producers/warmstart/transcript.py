@@ -1,0 +1,33 @@
+"""A session as a reader hands it over: in one shape, but not yet redacted or capped."""
+
+from msgspec import Struct
+
+from warmstart_schemas.events import Call, Usage
+from warmstart_schemas.terms import Outcome, Status
+
+
+class TranscriptError(ValueError):
+    """Input that cannot be read as a transcript, or is past a limit. The message names the cause, never the text."""
+
+
+class Transcript(Struct, kw_only=True):
+    """One session. Calls are in the order they were made, unanswered ones included."""
+
+    session_id: str | None = None
+    calls: list[Call] = []
+    user_turns: list[str] = []
+    status: Status = "completed"
+    outcome: Outcome | None = None
+    task_type: str | None = None
+    host: str | None = None
+    model: str | None = None
+    user: str | None = None
+    parent_id: str | None = None
+    correlation_id: str | None = None
+    usage: Usage | None = None
+    at: float | None = None
+    """When the session last changed, in seconds since the Unix epoch."""
+    project: str | None = None
+    """The folder that the agent worked in. It picks a namespace and is never published."""
+    origin: str | None = None
+    """The file and line that the session was read from, for messages. It is never published."""

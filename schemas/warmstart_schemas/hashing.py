@@ -1,0 +1,26 @@
+"""Hashes that are stored or compared across processes, so they must never change."""
+
+from hashlib import blake2b
+
+
+def stable_hash(text: str, digits: int) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=digits // 2).hexdigest()
+
+
+def item_id(*parts: str) -> str:
+    """The id of a template or a lesson."""
+    return stable_hash("\0".join(parts), 12)
+
+
+def session_key(session_id: str) -> str:
+    """Stands for a session in keys and tombstones, so that its id, which is user text, never does."""
+    return stable_hash(f"session\0{session_id}", 20)
+
+
+def user_key(user: str) -> str:
+    return stable_hash(f"user\0{user}", 20)
+
+
+def session_fraction(purpose: str, session_id: str) -> float:
+    """A number in [0, 1), uniform over sessions and independent between purposes."""
+    return int(stable_hash(f"{purpose}\0{session_id}", 12), 16) / float(1 << 48)

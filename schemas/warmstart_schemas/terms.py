@@ -1,0 +1,18 @@
+"""The closed sets of words that every other schema uses."""
+
+from typing import Final, Literal
+
+FORMAT_VERSION: Final = 1
+Version = Literal[1]
+
+Verdict = Literal["ok", "failed", "denied", "unknown"]
+Outcome = Literal["success", "failure", "unknown"]
+Status = Literal["completed", "faulted", "aborted"]
+Effect = Literal["read_only", "write", "network", "destructive"]
+Reason = Literal["served", "empty", "holdout", "paused", "unavailable"]
+Arm = Literal["served", "holdout"]
+LessonKind = Literal["changed_arguments", "step_first", "avoid"]
+
+# A `shell` tool is classed by what its command runs. `bookkeeping` (notes, to-do lists) never enters a template.
+# `other` may enter one, but has no say in the task type.
+ToolClass = Literal["code", "file", "research", "shell", "bookkeeping", "other"]

@@ -1,0 +1,1 @@
+"""The workers, the index and the command line."""

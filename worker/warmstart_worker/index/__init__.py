@@ -1,0 +1,1 @@
+"""The edge between the pure code and Redis."""

@@ -1,0 +1,1 @@
+"""From one session to its digest. Pure functions: no Redis, no clock."""

@@ -1,0 +1,1 @@
+"""The processes and jobs that move events into the index."""
