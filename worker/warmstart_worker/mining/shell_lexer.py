@@ -1,0 +1,190 @@
+"""Splits shell text into words, redirections and here-documents. It accepts anything, in linear time."""
+
+import re
+from typing import Final
+
+MAX_DEPTH: Final = 12
+UNREADABLE: Final = "<unreadable>"
+"""Stands for text nested too deeply to follow, so that nobody takes it for harmless."""
+
+_TOKEN = re.compile(
+    r"""(?:[^\S\n]|\\\r?\n)*+(?:
+        (?P<plain>(?:[^\s'"\\$`;&|<>()\#]++(?:[ \t]++|(?=[\n;&|)])|\Z))++)
+      | (?P<redirect>(?:\d{0,2}|&)(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))
+      | (?P<operator>&&|\|\||\|&|;;&?|[;&|\n])
+      | (?P<ignored>\#[^\n]*+|\(\((?:[^()`]++|(?<!\$)\([^()`]*+\))*+\)\))
+      | (?P<open>\() | (?P<close>\)) | (?P<end>\Z) | (?P<word>)
+    )""",
+    re.VERBOSE,
+)
+_WORD_PART = re.compile(
+    r"""(?P<bare>[^\s'"\\$`;&|<>()]++|\$\{[^}$`]*+\}|\$\(\((?:[^()`]++|(?<!\$)\([^()`]*+\))*+\)\)|\$(?![('])|\\\Z)
+      | '(?P<single>[^']*+)'? | \$'(?P<ansi>(?:[^'\\]++|\\.)*+)'? | \\(?P<escaped>.)
+      | (?P<double>") | (?P<substitution>[$<>]\(|`)""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTED_RUN = re.compile(r'(?:[^"\\$`]++|\\.?|\$\(\([^()`]*+\)\)|\$(?!\())*+', re.DOTALL)
+_QUOTED_ESCAPE = re.compile(r'\\(["\\$`])')
+_BACKTICK_BODY = re.compile(r"(?:[^`\\]++|\\.?)*+", re.DOTALL)
+_ARRAY_BODY = re.compile(r"[^()`]*+\)")
+_BLANKS = re.compile(r"[ \t]*+")
+_EXPANSION = re.compile(r"(?<!\\)(?:\$\(|`)")
+
+
+class Phrase:
+    """The words between two operators."""
+
+    __slots__ = ("heredoc", "nested", "operator", "redirects", "words")
+
+    def __init__(self, operator: str, nested: bool) -> None:
+        self.operator = operator
+        self.nested = nested
+        self.words: list[str] = []
+        self.redirects: tuple[tuple[str, str], ...] = ()
+        self.heredoc: str | None = None
+
+
+def split_phrases(text: str, depth: int = 0) -> list[Phrase]:
+    """Phrases in the order they end, so a substitution comes before the command that holds it."""
+    lexer = _Lexer(text, [])
+    lexer.read_list(0, depth, nested=False, enclosed=False)
+    return lexer.phrases
+
+
+class _Lexer:
+    __slots__ = ("phrases", "text", "waiting")
+
+    def __init__(self, text: str, phrases: list[Phrase]) -> None:
+        self.text = text
+        self.phrases = phrases
+        self.waiting: list[tuple[Phrase, str, bool, bool]] = []
+
+    def read_list(self, at: int, depth: int, nested: bool, enclosed: bool) -> int:
+        """Reads to the end of the text or, if `enclosed`, past the bracket that closes it."""
+        text = self.text
+        phrase = Phrase("", nested)
+        if depth > MAX_DEPTH:
+            phrase.words.append(UNREADABLE)
+            self.phrases.append(phrase)
+            return len(text)
+        brackets = 0
+        while token := _TOKEN.match(text, at):
+            kind, at = token.lastgroup, token.end()
+            if kind == "plain":
+                phrase.words += token["plain"].split()
+            elif kind == "word":
+                word, at = self._read_word(at, depth)
+                phrase.words.append(word)
+            elif kind == "operator":
+                operator = token["operator"]
+                if phrase.words or phrase.redirects:
+                    self.phrases.append(phrase)
+                    phrase = Phrase(_OPERATORS.get(operator, operator), nested)
+                elif operator != "\n" and phrase.operator:
+                    phrase.operator = _OPERATORS.get(operator, operator)
+                if operator == "\n" and self.waiting:
+                    at = self._read_heredocs(at, depth)
+            elif kind == "redirect":
+                at = self._read_redirect(phrase, token["redirect"], at, depth)
+            elif kind == "open":
+                if phrase.words and phrase.words[-1].endswith("=") and (array := _ARRAY_BODY.match(text, at)):
+                    at = array.end()
+                    continue
+                brackets += 1
+                if text.startswith(")", at):
+                    phrase.words.clear()  # the name of a function being defined
+            elif kind == "close":
+                if brackets:
+                    brackets -= 1
+                elif enclosed:
+                    break
+                elif len(phrase.words) == 1 or phrase.words[:1] == ["case"]:
+                    phrase.words.clear()  # the pattern of a case branch
+            elif kind == "end":
+                break
+        if phrase.words or phrase.redirects:
+            self.phrases.append(phrase)
+        return at
+
+    def _read_word(self, at: int, depth: int) -> tuple[str, int]:
+        text, parts = self.text, []
+        while part := _WORD_PART.match(text, at):
+            kind = part.lastgroup
+            if kind == "double":
+                at = part.end()
+                while run := _QUOTED_RUN.match(text, at):
+                    quoted, at = run[0], run.end()
+                    parts.append(_QUOTED_ESCAPE.sub(_unescape, quoted) if "\\" in quoted else quoted)
+                    if at == len(text) or text[at] == '"':
+                        break
+                    at = self._read_substitution(at, depth)
+                    parts.append("$(...)")
+                at = min(at + 1, len(text))
+            elif kind == "substitution":
+                at = self._read_substitution(at, depth)
+                parts.append("$(...)")
+            else:
+                at = part.end()
+                if kind != "escaped" or part["escaped"] != "\n":
+                    parts.append(part[kind or 0])
+        return "".join(parts), at
+
+    def _read_substitution(self, at: int, depth: int) -> int:
+        if self.text[at] != "`":
+            return self.read_list(at + 2, depth + 1, nested=True, enclosed=True)
+        body = _BACKTICK_BODY.match(self.text, at + 1)
+        assert body is not None
+        _Lexer(body[0].replace("\\`", "`"), self.phrases).read_list(0, depth + 1, nested=True, enclosed=False)
+        return min(body.end() + 1, len(self.text))
+
+    def _read_redirect(self, phrase: Phrase, operator: str, at: int, depth: int) -> int:
+        blanks = _BLANKS.match(self.text, at)
+        assert blanks is not None
+        target, end = self._read_word(blanks.end(), depth)
+        if operator.endswith("<<<"):
+            phrase.heredoc, operator, target = target, "<<", ""
+        elif "<<" in operator:
+            expands = self.text[blanks.end() : end] == target
+            self.waiting.append((phrase, target.partition("\n")[0], operator.endswith("-"), expands))
+            phrase.heredoc, operator, target = phrase.heredoc or "", "<<", ""
+        if len(phrase.redirects) < _MAX_REDIRECTS:
+            phrase.redirects += ((operator, target),)
+        elif phrase.words[:1] != [UNREADABLE]:
+            phrase.words.insert(0, UNREADABLE)
+        return end
+
+    def _read_heredocs(self, at: int, depth: int) -> int:
+        waiting, self.waiting = self.waiting, []
+        for phrase, delimiter, indented, expands in waiting:
+            end, after = _find_delimiter(self.text, at, delimiter, indented)
+            phrase.heredoc, at = self.text[at:end], after
+            if expands:
+                inner, cursor = _Lexer(phrase.heredoc, self.phrases), 0
+                while expansion := _EXPANSION.search(inner.text, cursor):
+                    cursor = inner._read_substitution(expansion.start(), depth)
+        return at
+
+
+_OPERATORS: Final = {"\n": ";", ";;": ";", ";;&": ";", "|&": "|"}
+_MAX_REDIRECTS: Final = 16
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    return escape[1]
+
+
+def _find_delimiter(text: str, start: int, delimiter: str, indented: bool) -> tuple[int, int]:
+    """Where a here-document's body ends, and where the text goes on. `start` follows a line break."""
+    opening = "\n" if indented else "\n" + delimiter
+    line_break = text.find(opening, start - 1)
+    while line_break >= 0:
+        line_end = text.find("\n", line_break + 1)
+        if line_end < 0:
+            line_end = len(text)
+        line = text[line_break + 1 : line_end].strip()
+        if line == delimiter:
+            return line_break + 1, min(line_end + 1, len(text))
+        if len(line) <= len(delimiter) + 2 and line.rstrip('"') == delimiter + ")":
+            return line_break + 1, text.find(")", line_break + 1 + len(delimiter))
+        line_break = text.find(opening, line_end)
+    return len(text), len(text)
