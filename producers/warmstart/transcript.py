@@ -1,5 +1,7 @@
 """A session as a reader hands it over: in one shape, but not yet redacted or capped."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from warmstart_schemas.events import Call, Usage
@@ -31,3 +33,20 @@ class Transcript(Struct, kw_only=True):
     """The folder that the agent worked in. It picks a namespace and is never published."""
     origin: str | None = None
     """The file and line that the session was read from, for messages. It is never published."""
+
+
+class Problem(Struct, frozen=True):
+    """A part of a file that could not be read. It never holds transcript text."""
+
+    path: Path
+    line: int | None
+    cause: str
+    stray: bool = False
+    """The whole file is no transcript, which is worth reporting only if someone named it directly."""
+
+    def __str__(self) -> str:
+        return f"{place(self.path, self.line)}: {self.cause}"
+
+
+def place(path: Path, line: int | None) -> str:
+    return str(path) if line is None else f"{path}:{line}"

@@ -1,0 +1,31 @@
+"""OpenAI chat messages."""
+
+from warmstart.formats.session import Session, flag_of
+from warmstart.formats.values import Row, list_of, row_of
+
+ROLES = frozenset({"system", "developer", "user", "human", "assistant", "ai", "tool", "function"})
+
+
+def add(session: Session, message: Row, role: str) -> None:
+    if role == "tool" or role == "function":
+        flag = flag_of(message["is_error"]) if "is_error" in message else None
+        session.result(message.get("tool_call_id"), message.get("content"), flag, message.get("name"))
+    elif role == "assistant" or role == "ai":
+        session.model_turn()
+        add_calls(session, message)
+    elif role == "user" or role == "human":
+        session.user(message.get("content"))
+
+
+def add_calls(session: Session, message: Row) -> None:
+    for item in list_of(message.get("tool_calls")):
+        call = row_of(item)
+        if function := row_of(call.get("function")):
+            session.call(call.get("id"), function.get("name"), function.get("arguments"))
+        elif custom := row_of(call.get("custom")):
+            session.call(call.get("id"), custom.get("name"), {"input": custom.get("input")})
+        elif "name" in call:
+            session.call(call.get("id"), call["name"], call.get("arguments", call.get("args")))
+    if message.get("function_call") and not message.get("tool_calls"):
+        function = row_of(message["function_call"])
+        session.call(None, function.get("name"), function.get("arguments"))

@@ -1,0 +1,128 @@
+"""The builder that every reader fills: it pairs results with calls and enforces the limits."""
+
+from typing import Any
+
+from msgspec.structs import force_setattr
+
+from warmstart.formats.host_text import failed_or_denied, is_cleared, is_interruption, users_words
+from warmstart.formats.tools import Traits, tools_of
+from warmstart.formats.values import (
+    arguments_of,
+    count_of,
+    name_of,
+    result_text,
+    seconds_of,
+    texts_of,
+    truth_of,
+    well_formed,
+)
+from warmstart.transcript import Transcript, TranscriptError
+from warmstart_schemas.events import Call, Usage
+from warmstart_schemas.limits import MAX_CALLS
+from warmstart_schemas.terms import Verdict
+
+
+def flag_of(is_error: Any) -> Verdict | None:
+    """The verdict that an error flag stands for. An absent flag stands for none."""
+    failed = truth_of(is_error)
+    return None if failed is None else "failed" if failed else "ok"
+
+
+def set_result(call: Call, result: str | None, flag: Verdict | None) -> None:
+    # A call is frozen for its consumers. Until the session is finished, nobody but its builder holds it.
+    force_setattr(call, "result", result)
+    force_setattr(call, "flag", flag)
+
+
+class Session:
+    """One session while it is being read. Its methods take values as they come, of any type."""
+
+    def __init__(self, host: str | None = None) -> None:
+        self.transcript = Transcript(host=host)
+        self._waiting: dict[str, list[Call]] = {}
+        self._turn = -1
+        self._turn_is_open = False
+        self._turn_id: str | None = None
+        self._tokens: dict[str | int, tuple[int, int]] = {}
+
+    def user(self, content: Any) -> None:
+        """Adds what the user wrote in a message, if anything."""
+        self._turn_is_open = False
+        texts = [words for text in texts_of(content) if (words := users_words(text))]
+        if texts and is_interruption(texts[-1]):
+            self.transcript.status = "aborted"
+        if prompt := "\n".join(text for text in texts if not is_interruption(text)):
+            self.transcript.user_turns.append(well_formed(prompt))
+
+    def model_turn(self, message_id: str | None = None) -> None:
+        """Starts a reply of the model, unless this is one more part of the reply with that id."""
+        if message_id is None or message_id != self._turn_id:
+            self._turn += 1
+        self._turn_id = message_id
+        self._turn_is_open = True
+        # A fault or an interruption is over once the model answers again.
+        self.transcript.status = "completed"
+
+    def model_item(self) -> None:
+        """For formats that do not delimit replies: one lasts until a result or a user message comes."""
+        if not self._turn_is_open:
+            self.model_turn()
+
+    def call(self, call_id: Any, tool: Any, arguments: Any, traits: Traits | None = None) -> Call:
+        calls = self.transcript.calls
+        if len(calls) == MAX_CALLS:
+            raise TranscriptError(f"the session has more than {MAX_CALLS:,} calls")
+        call = Call(name_of(call_id) or "", name_of(tool) or "unknown", arguments_of(arguments), turn=self._turn)
+        if traits:
+            _set_traits(call, traits)
+        calls.append(call)
+        waiting = self._waiting.get(call.id)
+        # Ids repeat. A result answers the latest turn that used its id, and within that turn the earliest call.
+        if waiting and waiting[0].turn == self._turn:
+            waiting.append(call)
+        else:
+            self._waiting[call.id] = [call]
+        return call
+
+    def result(self, call_id: Any, content: Any, flag: Verdict | None = None, tool: Any = None) -> Call | None:
+        """Answers the call with this id, and returns it. A result that no call waits for is dropped."""
+        self._turn_is_open = False
+        waiting = self._waiting.get(name_of(call_id) or "") or self._waiting.get("")
+        if not waiting:
+            return None
+        index = next((i for i, call in enumerate(waiting) if call.tool == tool), 0) if len(waiting) > 1 else 0
+        call = waiting.pop(index)
+        text = well_formed(content if type(content) is str else result_text(content))
+        if not is_cleared(text):
+            set_result(call, text, failed_or_denied(text) if flag == "failed" else flag)
+        return call
+
+    def hosted_result(self, call_id: Any, content: Any, flag: Verdict | None = None) -> None:
+        """Answers a call that the provider ran in the middle of a reply, so that what follows may depend on it."""
+        self.result(call_id, content, flag)
+        self.model_turn()
+
+    def seen_at(self, time: Any) -> None:
+        if time is not None and (seconds := seconds_of(time)):
+            self.transcript.at = max(seconds, self.transcript.at or 0)
+
+    def used(self, model: Any, input_tokens: int = 0, output_tokens: int = 0, key: str | None = None) -> None:
+        """Notes a model's work. Token counts add up, except that a later one replaces one with the same key."""
+        self.transcript.model = name_of(model) or self.transcript.model
+        if input_tokens or output_tokens:
+            self._tokens[key or len(self._tokens)] = (input_tokens, output_tokens)
+
+    def finish(self) -> Transcript:
+        transcript = self.transcript
+        if self._tokens and transcript.usage is None:
+            transcript.usage = Usage(*(count_of(*counts) for counts in zip(*self._tokens.values(), strict=True)))
+        if tools := tools_of(transcript.host):
+            for call in transcript.calls:
+                if traits := tools.get(call.tool.lower()):
+                    _set_traits(call, traits)
+        return transcript
+
+
+def _set_traits(call: Call, traits: Traits) -> None:
+    force_setattr(call, "tool_class", traits[0])
+    force_setattr(call, "effect", traits[1])
