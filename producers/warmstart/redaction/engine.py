@@ -1,0 +1,155 @@
+"""Runs the rules. One pass of an RE2 set says which of them match, and most text goes no further."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from warmstart.redaction.finders import Hit
+from warmstart.redaction.rules import RULES
+from warmstart.redaction.values import MARK
+
+Span = tuple[int, int]
+
+# A mark changes the text around it, which can uncover another match. Real text settles in one round.
+_MAX_ROUNDS = 8
+_SET_MEMORY = 32 << 20
+_BREAKS_A_WORD = bytes.maketrans(b" \t\r\n\"'`\\;&|,", b"_" * 12)
+
+
+def redact(text: str, extra_patterns: tuple[str, ...] = ()) -> str:
+    """The text with each secret, and each match of the extra RE2 patterns, replaced by `[REDACTED]`.
+
+    Redacting the result changes nothing. An invalid pattern raises ValueError.
+    """
+    original = data = text.encode(errors="surrogatepass")
+    for _ in range(_MAX_ROUNDS):
+        spans = [*_built_in_spans(data), *_extra_spans(data, extra_patterns)]
+        redacted = _replace(data, spans) if spans else data
+        if redacted == data:
+            break
+        data = redacted
+    return text if data is original else _decode(data)
+
+
+def redact_argv(words: Sequence[str]) -> list[str]:
+    """Redacts what is secret only because of the words before it, as in `["--token", "x"]`."""
+    encoded = [word.encode(errors="surrogatepass") for word in words]
+    # Each word stays one word of the same length, so offsets in the line are offsets in the words.
+    line = b" ".join(word if word == MARK else word.translate(_BREAKS_A_WORD) for word in encoded)
+    spans = sorted(_built_in_spans(line), reverse=True)
+    redacted = list(words)
+    offset = 0
+    for index, word in enumerate(encoded):
+        while spans and spans[-1][0] < offset + len(word):
+            start = spans.pop()[0] - offset
+            # Whatever follows a secret's start in the same word is part of it. Longer words are scripts or prose.
+            if (
+                start >= 0
+                and not any(space in word[:start] for space in (b" ", b"\n"))
+                and redacted[index] is words[index]
+            ):
+                redacted[index] = _decode(word[:start] + MARK)
+        offset += len(word) + 1
+    return redacted
+
+
+def may_hold_secret(data: bytes) -> bool:
+    """False if no built-in rule can match this UTF-8, or any run of its lines."""
+    return _built_in_set().Match(data) is not None
+
+
+def check_patterns(patterns: tuple[str, ...]) -> None:
+    """Raises ValueError, naming the first pattern that is not valid RE2."""
+    _extra_rules(patterns)
+
+
+def _built_in_spans(data: bytes) -> Iterator[Span]:
+    for index in _built_in_set().Match(data) or ():
+        pattern, finder = _built_in_pattern(index), RULES[index][1]
+        position = 0
+        while match := pattern.search(data, position):
+            finding = finder(Hit(data, position, *match.span(), *match.span(pattern.groups)))
+            if finding.secret and finding.end > finding.start:
+                yield finding.start, finding.end
+            position = max(finding.end, match.start() + 1)
+
+
+def _extra_spans(data: bytes, patterns: tuple[str, ...]) -> Iterator[Span]:
+    if patterns:
+        matcher, compiled = _extra_rules(patterns)
+        for index in matcher.Match(data) or ():
+            yield from (match.span() for match in compiled[index].finditer(data) if match.end() > match.start())
+
+
+def _replace(data: bytes, spans: list[Span]) -> bytes:
+    # Earlier marks count as spans, so a match inside one, or across its edge, merges with it.
+    mark = data.find(MARK)
+    while mark >= 0:
+        spans.append((mark, mark + len(MARK)))
+        mark = data.find(MARK, mark + len(MARK))
+    pieces: list[bytes] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start > position or not pieces:
+            pieces += [data[position:start], MARK]
+        position = max(position, end)
+    return b"".join([*pieces, data[position:]])
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode(errors="surrogatepass")
+    except UnicodeDecodeError:  # A pattern that counts bytes has split a character.
+        return data.decode(errors="replace")
+
+
+@cache
+def _built_in_set() -> Any:
+    return _compile_set((pattern for pattern, _ in RULES), _options(latin1=True))
+
+
+@cache
+def _built_in_pattern(index: int) -> Any:
+    import re2
+
+    return re2.compile(RULES[index][0].encode(), _options(latin1=True))
+
+
+@lru_cache(maxsize=64)
+def _extra_rules(patterns: tuple[str, ...]) -> tuple[Any, list[Any]]:
+    import re2
+
+    options = _options(latin1=False)
+    compiled = []
+    for number, pattern in enumerate(patterns, 1):
+        try:
+            compiled.append(re2.compile(pattern.encode(), options))
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+            raise ValueError(f"secret pattern {number} is not valid RE2: {cause}") from None
+    try:
+        return _compile_set(patterns, options), compiled
+    except re2.error:
+        raise ValueError("the secret patterns are too large to compile together") from None
+
+
+def _compile_set(patterns: Iterable[str], options: Any) -> Any:
+    import re2
+
+    matcher = re2.Set.SearchSet(options)
+    for pattern in patterns:
+        matcher.Add(pattern.encode())
+    matcher.Compile()
+    return matcher
+
+
+def _options(*, latin1: bool) -> Any:
+    """The built-in rules are ASCII, and make a much smaller automaton when each byte is a character."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = _SET_MEMORY
+    if latin1:
+        options.encoding = re2.Options.Encoding.LATIN1
+    return options

@@ -1,0 +1,201 @@
+"""Given the place where a rule matched, each finder says which bytes are secret, if any."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from warmstart.redaction.names import field_kind
+from warmstart.redaction.values import (
+    Value,
+    is_ordinary_word,
+    is_placeholder,
+    is_secret_text,
+    looks_random,
+    read_value,
+)
+
+
+class Finding(NamedTuple):
+    """The search goes on from `end`, secret or not, so that no byte is read twice."""
+
+    start: int
+    end: int
+    secret: bool
+
+
+class Hit(NamedTuple):
+    """A rule's match, and its one group."""
+
+    data: bytes
+    floor: int
+    """Where this rule's previous finding ended."""
+    start: int
+    end: int
+    group_start: int
+    group_end: int
+
+    @property
+    def group(self) -> bytes:
+        return self.data[self.group_start : self.group_end]
+
+
+Finder = Callable[[Hit], Finding]
+
+_WORDS = rb"[&*!]?[A-Za-z_]++(?:(?:\??\.|::|->)[A-Za-z_]++[0-9]{0,3}+[A-Za-z_]*+)*+[!?.:]?"
+_CALL = rb"[&*!]?[A-Za-z_$][\w.:?$]*+(?:[(\[{]|<[A-Za-z])"
+_LINE_END = rb"""[ \t]*+(?:[\r\n#"']|\\+[rn"]|\Z)"""
+
+
+def group(hit: Hit) -> Finding:
+    return Finding(hit.group_start, hit.group_end, not is_placeholder(hit.group))
+
+
+def random_group(hit: Hit) -> Finding:
+    """For prefixes that also begin ordinary names, as in `sk-learn-compatible-estimators`."""
+    body = hit.group[3:]
+    is_name = re.fullmatch(rb"(?:[a-z]{1,15}+[0-9]{0,2}+[_-]|[0-9]{1,4}+[_-])++[a-z]{0,15}+[0-9]{0,4}+", body)
+    return Finding(hit.group_start, hit.group_end, not is_name)
+
+
+def url_password(hit: Hit) -> Finding:
+    is_port = re.match(rb"[0-9]++[?#,]", hit.group)
+    return Finding(hit.group_start, hit.group_end, not is_port and not is_placeholder(hit.group))
+
+
+def next_value(hit: Hit) -> Finding:
+    value = read_value(hit.data, hit.end)
+    return _finding(value, not is_placeholder(value.text) and not _is_option(value))
+
+
+def user_and_password(hit: Hit) -> Finding:
+    value = read_value(hit.data, hit.end)
+    user, _, password = value.text.partition(b":")
+    if not password:  # A key given as the user, with no password.
+        return _finding(value, len(user) >= 16 and looks_random(user) and not is_placeholder(user))
+    secret = not is_placeholder(password) and password != b"[REDACTED" and not password.startswith(b"//")
+    return Finding(value.end - len(password), value.end, secret)
+
+
+def authorization(hit: Hit) -> Finding:
+    value = read_value(hit.data, hit.end)
+    has_scheme = hit.group_end > hit.group_start
+    if value.text in (b"Bearer", b"Basic") or re.match(_CALL, value.text):
+        return _finding(value, False)
+    if has_scheme and not is_placeholder(value.text) and not is_ordinary_word(value.text):
+        return _finding(value, not re.fullmatch(rb"(?i)(?:token|header|auth|scheme|and|or)\W*", value.text))
+    return _finding(value, not has_scheme and is_secret_text(value.text, "maybe"))
+
+
+def flag(hit: Hit) -> Finding:
+    kind = field_kind(hit.group.decode().lstrip("-"))
+    if kind is None:
+        return Finding(hit.end, hit.end, False)
+    value = read_value(hit.data, hit.end)
+    attached = hit.data[hit.end - 1] == ord("=")
+    # Help and error texts put ordinary words after a flag.
+    prose = (
+        rb"[A-Z_]*(?:TOKEN|PASSWORD|KEY|SECRET)|(?:flag|option|argument|is|was|to|or|and|for|must|requires|if|in)\W?"
+    )
+    if not attached and not value.quoted and (_is_option(value) or re.fullmatch(prose, value.text)):
+        return Finding(hit.end, hit.end, False)
+    return _finding(value, is_secret_text(value.text, "sure" if hit.group.endswith((b"token", b"-pass")) else kind))
+
+
+def assignment(hit: Hit) -> Finding:
+    """`NAME=value`, `name: value` and `"name": "value"`. The group is the end of the name."""
+    name = _whole_name(hit)
+    kind = field_kind(name.decode())
+    if kind is None or hit.data.startswith((b"=", b":"), hit.end):
+        return Finding(hit.end, hit.end, False)
+    value = read_value(hit.data, hit.end)
+    between = hit.data[hit.group_end : hit.end]
+    if value.quoted:
+        # In `input("Password: ")` the quote closes a string, and what follows it is code.
+        if between.strip() in (b":", b"=") and re.match(rb"[ ),;]|\.\w+\(|\\n", value.text):
+            return Finding(hit.end, hit.end, False)
+        return _finding(value, is_secret_text(value.text, kind))
+    if re.match(_CALL, value.text) and not re.search(
+        rb"[0-9][^(\[{<]*+[!@#%^]|[!@#%^][^(\[{<]*+[0-9]", value.text[:64]
+    ):
+        return Finding(hit.end, hit.end, False)
+    if value.text.startswith((b"{", b"[", b"(")) or hit.data.endswith(b"/", 0, hit.group_end - len(name)):
+        return Finding(hit.end, hit.end, False)  # A structure, or a path such as /etc/passwd.
+    if not is_secret_text(value.text, kind):
+        return _finding(value, False)
+    is_code = re.fullmatch(_WORDS, value.text) and not looks_random(value.text) and _is_code(hit, name, between, value)
+    return _finding(value, not is_code)
+
+
+def named_value(hit: Hit) -> Finding:
+    """A literal that follows its name in some other way than an assignment. The group is the end of the name."""
+    kind = field_kind(_whole_name(hit).decode())
+    value = read_value(hit.data, hit.end)
+    return _finding(value, kind is not None and is_secret_text(value.text, kind))
+
+
+def prose(hit: Hit) -> Finding:
+    """In `the password is X`, X is as often a word of the sentence: `incorrect`, `too short`, `stored in a vault`."""
+    value = read_value(hit.data, hit.end)
+    text = value.text if value.quoted else value.text.rstrip(b".:")
+    if is_placeholder(text) or is_ordinary_word(text) or re.match(_CALL, text):
+        return _finding(value, False)
+    lead = hit.data[hit.start : hit.end].lower()
+    is_password = b"pass" in lead or b"pin" in lead
+    secret = looks_random(text)
+    if is_password and not secret and b" is" in lead:
+        ends_clause = re.compile(rb"[.,;]|[ ]and\b|" + _LINE_END).match(hit.data, value.start + len(text))
+        describes = re.fullmatch(
+            rb"(?i)[a-z-]*(?:ed|ing|ble|ect|lid|ong|weak|short|blank|fine|ok|bad|gone|en|t)\W?", text
+        )
+        is_own = lead.startswith((b"my", b"our")) and ends_clause and not describes
+        secret = bool(value.quoted or is_own or (text.isdigit() and len(text) >= 4))
+    return Finding(value.start, value.start + len(text), secret or (value.quoted and is_password))
+
+
+def key_body(hit: Hit) -> Finding:
+    """What follows a private key's first line, or comes before its last when the first was cut off."""
+    if hit.group == b"END":
+        length = _base64_length(hit.data[hit.floor : hit.start][::-1], 0, reverse=True)
+        return Finding(hit.start - length, hit.end, length > 0)
+    length = _base64_length(hit.data, hit.end, reverse=False)
+    last_line = re.compile(rb"(?s).{0,160}?-----END [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----")
+    closing = last_line.match(hit.data, hit.end + length)
+    return Finding(hit.start, closing.end() if closing and length else hit.end + length, length > 0)
+
+
+def _base64_length(data: bytes, start: int, *, reverse: bool) -> int:
+    """Lines of base64, with room between them for line numbers, diff marks, quotes and PEM headers."""
+    line = rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*+"
+    gap = rb"(?:\s|[nr]\\++)" if reverse else rb"(?:\s|\\++[nr])"
+    short_line = rb"%s++[A-Za-z0-9+/=]++(?=[\r\n\"'.\\]|[nr]\\|\Z| -----)" % gap
+    body = re.compile(rb"(?s)(?:.{0,160}?%s(?:.{0,32}?%s)*+)?+(?:%s)*+" % (line, line, short_line)).match(data, start)
+    return body.end() - start if body else 0
+
+
+def _finding(value: Value, secret: bool) -> Finding:
+    return Finding(value.start, value.end, secret)
+
+
+def _is_option(value: Value) -> bool:
+    return not value.quoted and value.text.startswith((b"-", b"<", b">", b"|"))
+
+
+def _whole_name(hit: Hit) -> bytes:
+    before = hit.data[max(0, hit.group_start - 48) : hit.group_start]
+    stem = before.rstrip(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
+    prefix = before[len(stem) :]
+    # The letter of an escape such as `\n` is no part of the name.
+    return (prefix[1:] if stem.endswith(b"\\") else prefix) + hit.group
+
+
+def _is_code(hit: Hit, name: bytes, between: bytes, value: Value) -> bool:
+    """Whether an unquoted word is a variable, a type or the start of a sentence, rather than a weak password."""
+    if re.search(rb"(?:\.|::|->)[A-Za-z_]", value.text):
+        return True
+    if between == b"=":
+        in_call = hit.data.startswith((b",", b")"), value.end)
+        return in_call or (not name.isupper() and value.text == name)
+    names_a_secret = not value.text.isalpha() or not value.text.islower() or value.text == name
+    if names_a_secret and field_kind(value.text.decode()) and not name.isupper():
+        return True
+    return len(value.text) < 4 or b":=" in between or re.compile(_LINE_END).match(hit.data, value.end) is None

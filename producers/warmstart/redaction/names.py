@@ -1,0 +1,44 @@
+"""Which names of variables, fields and flags say that their value is a secret."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+# Any value under a `sure` name is a secret. A `maybe` name has innocent uses, so its value must look like one too.
+Kind = Literal["sure", "maybe"]
+
+_JOIN = "[_.-]?"
+_KEYS = "api|access|secret|private|signing|encryption|master|account|auth|license|subscription|client|app|consumer"
+_SURE = f"pass(?:word|wd|phrase|code)|(?:store|key|require|ssh|pg)pass|(?:{_KEYS}){_JOIN}key"
+_SUFFIX = r"(?:[_-]?[0-9]{1,2}|[_-](?:base|data|value|b64|hex|prod|production|staging|dev|test|live|old|new))?"
+
+# How such a name ends. It has to end so: `token_count` and `password_file` name no secret.
+# The syntax is common to RE2 and `re`.
+SECRET_NAME = rf"(?:(?i:{_SURE}|secret|token|pwd|credentials?|(?:\b|_)(?:pass|auth)|_pw)|_KEY|_PAT)(?i:{_SUFFIX})"
+
+_INNOCENT = (
+    r"(?:page|next|continuation|cursor|sync|cancel|cancellation|eos|bos|pad|unk|sep|cls|mask|stop|max|last|prev)_?token"
+    r"|(?:public|primary|foreign|sort|partition|cache|idempotency|object)_key"
+    r"|(?:^|_)(?:no|ask|show|use|has|is|with|prompt|skip|first|second|to|must)_(?:pass|token|secret|auth|credential)"
+    r"|oldpwd|nopasswd"
+)
+
+
+@lru_cache(maxsize=4096)
+def _kind(name: str) -> Kind | None:
+    if re.search(r"(?i)(?:authorization|(?:^|[_-])cookies?)$", name):
+        return "maybe"
+    ending = re.search(f"{SECRET_NAME}$", name.replace("-", "_"))
+    if ending is None:
+        return None
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower().strip("_")
+    if re.search(_INNOCENT, words):
+        return None
+    if re.search(f"(?:{_SURE}|[a-z]_(?:secret|token|pass|pwd|pw)|(?:auth|access|api)token){_SUFFIX}$", words):
+        return "sure"
+    return "sure" if words == "secret" or name == "TOKEN" else "maybe"
+
+
+def field_kind(name: str) -> Kind | None:
+    """How surely a value under this name is a secret, or None if the name says nothing."""
+    return _kind(name[-64:])

@@ -1,0 +1,61 @@
+"""A briefing as turns of a conversation, in no provider's format yet."""
+
+import re
+from collections.abc import Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import msgspec
+
+from warmstart.rendering import blocks, labels
+from warmstart_schemas.hashing import stable_hash
+from warmstart_schemas.items import Lesson, Step, Template
+
+_MAX_TOOL_NAME = 64
+
+
+class ExampleCall(NamedTuple):
+    id: str
+    name: str
+    arguments_json: str
+    result: str
+
+    @property
+    def arguments(self) -> Any:
+        """A fresh copy, so that a host that edits its messages cannot change a cached template."""
+        return msgspec.json.decode(self.arguments_json)
+
+
+class Example(NamedTuple):
+    """A user turn, turns of calls with their results, and the assistant's reply."""
+
+    opening: str
+    turns: list[list[ExampleCall]]
+    reply: str
+
+
+def build_example(template: Template | None, lessons: Sequence[Lesson]) -> Example:
+    if template is None or not template.steps:
+        return Example(blocks.example_opening(lessons, {}), [], blocks.LESSONS_REPLY)
+    names = tool_names(template.steps)
+    ids = (labels.call_id(template.id, index) for index in count())
+    turns = [
+        [ExampleCall(next(ids), names[s.tool], blocks.arguments_json(s), blocks.example_result(s)) for s in turn]
+        for turn in blocks.group_turns(template.steps)
+    ]
+    return Example(blocks.example_opening(lessons, names), turns, blocks.EXAMPLE_REPLY)
+
+
+def tool_names(steps: Sequence[Step]) -> dict[str, str]:
+    """For each tool, a distinct name that every provider takes: its own, wherever possible."""
+    names = {step.tool: step.tool for step in steps}
+    for tool in names:
+        if len(tool) <= _MAX_TOOL_NAME and tool.isascii() and tool.replace("-", "_").isidentifier() and tool[0] != "-":
+            continue
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", tool)
+        if not re.match(r"[A-Za-z_]", name):  # Gemini's rule
+            name = f"_{name}"
+        if len(name) > _MAX_TOOL_NAME or name in names.values():
+            name = f"{name[: _MAX_TOOL_NAME - 9]}_{stable_hash(tool, 8)}"
+        names[tool] = name
+    return names

@@ -1,0 +1,84 @@
+"""Scrubs a settled event."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from warmstart.rendering.labels import EXAMPLE_OPENING, is_example_call
+from warmstart.scrubbing.arguments import collect_strings, scrub_arguments
+from warmstart.scrubbing.text import are_clean, scrub_id, scrub_text
+from warmstart_schemas.events import Call, SessionSettled
+from warmstart_schemas.limits import MAX_NAME_CHARS, MAX_RESULT_CHARS, MAX_USER_TURN_CHARS
+
+
+def scrub(event: SessionSettled, extra_patterns: tuple[str, ...] = ()) -> SessionSettled:
+    """The event as it may be stored. Scrubbing the result changes nothing.
+
+    Raises TranscriptError for arguments that are nested too deeply, and ValueError for an invalid pattern.
+    """
+    patterns = tuple(extra_patterns)
+    turns = ((turn, scrub_text(turn, MAX_USER_TURN_CHARS, patterns)) for turn in event.user_turns)
+    return replace(
+        event,
+        calls=tuple([_scrub_call(call, patterns) for call in _real_calls(event.calls, event.user_turns)]),
+        user_turns=tuple([scrubbed for turn, scrubbed in turns if scrubbed.strip() or scrubbed == turn]),
+        # Other events name a session by its id, so what an id becomes must not depend on a namespace's patterns.
+        session_id=scrub_id(event.session_id),
+        parent_id=scrub_id(event.parent_id) if event.parent_id else None,
+        user=scrub_id(event.user, patterns) if event.user else None,
+        correlation_id=scrub_id(event.correlation_id, patterns) if event.correlation_id else None,
+        task_type=scrub_id(event.task_type) if event.task_type else None,
+        host=_scrub_name(event.host, patterns),
+        model=_scrub_name(event.model, patterns),
+    )
+
+
+def _real_calls(calls: Sequence[Call], user_turns: Sequence[str]) -> Sequence[Call]:
+    """The calls that the agent made, with turns counted as if nothing had been injected."""
+    real = []
+    injected_turns = set()
+    for call in calls:
+        result = call.result if isinstance(call.result, str) else None
+        if not is_example_call(str(call.id), result):
+            real.append(call)
+        elif call.turn is not None:
+            injected_turns.add(call.turn)
+    # Injected turns end with a reply from the assistant, which is a turn of its own.
+    replies = any(isinstance(turn, str) and turn.startswith(EXAMPLE_OPENING) for turn in user_turns[:1])
+    if not injected_turns and not replies:
+        return real
+    first, shift = min(injected_turns, default=0), len(injected_turns) + replies
+    later = [call.turn for call in real if call.turn is not None and call.turn >= first]
+    # A host may have merged or dropped some of those turns.
+    shift = min(shift, min(later, default=first) - first)
+    return [call if call.turn is None or call.turn < first else replace(call, turn=call.turn - shift) for call in real]
+
+
+def _scrub_call(call: Call, patterns: tuple[str, ...]) -> Call:
+    identifier, tool, arguments, result = call.id, call.tool, call.arguments, call.result
+    strings = [identifier, tool]
+    # A namespace's patterns may be anchored, so they have to see each string alone.
+    plain = (
+        not patterns
+        and type(identifier) is type(tool) is str
+        and len(identifier) + len(tool) <= MAX_NAME_CHARS
+        and type(arguments) is dict
+        and collect_strings(arguments, strings)
+    )
+    if plain and type(result) is str and len(result) <= MAX_RESULT_CHARS and are_clean([*strings, result]):
+        return call
+    if result is not None:
+        result = scrub_text(result, MAX_RESULT_CHARS, patterns)
+    if plain and are_clean(strings):
+        return replace(call, result=result)
+    return replace(
+        call,
+        id=scrub_id(identifier, patterns),
+        tool=scrub_text(tool, MAX_NAME_CHARS, patterns),
+        arguments=scrub_arguments(arguments, patterns),
+        result=result,
+    )
+
+
+def _scrub_name(name: str | None, patterns: tuple[str, ...]) -> str | None:
+    return (scrub_text(name, MAX_NAME_CHARS, patterns) or None) if name else None

@@ -1,0 +1,69 @@
+"""Scrubs one string."""
+
+from warmstart.redaction import may_hold_secret, redact
+from warmstart.rendering.labels import LABEL_START, without_blocks
+from warmstart_schemas.hashing import stable_hash
+from warmstart_schemas.limits import MAX_NAME_CHARS
+
+CUT_MARKER = "[... cut by warmstart ...]"
+
+_MAX_ROUNDS = 8
+_LABEL_START = LABEL_START.encode()
+
+
+def scrub_text(text: str, limit: int, extra_patterns: tuple[str, ...] = ()) -> str:
+    """Well-formed, without briefings, hints or secrets, and at most `limit` characters long."""
+    text = well_formed(text)
+    # A cut can make a fragment look like a secret, and a mark can be longer than what it replaces. Going on until
+    # nothing changes is what lets a worker scrub again and get the same call.
+    for _ in range(_MAX_ROUNDS):
+        scrubbed = _cap(redact(without_blocks(text), extra_patterns), limit)
+        if scrubbed == text:
+            break
+        text = scrubbed
+    return text
+
+
+def scrub_id(identifier: str, extra_patterns: tuple[str, ...] = ()) -> str:
+    """An id as it is published. One that is too long or holds a secret becomes a hash, so ids stay distinct."""
+    identifier = well_formed(identifier)
+    if len(identifier) <= MAX_NAME_CHARS and redact(identifier, extra_patterns) == identifier:
+        return identifier
+    if len(identifier) == 31 and identifier.startswith("hashed-") and not identifier[7:].strip("0123456789abcdef"):
+        return identifier
+    return f"hashed-{stable_hash(identifier, 24)}"
+
+
+def are_clean(texts: list[str]) -> bool:
+    """True only if the built-in rules leave all these strings alone. It takes one pass, which is why it exists."""
+    try:
+        data = "\n".join(texts).encode()
+    except UnicodeEncodeError:
+        return False
+    return not may_hold_secret(data) and _LABEL_START not in data
+
+
+def well_formed(text: str) -> str:
+    """Joins surrogate pairs and replaces lone surrogates, which UTF-8 cannot carry."""
+    if type(text) is not str:  # msgspec refuses subclasses.
+        text = str.__str__(text) if isinstance(text, str) else str(text)
+    if text.isascii():
+        return text
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+def _cap(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = (limit - len(CUT_MARKER) - 2) // 2
+    # A line boundary is worth a quarter of each half, and no more.
+    slack = half // 4
+    head_end = text.rfind("\n", half - slack, half + 1)
+    tail_start = text.find("\n", len(text) - half - 1, len(text) - half + slack)
+    head = text[: head_end if head_end >= 0 else half]
+    tail = text[tail_start + 1 if tail_start >= 0 else len(text) - half :]
+    return f"{head}\n{CUT_MARKER}\n{tail}"
