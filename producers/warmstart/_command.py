@@ -1,0 +1,28 @@
+"""The `warmstart` executable. The hook and `connect` need only the client; all else needs the `worker` extra."""
+
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] in (["hook"], ["connect"]):
+        from warmstart.hosts.command import main as run_host_command
+
+        sys.exit(run_host_command(sys.argv[1:]))
+    try:
+        from warmstart_worker.cli.app import main as run_command
+    except ModuleNotFoundError as error:
+        sys.exit(f"This command needs warmstart's `worker` extra ({error.name} is missing):\n  {_install_line()}")
+    run_command()
+
+
+def _install_line() -> str:
+    """Names the place that this copy came from, since the bare name would be looked up in a package index."""
+    import json
+    import shlex
+    from importlib.metadata import distribution
+
+    origin = json.loads(distribution("warmstart").read_text("direct_url.json") or "{}")
+    requirement = "warmstart[worker]"
+    if url := origin.get("url"):
+        requirement += f" @ {origin['vcs_info']['vcs']}+{url}" if "vcs_info" in origin else f" @ {url}"
+    return f"pip install {shlex.quote(requirement)}"

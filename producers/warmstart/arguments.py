@@ -1,0 +1,62 @@
+"""Checks what callers pass to the client. Their mistakes raise, whether or not the server is up."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, cast, get_args
+
+from warmstart_schemas.limits import MAX_NAME_CHARS
+from warmstart_schemas.terms import Outcome
+
+_TASK_TYPE = re.compile(r"[a-z][a-z0-9_.-]{0,63}")
+
+
+def checked_session_id(session_id: object) -> str:
+    """Numbers and UUIDs are taken as their text."""
+    text = "" if session_id is None else str(session_id).encode(errors="backslashreplace").decode()
+    if not 0 < len(text) <= MAX_NAME_CHARS:
+        raise ValueError(f"a session id must have 1 to {MAX_NAME_CHARS} characters")
+    return text
+
+
+def checked_task_type(task_type: str | None) -> str | None:
+    if not task_type:
+        return None
+    if not _TASK_TYPE.fullmatch(task_type := task_type.strip().lower()):
+        raise ValueError("a task type is up to 64 letters, digits, '_', '.' and '-', starting with a letter")
+    return task_type
+
+
+def checked_outcome(outcome: str) -> Outcome:
+    if (word := str(outcome).strip().lower()) not in get_args(Outcome):
+        raise ValueError(f"an outcome is one of {', '.join(get_args(Outcome))}")
+    return cast(Outcome, word)
+
+
+def checked_share(share: float | str | None) -> float | None:
+    if share is None or share == "":
+        return None
+    if not 0 <= (number := float(share)) <= 1:
+        raise ValueError("the holdout is a share between 0 and 1")
+    return number
+
+
+def tool_names(tools: Iterable[Any] | None) -> frozenset[str] | None:
+    """Takes names, functions, tool objects, or the tool definitions that providers take."""
+    if tools is None:
+        return None
+    return frozenset(name for tool in ([tools] if isinstance(tools, str) else tools) for name in _names(tool))
+
+
+def _names(tool: Any) -> list[str]:
+    if isinstance(tool, str):
+        return [tool]
+    part = tool.get if isinstance(tool, Mapping) else lambda name: getattr(tool, name, None)
+    if several := part("function_declarations") or part("functionDeclarations"):
+        return [name for declaration in several for name in _names(declaration)]
+    if isinstance(name := part("name") or part("__name__"), str):
+        return [name]
+    if inner := part("function") or part("toolSpec"):
+        return _names(inner)
+    if isinstance(built_in := part("type"), str):
+        return [built_in]
+    raise ValueError(f"cannot find the name of a tool given as {type(tool).__name__}")

@@ -1,0 +1,1 @@
+"""From a view and a prompt to a briefing. Pure functions."""

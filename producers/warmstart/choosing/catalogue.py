@@ -1,0 +1,192 @@
+"""Chooses a template and lessons from a view."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from heapq import nlargest
+from operator import itemgetter
+
+import msgspec
+
+from warmstart.briefing import Briefing
+from warmstart.choosing.prompts import PromptSearch
+from warmstart.choosing.sampling import chances_of_being_best, draw
+from warmstart.rendering import fit_budget
+from warmstart_schemas.items import Lesson, Template
+from warmstart_schemas.limits import MAX_BRIEFING_LESSONS
+from warmstart_schemas.view import Candidate, Example, View
+
+_SIMILAR_PROMPTS = 10
+_EXAMPLES_PER_PROMPT = 8
+_VOTERS = 20
+_SIMILAR_ENOUGH = 0.05
+_SHARPNESS = 2  # a vote is worth its similarity to this power
+_TYPICAL_VOTE = 0.03  # the say of "what sessions usually do", which decides when no prompt is similar
+_TYPICAL_CANDIDATES = 20
+_CONTENDERS = 24
+_NEAR_BEST = 0.8  # the share of the best fit that a template needs to be tried at all
+_FIT_WORTH = 2.0  # losing a tenth of the best fit costs as much as 20 points of success rate
+
+Neighbours = list[tuple[Example, float]]
+
+
+class Request(msgspec.Struct, frozen=True):
+    """What is known of a session as it starts."""
+
+    task_type: str | None = None
+    prompt: str | None = None
+    tools: frozenset[str] | None = None
+
+
+class Choice(msgspec.Struct, frozen=True):
+    """A briefing, and how its template came to be chosen."""
+
+    briefing: Briefing
+    probability: float = 1.0
+    rival_id: str | None = None
+
+
+def overlap(one: int, other: int) -> float:
+    """The F1 of two sets of actions, given as bit masks."""
+    return 2 * (one & other).bit_count() / (one.bit_count() + other.bit_count() or 1)
+
+
+def action_mask(actions: Iterable[int]) -> int:
+    return sum(1 << action for action in actions)
+
+
+def lesson_worth(lesson: Lesson) -> float:
+    return math.log1p(lesson.sessions) * lesson.freshness * (0.75 if lesson.fix_rate is None else lesson.fix_rate)
+
+
+def default_candidates(servable: Sequence[Candidate]) -> Sequence[Candidate]:
+    """Where nothing is known of a session: the pinned templates, else those of type `code`, else all."""
+    return _pinned(servable) or [c for c in servable if c.task_type == "code"] or servable
+
+
+def _pinned(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return [candidate for candidate in candidates if candidate.state == "pinned"]
+
+
+class Catalogue:
+    """A view, ready to choose from. It never changes, so threads can share it."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self._search = PromptSearch(view.prompts)
+        self._servable = [candidate for candidate in view.candidates if candidate.state in ("active", "pinned")]
+        self._mask = cache(action_mask)
+
+    def templates(self) -> list[Template]:
+        """Every template, best first, with those that are not served."""
+        return [_template(candidate) for candidate in self.view.candidates]
+
+    def choose(self, request: Request, fraction: float | None = None) -> Choice:
+        """Takes the template with the best lower bound or, given a uniform fraction, samples one."""
+        neighbours = self._neighbours(request.prompt) if request.prompt else []
+        contenders, why = self._contenders(request, neighbours)
+        template, probability, rival = None, 1.0, None
+        if contenders:
+            if fraction is None or len(contenders) == 1:
+                chosen = max(contenders, key=lambda pair: pair[0].score - pair[1])[0]
+            else:
+                chosen, probability, rival = _sample(contenders, fraction)
+            template = _template(chosen)
+            why += f" It scores {chosen.score:.2f}, from {template.sessions} source session(s)."
+        lessons = self._lessons(request, neighbours)
+        template, lessons = fit_budget(template, lessons, self.view.serving.budget)
+        if contenders and template is None:
+            why = "The best template does not fit the token budget."
+        reason = "served" if template or lessons else "empty"
+        return Choice(Briefing(reason=reason, template=template, lessons=lessons, why=why), probability, rival)
+
+    def _neighbours(self, prompt: str) -> Neighbours:
+        return [
+            (self.view.examples[number], similarity)
+            for numbers, similarity in self._search.similar(prompt, _SIMILAR_PROMPTS)
+            if similarity >= _SIMILAR_ENOUGH
+            for number in numbers[:_EXAMPLES_PER_PROMPT]
+        ]
+
+    def _contenders(self, request: Request, neighbours: Neighbours) -> tuple[list[tuple[Candidate, float]], str]:
+        """The templates worth serving, each with a handicap for fitting the prompt less well, and the reason."""
+        eligible = self._servable
+        if request.task_type:
+            eligible = [candidate for candidate in eligible if candidate.task_type == request.task_type]
+        if request.tools is not None:
+            eligible = [candidate for candidate in eligible if request.tools.issuperset(candidate.tools)]
+        if not eligible:
+            return [], "No template has been learnt for this task type and these tools."
+        voters = [(example, similarity) for example, similarity in neighbours if example.weight][:_VOTERS]
+        pinned = _pinned(eligible)
+        if voters:
+            fits = self._fits(eligible, voters)
+            best, fit = max(fits, key=itemgetter(1))
+            if not (pinned := [candidate for candidate in pinned if candidate.task_type == best.task_type]):
+                return _near_best(fits), (
+                    f"It is close to what {len(voters)} past session(s) with similar prompts did "
+                    f"(similarity up to {voters[0][1]:.2f}, best fit {fit:.2f})."
+                )
+        if pinned:
+            return _near_best(self._fits(pinned, voters)), "It is pinned."
+        if request.prompt:
+            return _near_best(self._fits(eligible, [])), "No past prompt is similar, so it is one of the most typical."
+        eligible = list(eligible if request.task_type else default_candidates(eligible))
+        # The best so far, and those that could yet prove better.
+        hopeful = nlargest(_CONTENDERS, eligible[1:], key=lambda candidate: candidate.mean + 2 * candidate.spread)
+        return [(candidate, 0.0) for candidate in (eligible[0], *hopeful)], "It ranks high for its task type."
+
+    def _fits(self, eligible: Sequence[Candidate], voters: Neighbours) -> list[tuple[Candidate, float]]:
+        """How much each likely template overlaps with what the voters did."""
+        votes: dict[int, float] = {}
+        for example, similarity in voters:
+            mask = self._mask(example.actions)
+            votes[mask] = votes.get(mask, 0.0) + example.weight * similarity**_SHARPNESS
+        total = sum(votes.values()) + _TYPICAL_VOTE
+        ballots = [(mask, mask.bit_count(), 2 * vote) for mask, vote in votes.items()]
+        proposed = {self.view.candidates[example.candidate].id for example, _ in voters if example.candidate >= 0}
+        typical = nlargest(_TYPICAL_CANDIDATES, eligible, key=lambda candidate: candidate.typicality)
+        proposed.update(candidate.id for candidate in typical)
+        fits = []
+        for candidate in eligible:
+            if candidate.id in proposed:
+                own, size = self._mask(candidate.actions), len(candidate.actions)
+                agreed = sum([vote * (own & mask).bit_count() / (size + count) for mask, count, vote in ballots])
+                fits.append((candidate, (agreed + _TYPICAL_VOTE * candidate.typicality) / total))
+        return fits
+
+    def _lessons(self, request: Request, neighbours: Neighbours) -> list[Lesson]:
+        """The lessons that are worth most, favouring errors that similar sessions met or could have met."""
+        met: Counter[int] = Counter()
+        done: set[int] = set()
+        total = sum(similarity for _, similarity in neighbours)
+        for example, similarity in neighbours:
+            done.update(example.actions)
+            for number in example.lessons:
+                met[number] += similarity / total  # type: ignore[assignment]
+        actions = {self.view.actions[action] for action in done}
+        ranked = [
+            ((lesson.pinned, lesson_worth(lesson) * (1 + (lesson.action in actions) + 8 * met[number])), lesson)
+            for number, lesson in enumerate(self.view.lessons)
+            if request.tools is None or (lesson.tool in request.tools and request.tools.issuperset(lesson.needs))
+        ]
+        return [lesson for _, lesson in nlargest(MAX_BRIEFING_LESSONS, ranked, key=itemgetter(0))]
+
+
+def _template(candidate: Candidate) -> Template:
+    return msgspec.msgpack.decode(candidate.template, type=Template)
+
+
+def _near_best(fits: Sequence[tuple[Candidate, float]]) -> list[tuple[Candidate, float]]:
+    ranked = nlargest(_CONTENDERS, fits, key=itemgetter(1))
+    best = ranked[0][1]
+    return [(c, _FIT_WORTH * (best - fit) / (best or 1)) for c, fit in ranked if fit >= _NEAR_BEST * best]
+
+
+def _sample(contenders: Sequence[tuple[Candidate, float]], fraction: float) -> tuple[Candidate, float, str]:
+    """The chosen template, its chance, and the id of the likeliest other."""
+    chances = chances_of_being_best([(candidate.mean - cost, candidate.spread) for candidate, cost in contenders])
+    chosen = draw(chances, fraction)
+    rival = max((number for number in range(len(chances)) if number != chosen), key=chances.__getitem__)
+    return contenders[chosen][0], chances[chosen], contenders[rival][0].id

@@ -1,0 +1,251 @@
+"""The client that agents call."""
+
+import os
+import time
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Any, Self
+
+import msgspec
+import zstandard
+
+from warmstart.arguments import checked_outcome, checked_session_id, checked_share, checked_task_type, tool_names
+from warmstart.briefing import Briefing
+from warmstart.choosing.catalogue import Catalogue, Request
+from warmstart.formats import read_messages
+from warmstart.matching import matching
+from warmstart.memory import BriefingMemory
+from warmstart.transcript import Transcript
+from warmstart.transport.address import resolve_address
+from warmstart.transport.connection import Deadline, Server, UnavailableError
+from warmstart.transport.outbox import Outbox
+from warmstart.transport.spool import client_folder
+from warmstart_schemas.events import BriefingServed, HintServed, OutcomeReported, Usage
+from warmstart_schemas.hashing import session_fraction
+from warmstart_schemas.items import Lesson, Template
+from warmstart_schemas.keys import DEFAULT_NAMESPACE, VIEW_BODY, VIEW_TAG, Keys, view_top
+from warmstart_schemas.limits import MAX_BRIEFING_LESSONS
+from warmstart_schemas.terms import FORMAT_VERSION, Arm, Reason
+from warmstart_schemas.view import Serving, View
+from warmstart_schemas.wire import unpack
+
+DEFAULT_DEADLINE = 0.25
+
+_templates = msgspec.msgpack.Decoder(Template)
+
+
+class Client:
+    """Publishes sessions to one namespace and fetches briefings from it. Threads may share one.
+
+    No method waits on the network for longer than `deadline` seconds in all, or raises for a dead, stalled or full
+    server: reads come back empty, and events wait in a local spool for a later call.
+
+    `url`, `namespace` and `holdout` default to WARMSTART_URL, WARMSTART_NAMESPACE and WARMSTART_HOLDOUT, and then to
+    the embedded server, "default" and the namespace's own setting.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        namespace: str | None = None,
+        *,
+        deadline: float = DEFAULT_DEADLINE,
+        holdout: float | None = None,
+    ) -> None:
+        self.namespace = namespace or os.environ.get("WARMSTART_NAMESPACE") or DEFAULT_NAMESPACE
+        self.deadline = deadline
+        self._holdout = checked_share(os.environ.get("WARMSTART_HOLDOUT") if holdout is None else holdout)
+        self._keys = Keys(self.namespace)
+        self._server = Server(resolve_address(url))
+        folder = client_folder(self._server.address) / self.namespace
+        self._outbox = Outbox(self._server, self._keys, folder)
+        self._memory = BriefingMemory(folder)
+        self._cached: tuple[bytes | None, Catalogue] = None, Catalogue(View())
+
+    def start(
+        self,
+        session_id: str,
+        task_type: str | None = None,
+        prompt: str | None = None,
+        tools: Iterable[Any] | None = None,
+    ) -> Briefing:
+        """Briefs a new session and records what it was served. Later calls for it return the same briefing."""
+        session_id, request = checked_session_id(session_id), _request(task_type, prompt, tools)
+        if (kept := self._memory.recall(session_id)) is not None:
+            return kept
+        deadline = Deadline(self.deadline)
+        served = BriefingServed(
+            version=FORMAT_VERSION,
+            session_id=session_id,
+            at=time.time(),
+            reason="unavailable",
+            task_type=request.task_type,
+        )
+        briefing = Briefing(reason="unavailable")
+        if (catalogue := self._catalogue(deadline)) is not None:
+            serving = catalogue.view.serving
+            choice = catalogue.choose(request, session_fraction("template", session_id))
+            withheld, arm = self._assign(session_id, serving)
+            chosen = choice.briefing
+            briefing = Briefing(reason=withheld) if withheld else chosen
+            self._memory.keep(session_id, briefing)
+            served = msgspec.structs.replace(
+                served,
+                reason=briefing.reason,
+                arm=arm,
+                holdout=self._share(serving),
+                epoch=serving.epoch,
+                template_id=chosen.template.id if chosen.template else None,
+                probability=choice.probability,
+                rival_id=choice.rival_id,
+                lesson_ids=tuple(lesson.id for lesson in chosen.lessons),
+                tokens=chosen.tokens,
+            )
+        self._outbox.publish(served, deadline)
+        return briefing
+
+    def settle(
+        self,
+        session_id: str,
+        messages: Any,
+        outcome: str | None = None,
+        status: str | None = None,
+        task_type: str | None = None,
+        user: str | None = None,
+        parent_id: str | None = None,
+        *,
+        correlation_id: str | None = None,
+        host: str | None = None,
+        model: str | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        """Publishes a session's messages, in any known format, as often as the host likes. The latest status wins.
+
+        The status is `completed` unless it is given, or the messages show a fault or an interruption.
+        Raises TranscriptError for an unknown format or input past a limit.
+        """
+        given = {
+            "session_id": checked_session_id(session_id),
+            "outcome": outcome,
+            "status": status,
+            "task_type": checked_task_type(task_type),
+            "user": user,
+            "parent_id": parent_id,
+            "correlation_id": correlation_id,
+            "host": host,
+            "model": model,
+            "usage": usage,
+        }
+        transcript = messages if isinstance(messages, Transcript) else read_messages(messages)
+        transcript = msgspec.structs.replace(transcript, **{k: v for k, v in given.items() if v is not None})
+        self._outbox.settle(transcript, Deadline(self.deadline))
+
+    def report(self, session_id: str, outcome: str = "success") -> None:
+        """Tells a session's outcome, before or after it settles."""
+        event = OutcomeReported(
+            version=FORMAT_VERSION,
+            session_id=checked_session_id(session_id),
+            at=time.time(),
+            outcome=checked_outcome(outcome),
+        )
+        self._outbox.publish(event, Deadline(self.deadline))
+
+    def top(self, task_type: str | None = None) -> Template | None:
+        """The best template of a type, in one round trip. With no type: the best `code` one, else the best of any."""
+        command, deadline = ("HGET", self._keys.view, view_top(checked_task_type(task_type))), Deadline(self.deadline)
+        try:
+            (packed,) = self._server.call([command], deadline)
+            template = _templates.decode(packed) if packed else None
+        except (UnavailableError, msgspec.DecodeError) as error:
+            self._outbox.warn(error)
+            return None
+        self._outbox.flush(deadline)
+        return template
+
+    def preview(
+        self, task_type: str | None = None, prompt: str | None = None, tools: Iterable[Any] | None = None
+    ) -> Briefing:
+        """The best briefing for such a session. It records nothing, and is never held out or paused."""
+        request, deadline = _request(task_type, prompt, tools), Deadline(self.deadline)
+        if (catalogue := self._catalogue(deadline)) is None:
+            return Briefing(reason="unavailable")
+        self._outbox.flush(deadline)
+        return catalogue.choose(request).briefing
+
+    def hint(self, tool: str, error_text: str, session_id: str | None = None) -> list[Lesson]:
+        """The lessons for a call that has just failed. Give the session id, so that held-out sessions get none."""
+        session_id = None if session_id is None else checked_session_id(session_id)
+        deadline = Deadline(self.deadline)
+        if (catalogue := self._catalogue(deadline)) is None:
+            return []
+        lessons: list[Lesson] = []
+        if self._may_hint(session_id, catalogue.view.serving):
+            lessons = matching(catalogue.view.lessons, tool, str(error_text))[:MAX_BRIEFING_LESSONS]
+        if lessons and session_id:
+            ids = tuple(lesson.id for lesson in lessons)
+            event = HintServed(version=FORMAT_VERSION, session_id=session_id, at=time.time(), lesson_ids=ids)
+            self._outbox.publish(event, deadline)
+        else:
+            self._outbox.flush(deadline)
+        return lessons
+
+    def flush(self, seconds: float = 5.0) -> bool:
+        """Sends what is in the spool, and returns whether that emptied it. Call it before a machine goes away."""
+        return self._outbox.flush(Deadline(seconds))
+
+    @property
+    def dropped(self) -> int:
+        """How many events this client could neither send nor spool."""
+        return self._outbox.spool.dropped
+
+    def close(self) -> None:
+        """Closes idle connections. The client can still be used."""
+        self._server.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.close()
+
+    def _catalogue(self, deadline: Deadline) -> Catalogue | None:
+        """The current view, fetched only when its tag has changed."""
+        cached_tag, catalogue = self._cached
+        try:
+            if cached_tag and self._server.call([("HGET", self._keys.view, VIEW_TAG)], deadline) == [cached_tag]:
+                return catalogue
+            ((tag, body),) = self._server.call([("HMGET", self._keys.view, VIEW_TAG, VIEW_BODY)], deadline)
+            catalogue = Catalogue(unpack(body, View) if body else View())
+        except (UnavailableError, msgspec.DecodeError, zstandard.ZstdError) as error:
+            self._outbox.warn(error)
+            return None
+        self._cached = tag, catalogue
+        return catalogue
+
+    def _share(self, serving: Serving) -> float:
+        return serving.holdout if self._holdout is None else self._holdout
+
+    def _assign(self, session_id: str, serving: Serving) -> tuple[Reason | None, Arm | None]:
+        """Why the session gets nothing, if so, and its arm, if it takes part in the comparison."""
+        if serving.paused:
+            return "paused", None
+        if serving.shadow:
+            return "holdout", None
+        if session_fraction("holdout", session_id) < self._share(serving):
+            return "holdout", "holdout"
+        return None, "served"
+
+    def _may_hint(self, session_id: str | None, serving: Serving) -> bool:
+        if serving.paused or serving.shadow:
+            return False
+        if session_id is None:
+            return True
+        if (kept := self._memory.recall(session_id)) is not None:  # it stays in the arm it started in
+            return kept.reason in ("served", "empty")
+        return self._assign(session_id, serving)[0] is None
+
+
+def _request(task_type: str | None, prompt: str | None, tools: Iterable[Any] | None) -> Request:
+    if not isinstance(prompt, str | None):
+        raise TypeError(f"the prompt must be text, not {type(prompt).__name__}")
+    return Request(checked_task_type(task_type), prompt, tool_names(tools))

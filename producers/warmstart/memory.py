@@ -1,0 +1,47 @@
+"""Keeps each session's briefing, so that it is the same bytes on every call, from any process on this machine."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from warmstart.briefing import Briefing
+from warmstart.transport.spool import file_names, write_whole
+from warmstart_schemas.hashing import session_key
+
+_IN_PROCESS = 2000
+# Files are spread over 256 folders, so that tidying one takes little time. About 50,000 are kept in all.
+_PER_FOLDER = 200
+
+
+class BriefingMemory:
+    """The briefings of the latest sessions. If the disk cannot be written, it still serves this process."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "briefings"
+        self._packed: dict[str, bytes] = {}
+        self._lock = threading.Lock()
+
+    def recall(self, session_id: str) -> Briefing | None:
+        key = session_key(session_id)
+        try:
+            return msgspec.msgpack.decode(self._packed.get(key) or self._file(key).read_bytes(), type=Briefing)
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def keep(self, session_id: str, briefing: Briefing) -> None:
+        key, packed = session_key(session_id), msgspec.msgpack.encode(briefing)
+        with self._lock:
+            self._packed[key] = packed
+            if len(self._packed) > _IN_PROCESS:
+                del self._packed[next(iter(self._packed))]
+        with suppress(OSError):
+            write_whole(file := self._file(key), packed)
+            if key.endswith("0") and len(names := file_names(file.parent)) > _PER_FOLDER:
+                by_age = sorted((file.parent / name for name in names), key=lambda old: old.stat().st_mtime)
+                for old in by_age[:-_PER_FOLDER]:
+                    old.unlink()
+
+    def _file(self, key: str) -> Path:
+        return self._folder / key[:2] / key

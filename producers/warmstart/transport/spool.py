@@ -1,0 +1,131 @@
+"""A bounded folder of events that the server has not yet taken."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from warmstart.home import home, private_folder
+from warmstart.transport.address import Address
+from warmstart_schemas.hashing import stable_hash
+from warmstart_schemas.limits import MEGABYTE
+
+MAX_SPOOL_BYTES = 512 * MEGABYTE
+_BLOCK = 4096  # what a small file really takes, which bounds the number of files as well
+_RECOUNT_SECONDS = 5.0  # other processes share the folder, so a process's own count goes stale
+_BATCH_EVENTS, _BATCH_BYTES = 100, MEGABYTE
+
+log = logging.getLogger("warmstart")
+
+
+def client_folder(address: Address) -> Path:
+    """Holds a folder for each namespace that clients on this machine have used on that server."""
+    return home() / "clients" / ("embedded" if address.embedded else stable_hash(repr(address), 16))
+
+
+def write_whole(file: Path, content: bytes, *, durable: bool = False) -> None:
+    """Other processes see all of the content or none of it."""
+    draft = private_folder(file.parent) / f".{os.urandom(8).hex()}"
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content)
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        draft.replace(file)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+
+
+def file_names(folder: Path) -> list[str]:
+    """The finished files in a folder, which need not exist."""
+    try:
+        return [name for name in os.listdir(folder) if not name.startswith(".")]  # noqa: PTH208 - on every call's path
+    except OSError:
+        return []
+
+
+class Spool:
+    """One namespace's unsent events, a file each. Any number of processes may fill and drain it."""
+
+    def __init__(self, folder: Path, limit: int = MAX_SPOOL_BYTES) -> None:
+        self._events = folder / "spool"
+        self._cursors = folder / "spooled"
+        self._dropped_file = folder / "dropped"
+        self._limit = limit
+        self._used, self._counted_at = 0, -_RECOUNT_SECONDS
+        self.dropped = 0
+        """How many events this process could neither send nor keep."""
+
+    def __len__(self) -> int:
+        return len(file_names(self._events))
+
+    def dropped_in_all(self) -> int:
+        """How many events all processes have dropped, as far as the folder let them say so."""
+        try:
+            return self._dropped_file.stat().st_size
+        except OSError:
+            return 0
+
+    def keep(self, payloads: Sequence[bytes]) -> bool:
+        """Whether all were kept. What does not fit is counted and logged, and never raises."""
+        for kept, payload in enumerate(payloads):
+            try:
+                self._write(payload)
+            except OSError as error:
+                self._drop(len(payloads) - kept, error)
+                return False
+        return True
+
+    def cursor(self, session_key: str) -> bytes:
+        """What of a session is already here, so that a long outage does not spool it again after every turn."""
+        try:
+            return (self._cursors / session_key).read_bytes()
+        except OSError:
+            return b""
+
+    def save_cursor(self, session_key: str, cursor: bytes) -> None:
+        with suppress(OSError):
+            write_whole(self._cursors / session_key, cursor)
+
+    def batches(self) -> Iterator[list[bytes]]:
+        """Yields the events, oldest first. A batch is deleted when the caller comes back for the next."""
+        if not (names := sorted(file_names(self._events), reverse=True)):
+            return
+        for name in file_names(self._cursors):
+            with suppress(OSError):
+                (self._cursors / name).unlink()
+        while names:
+            batch: dict[Path, bytes] = {}
+            while names and len(batch) < _BATCH_EVENTS and sum(map(len, batch.values())) < _BATCH_BYTES:
+                file = self._events / names.pop()
+                with suppress(OSError):  # another process sent it first
+                    batch[file] = file.read_bytes()
+            if batch:
+                yield list(batch.values())
+            for file in batch:
+                with suppress(OSError):
+                    file.unlink()
+            self._counted_at = -_RECOUNT_SECONDS
+
+    def _write(self, payload: bytes) -> None:
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            sizes = (name.rpartition("-")[2] for name in file_names(self._events))
+            self._used, self._counted_at = sum(int(size) for size in sizes if size.isdecimal()), time.monotonic()
+        size = max(len(payload), _BLOCK)
+        if self._used + size > self._limit:
+            raise OSError(f"the spool is at its limit of {self._limit // MEGABYTE} MB")
+        # The size is in the name so that measuring the spool takes one listing.
+        write_whole(self._events / f"{time.time_ns():020}-{os.urandom(4).hex()}-{size}", payload, durable=True)
+        self._used += size
+
+    def _drop(self, count: int, cause: OSError) -> None:
+        before, self.dropped = self.dropped, self.dropped + count
+        with suppress(OSError), self._dropped_file.open("ab") as tally:
+            tally.write(b"." * count)
+        if self.dropped.bit_length() > before.bit_length():  # ever more rarely, so as not to flood the agent's log
+            log.error("warmstart has dropped %d event(s) that it could not send or spool: %s", self.dropped, cause)

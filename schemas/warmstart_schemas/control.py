@@ -1,0 +1,97 @@
+"""What operators write to a namespace's `control` stream: settings, curation and pauses."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from warmstart_schemas.drafts import DraftStep
+from warmstart_schemas.events import Count, ItemId, Name, TaskType, Timestamp
+from warmstart_schemas.settings import Settings
+from warmstart_schemas.terms import Version
+
+Tombstone = Annotated[str, Meta(pattern=r"^[0-9a-f]{20}$", description="A hash of the id, never the id.")]
+
+
+class _Control(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="type"):
+    version: Version
+    at: Timestamp
+
+
+class SettingsChanged(_Control, frozen=True, kw_only=True, tag="settings_changed"):
+    """The namespace's settings were replaced, all at once."""
+
+    settings: Settings
+
+
+class TemplateCreated(_Control, frozen=True, kw_only=True, tag="template_created"):
+    """An operator named a template made from one session. It carries the steps, so it outlives the log."""
+
+    item_id: ItemId
+    name: Annotated[str, Meta(min_length=1, max_length=100)]
+    description: Annotated[str, Meta(max_length=500)]
+    session_id: Name
+    task_type: TaskType
+    steps: tuple[DraftStep, ...]
+
+
+class ItemPinned(_Control, frozen=True, kw_only=True, tag="item_pinned"):
+    """A template or lesson goes first from now on."""
+
+    item_id: ItemId
+
+
+class ItemUnpinned(_Control, frozen=True, kw_only=True, tag="item_unpinned"):
+    """A template or lesson is ranked by its evidence again."""
+
+    item_id: ItemId
+
+
+class ItemDeleted(_Control, frozen=True, kw_only=True, tag="item_deleted"):
+    """A template or lesson was withdrawn, and is not learnt again."""
+
+    item_id: ItemId
+
+
+class ItemRestored(_Control, frozen=True, kw_only=True, tag="item_restored"):
+    """A deletion was taken back."""
+
+    item_id: ItemId
+
+
+class SessionForgotten(_Control, frozen=True, kw_only=True, tag="session_forgotten"):
+    """A session was erased, along with anything of it that arrives later."""
+
+    tombstone: Tombstone
+
+
+class UserForgotten(_Control, frozen=True, kw_only=True, tag="user_forgotten"):
+    """A user's sessions were erased, along with any that arrive later."""
+
+    tombstone: Tombstone
+
+
+class ServingPaused(_Control, frozen=True, kw_only=True, tag="serving_paused"):
+    """Serving stopped for the rest of an epoch."""
+
+    epoch: Count
+    cause: str
+
+
+class ServingResumed(_Control, frozen=True, kw_only=True, tag="serving_resumed"):
+    """A new epoch began: serving is on, and the comparison with the holdout starts afresh."""
+
+    epoch: Count
+
+
+ControlEvent = (
+    SettingsChanged
+    | TemplateCreated
+    | ItemPinned
+    | ItemUnpinned
+    | ItemDeleted
+    | ItemRestored
+    | SessionForgotten
+    | UserForgotten
+    | ServingPaused
+    | ServingResumed
+)

@@ -1,0 +1,94 @@
+"""The name of every Redis key that warmstart uses, with its type, writer and retention. RQ names its own."""
+
+import re
+from typing import Literal
+
+from warmstart_schemas.terms import FORMAT_VERSION
+
+PREFIX = f"warmstart:v{FORMAT_VERSION}"
+DEFAULT_NAMESPACE = "default"
+GROUP = "indexers"  # the consumer group of `events` and `control`
+QUEUE = "warmstart"  # the one RQ queue
+
+# Keys for the whole server. No namespace can start with "@".
+FORMAT = "warmstart:format"  # string; workers; forever. Unversioned, so that older code can find it and stop.
+NAMESPACES = f"{PREFIX}:@namespaces"  # set; workers; forever
+STALE = f"{PREFIX}:@stale"  # set of namespaces whose view is behind their index; workers; until the view is published
+HEARTBEATS = f"{PREFIX}:@heartbeats"  # sorted set of "role host pid" by expiry; each process; until it stops
+HALTED = f"{PREFIX}:@halted"  # string, why a worker stopped itself; workers; until the next commit
+STREAM_PATTERN = f"{PREFIX}:*"  # with TYPE stream, finds namespaces whose producers only XADD
+
+# Fields of the `view` hash.
+VIEW_BODY = "body"
+VIEW_TAG = "tag"  # a hash of the body, for caching
+VIEW_SECRET_PATTERNS = "secret_patterns"
+
+Lease = Literal["refresh", "maintenance", "nightly"]
+
+_NAMESPACE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+def view_top(task_type: str | None) -> str:
+    """The field of the `view` hash that holds the best template of a type, or the default one."""
+    return f"top:{task_type or ''}"
+
+
+def namespace_of(key: str) -> str | None:
+    name = key.removeprefix(f"{PREFIX}:").partition(":")[0]
+    return name if _NAMESPACE.fullmatch(name) else None
+
+
+class IndexKeys:
+    """What is derived from the digests, and the digests themselves. Workers write them; they last forever."""
+
+    def __init__(self, prefix: str) -> None:
+        self.sessions = f"{prefix}:sessions"  # hash: session key -> SessionRecord
+        self.postings = f"{prefix}:postings"  # sorted set, read by range: lists of sessions in order of time
+        self.totals = f"{prefix}:totals"  # hash of counters for the namespace
+        self.tallies = f"{prefix}:tallies"  # hash of counters for each template and lesson
+        self.arms = f"{prefix}:arms"  # hash of counters for the served and held-out sessions
+        self.common_templates = f"{prefix}:common-templates"  # sorted set by number of sources
+        self.common_lessons = f"{prefix}:common-lessons"  # sorted set by number of witnesses
+        self.recent_lessons = f"{prefix}:recent-lessons"  # sorted set by the time of the newest witness
+
+    def all(self) -> list[str]:
+        return [
+            self.sessions,
+            self.postings,
+            self.totals,
+            self.tallies,
+            self.arms,
+            self.common_templates,
+            self.common_lessons,
+            self.recent_lessons,
+        ]
+
+
+class Keys:
+    """One namespace's keys."""
+
+    def __init__(self, namespace: str) -> None:
+        if not _NAMESPACE.fullmatch(namespace):
+            raise ValueError(
+                f"{namespace[:120]!r} is not a namespace: use up to 100 letters, digits, '_', '.' and '-', "
+                "starting with a letter or digit"
+            )
+        self.namespace = namespace
+        self._prefix = prefix = f"{PREFIX}:{namespace}"
+        self.events = f"{prefix}:events"  # stream; agents; trimmed past the retention
+        self.control = f"{prefix}:control"  # stream; operators; never trimmed
+        self.view = f"{prefix}:view"  # hash; workers, read by agents; replaced whole
+        self.dead = f"{prefix}:dead"  # hash: entry id -> DeadLetter; workers; until retried, dropped or forgotten
+        self.attempts = f"{prefix}:attempts"  # hash: entry id -> tries; workers; until the entry is acknowledged
+        self.state = f"{prefix}:state"  # hash: revision, generation, last rescore; workers; forever
+        self.meters = f"{prefix}:meters"  # hash of throughput and latency counters; workers; minutes last a day
+        self.index = IndexKeys(f"{prefix}:index")
+        self.staging = IndexKeys(f"{prefix}:staging")  # an index being rebuilt; renamed over `index` when done
+
+    def sent(self, session_key: str) -> str:
+        """String: hashes of what a session has published so far; agents; expires when the session goes quiet."""
+        return f"{self._prefix}:sent:{session_key}"
+
+    def lease(self, name: Lease) -> str:
+        """String: who is doing a job that must not run twice at once; workers and clocks; expires."""
+        return f"{self._prefix}:lease:{name}"

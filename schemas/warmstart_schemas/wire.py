@@ -1,0 +1,110 @@
+"""How events travel in a stream entry, and how other structs are packed for storage."""
+
+import json
+import threading
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+import zstandard
+
+from warmstart_schemas.events import Event
+from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
+
+PLAIN_FIELD = b"json"  # for producers in any language
+PACKED_FIELD = b"zstd"  # the same JSON, compressed against _PRIMER
+
+# Part of the stored format: it must never change. It lets a one-call event compress almost as well as a whole session.
+_PRIMER = (
+    b'{"type":"briefing_served","reason":"served","arm":"holdout","holdout":0.1,"template_id":"","probability":0.'
+    b',"rival_id":"","lesson_ids":[""],"tokens":{"type":"outcome_reported","outcome":"failure","outcome":"success"'
+    b',"host":"","model":"","usage":{"input_tokens":,"output_tokens":,"tool_class":"shell","effect":"read_only"'
+    b',"flag":"failed"{"type":"session_settled","version":1,"session_id":"","at":17,"calls":[{"id":"call_","tool":"'
+    b'","arguments":{"path":"{"command":""},"result":"","flag":"ok","position":,"turn":}],"user_turns":[""]}'
+)
+
+T = TypeVar("T")
+
+
+class InvalidEventError(ValueError):
+    """An entry that can never be processed. The message names the cause and holds no transcript text."""
+
+
+class _Codecs(threading.local):
+    """zstd contexts are costly to make and unsafe to share between threads."""
+
+    def __init__(self) -> None:
+        primer = zstandard.ZstdCompressionDict(_PRIMER, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+        self.compressor = zstandard.ZstdCompressor(level=1, dict_data=primer)
+        self.decompressor = zstandard.ZstdDecompressor(dict_data=primer)
+
+
+_codecs = _Codecs()
+_events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+
+
+def encode_event(event: Event) -> bytes:
+    """The value for PACKED_FIELD."""
+    text = msgspec.json.encode(event)
+    _check_size(len(text))
+    return _codecs.compressor.compress(text)
+
+
+def entry_json(fields: Mapping[bytes, bytes]) -> bytes:
+    """The JSON in a stream entry, whichever way it was sent."""
+    if PACKED_FIELD in fields:
+        return _decompress(fields[PACKED_FIELD])
+    if PLAIN_FIELD in fields:
+        return well_formed(fields[PLAIN_FIELD])
+    raise InvalidEventError("the entry has no field named `json`")
+
+
+def decode_event(fields: Mapping[bytes, bytes]) -> Event:
+    try:
+        return _events.decode(entry_json(fields))
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise InvalidEventError(cause_of(error)) from None
+
+
+def well_formed(text: bytes) -> bytes:
+    """The same JSON with lone surrogates and NaN replaced. JavaScript and Python write them; msgspec refuses them."""
+    _check_size(len(text))
+    try:
+        value = json.loads(text.decode("utf-8-sig", errors="replace"), parse_constant=lambda _: None, strict=False)
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    except (ValueError, RecursionError) as error:
+        raise InvalidEventError(cause_of(error)) from None
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "the event is nested too deeply"
+    if isinstance(error, json.JSONDecodeError):
+        return f"invalid JSON: {error}"
+    # msgspec quotes a value that is not among those allowed, and it could be any text at all.
+    message, _, place = str(error).rpartition(" - at ")
+    if message.startswith(("Invalid value", "Invalid enum value")):
+        return f"unknown value at {place}"
+    return str(error)[:200]
+
+
+def pack(value: Any) -> bytes:
+    return _codecs.compressor.compress(msgspec.msgpack.encode(value))
+
+
+def unpack(packed: bytes, kind: type[T]) -> T:
+    return msgspec.msgpack.decode(_codecs.decompressor.decompress(packed), type=kind)
+
+
+def _decompress(packed: bytes) -> bytes:
+    try:
+        # The declared size is what gets allocated, and zstd refuses a frame that outgrows it.
+        _check_size(zstandard.frame_content_size(packed))
+        return _codecs.decompressor.decompress(packed, max_output_size=MAX_EVENT_BYTES)
+    except zstandard.ZstdError:
+        raise InvalidEventError("the `zstd` field is corrupt, or unpacks past the size limit") from None
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_EVENT_BYTES:
+        raise InvalidEventError(f"the event is {size // MEGABYTE} MB; the limit is {MAX_EVENT_BYTES // MEGABYTE} MB")
