@@ -1,0 +1,147 @@
+"""How errors and refusals look in plain text. Each marker is anchored to the start of a result or of its last line."""
+
+import re
+from functools import lru_cache
+from typing import Any, Final
+
+import re2
+
+_HEAD_CHARS: Final = 400
+_TAIL_CHARS: Final = 600
+_SHORT_CHARS: Final = 300
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+_LABELS = r"(?i:(?:<\w{1,30}>|\[?error\]?:?|tool error:)\s{0,3}){0,3}"
+_REFUSAL = re.compile(
+    _LABELS
+    + r"""(?ix:\[?(?:
+        (?:the\ )?user\ (?:has\ )?(?:doesn.t\ want|does\ not\ want|denied|rejected|declined|refused|cancell?ed|aborted
+                                    |interrupted|skipped|did\ not\ approve|chose\ not)
+      | (?:[\w`'"-]{1,40}\ ){0,5}(?:denied|rejected|declined|cancell?ed|aborted|interrupted|blocked|skipped)
+          \ by\ (?:the\ |a\ |your\ )?(?:[\w-]{1,20}\ )?(?:user|operator|policy|hook|guardrail|approval|administrator)
+      | (?:the\ |this\ )?(?:tool(?:\ call|\ use|\ execution)?|command|execution|operation|request)\ (?:was\ |has\ been\ )?
+          (?:denied|rejected|cancell?ed|aborted|interrupted|blocked|skipped|not\ approved)(?=[.:;\]<\n]|\ [-\u2014]|\Z)
+      | sibling\ tool\ call | cancell?ed:\ parallel | (?-i:BLOCKED|DENIED):
+      | permission\ (?:to\ use|for\ this)\ .{0,300}?denied
+      | .{0,30}?requested\ permissions?\ to\ .{0,300}?granted
+      | (?:this\ )?(?:\w{1,20}\ )?(?:command|tool|action|operation)\ (?:requires|needs)\ (?:\w{1,20}\ )?approval
+      | (?:\w{1,20}\ ){0,2}not\ allowed\ by\ (?:the\ )?(?:\w{1,20}\ )?policy
+      | PreToolUse:\S{1,80}\ hook\ (?:blocking\ )?error | hook\ PreToolUse:\S{1,80}\ denied
+      | exec(?:_command|\ command)?\ (?:failed|error).{0,200}?rejected
+    ))"""
+)
+# The host speaking, so these hold even for a tool that returns someone's text.
+_HOST_ERROR = _any_of(
+    r"<(?:tool_use_error|tool_error|exception|error)>",
+    r"<system>ERROR",
+    r"MCP error -?\d",
+    r"An error occurred while (?:running|executing|parsing|calling)",
+    r"Error (?:executing|invoking|calling|running) (?:the )?(?:MCP )?tool",
+    r"(?:The t|T)ool (?:execution|call) (?:failed|error)",
+    r"Tool ['\"`]?[\w.:-]{1,80}['\"`]? (?:does not exist|not found|failed|is not available)",
+    r"(?:Unknown|No such) tool\b",
+    r"\w{1,40} (?:verification failed|failed to parse)",
+    r"File content \([^)]{1,30}\) exceeds",
+    r"(?:Command|Execution|Tool) timed out",
+)
+_HOST_ERROR_FOOTERS: Final = ("[error] tool reported failure", "Fix the errors and try again.")
+# The call worked, and its output went to a file.
+_SPILLED = re.compile(r"<persisted-output>|.{0,120}?\b[Oo]utput (?:has been |was )?saved to")
+
+_ERROR_OPENING = _any_of(
+    r"(?i:(?:[\u274c\u2717\u26a0\ufe0f]{1,2} ?|\*\*|#{1,3} )?(?:[a-z]{1,20} )?(?:error|exception|fatal|failure|failed)"
+    r"(?:\*\*)?(?: ?\[[\w-]{1,20}\]| \(?\d{3}\)?| code)?(?::(?!:| ?(?:0|none|null|false|\(none\))(?!\S))|!|\n|\Z| - ))",
+    r"(?i:\[error\]|error (?:while|during|when|occurred|from|in (?:call|tool)|(?!handling|logging|reporting)\w+ing)\b)",
+    r"(?:[\w.]{0,80}\.)?[A-Z]\w{0,60}(?:Error|Exception)(?::|\(|\Z)",
+    r"Traceback \(most recent call last\)",
+    r"\[(?:Errno|WinError) -?\d+\]",
+    r"E(?:NOENT|ACCES|ISDIR|NOTDIR|PERM|EXIST|CONN[A-Z]+|TIMEDOUT|NOSPC|MFILE)\b",
+    r"(?i:failed to|unable to|could not|couldn't) [a-z]",
+    r"An? (?:\w{1,20} )?(?:error|exception) (?:has )?occurred",
+    r"(?i:(?:code |script |command )?execution failed|(?:request|command|validation) failed)",
+    r"\d+ validation errors? (?:for|:)",
+    r"\{'(?:error': (?!None|''|False)|success': False|status': 'error')",
+    r"(?:HTTP(?:/[\d.]+| [Ee]rror)?:? )[45]\d\d\b|[45]\d\d (?:Client Error|Server Error|Bad |Not Found|Unauth|Forbid)",
+)
+_ERROR_SENTENCE = re.compile(
+    r"""(?ix)
+      (?:invalid|unsupported|unknown|unrecognized|missing\ required|cannot|can't|unauthorized|forbidden)\b[ :]
+    | (?!no\ )(?:[\w`'"/.:\#-]{1,120}\ ){0,6}(?:not\ found|does\ not\ exist|doesn't\ exist|already\ exists|timed\ out
+        |is\ required|is\ not\ (?:a\ )?(?:valid|defined|allowed|supported|function|directory))\b
+    | (?:.{0,160}:\ )?(?:no\ such\ file|permission\ denied|access\ denied|connection\ refused|rate\ limit\ exceeded)
+    | nothing\ readable | you\ must\ (?:first\ )?read | file\ has\ (?:not\ been\ read|been\ (?:\w+\ )?modified)
+    | found\ (?:\d+|multiple)\ (?:matches|occurrences)\ (?:of|for)\ (?:the\ (?:string|text)|old)
+    | no\ replacement\ was\ performed | .{0,80}?\ must\ (?:be|not|have)\ 
+    """
+)
+_CRASH_LINE = _any_of(
+    r"(?:[\w.]{0,80}\.)?[A-Z]\w{0,60}(?:Error|Exception)(?::|\Z)",
+    r"(?:fatal|error|ERROR|Error|E)(?:\[\w{1,10}\])?: ",
+    r"make(?:\[\d+\])?: \*\*\* ",
+    r"npm (?:ERR!|error) ",
+    r"(?:=+ )?[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s",
+    r"FAIL(?:ED)?(?:\Z|\t| \()",
+    r"(?:Segmentation fault|Aborted|Killed)(?: \(core dumped\))?\Z",
+    r"[\w.-]{1,40}: error: ",
+    r"Node\.js v\d",
+)
+_COMPLAINT = re.compile(
+    r"([\w./-]{1,60}): .{0,300}?(?:command not found|: not found|No such file or directory|Permission denied"
+    r"|[Ii]s a directory|syntax error|(?:invalid|unrecognized|illegal|missing required) option)"
+)
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a person or a policy refused the call, or it was cancelled."""
+    return _REFUSAL.match(text, 0, _HEAD_CHARS) is not None
+
+
+def is_host_error(text: str) -> bool:
+    return _HOST_ERROR.match(text, 0, _HEAD_CHARS) is not None or text.endswith(_HOST_ERROR_FOOTERS)
+
+
+def opens_with_error(text: str) -> bool:
+    return _ERROR_OPENING.match(text, 0, _HEAD_CHARS) is not None and not _SPILLED.match(text, 0, _HEAD_CHARS)
+
+
+def is_error_sentence(text: str) -> bool:
+    """Whether the whole result is one short complaint, such as `Order 17 not found`."""
+    return len(text) <= _SHORT_CHARS and text.count("\n") <= 1 and _ERROR_SENTENCE.match(text) is not None
+
+
+def ends_with_crash(text: str) -> bool:
+    return _CRASH_LINE.match(_last_line(text)) is not None
+
+
+def complaining_program(text: str) -> str | None:
+    """The program that speaks in a last line such as `cat: x: No such file or directory`."""
+    complaint = _COMPLAINT.match(_last_line(text))
+    return complaint[1].rpartition("/")[2] if complaint else None
+
+
+def matches_any(patterns: tuple[str, ...], text: str) -> bool:
+    """Whether one of a namespace's own RE2 markers occurs. `^` and `$` match at every line."""
+    encoded = text.encode(errors="replace")
+    return any(marker.search(encoded) for marker in _compile(patterns))
+
+
+@lru_cache(maxsize=64)
+def _compile(patterns: tuple[str, ...]) -> list[Any]:
+    options = re2.Options()
+    options.log_errors = False
+    markers = []
+    for pattern in patterns:
+        try:
+            markers.append(re2.compile(b"(?m)" + pattern.encode(errors="replace"), options))
+        except re2.error:
+            continue  # Settings are checked when applied; a bad one in the log must not stop all mining.
+    return markers
+
+
+def _last_line(text: str) -> str:
+    tail = text[-_TAIL_CHARS:].rstrip()
+    return tail[tail.rfind("\n") + 1 :]

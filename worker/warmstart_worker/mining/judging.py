@@ -1,0 +1,183 @@
+"""Gives every call its verdict, class, effect and actions."""
+
+import shlex
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any, Final, Literal
+
+from msgspec import Struct
+
+from warmstart_schemas.events import Call
+from warmstart_schemas.settings import Settings, ToolRule
+from warmstart_schemas.terms import Effect, ToolClass, Verdict
+from warmstart_worker.mining import command_traits, exit_codes
+from warmstart_worker.mining.destructive import arguments_destroy, commands_destroy
+from warmstart_worker.mining.programs import PROGRAMS
+from warmstart_worker.mining.shell import Command, parse
+from warmstart_worker.mining.tools import is_known_tool, plain_name, tool_traits
+from warmstart_worker.mining.verdicts import Output, verdict_of
+
+_COMMAND_KEYS: Final = ("command", "cmd", "commands", "CommandLine", "script", "keystrokes", "input", "code")
+
+
+class ShellInput(Struct, frozen=True, gc=False):
+    """Where a call's arguments hold its command, and in what form."""
+
+    path: tuple[str, ...]
+    form: Literal["script", "argv", "scripts"]
+    text: str
+
+
+class _Tool(Struct, frozen=True, gc=False):
+    rule: ToolRule
+    tool_class: ToolClass
+    effect: Effect
+
+
+class JudgedCall:
+    """A call and what is known of it. Commands are parsed, and traits worked out, on first use."""
+
+    __slots__ = ("_actions", "_class", "_commands", "_destroys", "_effect", "_tool", "call", "shell_input", "verdict")
+
+    def __init__(self, call: Call, tool: _Tool) -> None:
+        self.call = call
+        self.verdict: Verdict = "unknown"
+        self.shell_input = _shell_input(call, tool)
+        self._tool = tool
+        self._commands: tuple[Command, ...] | None = None
+        self._actions: tuple[str, ...] | None = None
+        self._class: ToolClass | None = tool.rule.tool_class
+        self._effect: Effect | None = tool.rule.effect
+        self._destroys: bool | None = None
+
+    def __repr__(self) -> str:
+        return f"JudgedCall({self.call.tool!r}, {self.verdict!r}, {self.actions!r})"
+
+    @property
+    def command(self) -> str | None:
+        """The text of a shell call's command. An argv list is joined with quoting."""
+        return self.shell_input.text if self.shell_input else None
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        if self._commands is None:
+            self._commands = parse(self.shell_input.text) if self.shell_input else ()
+        return self._commands
+
+    @property
+    def tool_class(self) -> ToolClass:
+        """Never `shell`: a shell call has the class of what it runs."""
+        if self._class is None or self._class == "shell":
+            declared = self._class or self.call.tool_class or self._tool.tool_class
+            self._class = (
+                command_traits.class_of(self.commands) if self.shell_input or declared == "shell" else declared
+            )
+        return self._class
+
+    @property
+    def destroys(self) -> bool:
+        """Whether the command, code or arguments are destructive, whatever is said of the tool."""
+        if self._destroys is None:
+            if self.shell_input:
+                self._destroys = commands_destroy(self.commands)
+            else:
+                runs_code = self.tool_class == "code" or "shell" in (self._tool.tool_class, self._tool.rule.tool_class)
+                self._destroys = arguments_destroy(plain_name(self.call.tool), runs_code, self.call.arguments)
+        return self._destroys
+
+    @property
+    def effect(self) -> Effect:
+        if self._effect is None:
+            if self.destroys:
+                self._effect = "destructive"
+            elif self.commands:
+                self._effect = command_traits.effect_of(self.commands)
+            elif (
+                self.call.effect is None and self.tool_class == "file" and self.call.arguments.get("command") == "view"
+            ):
+                self._effect = "read_only"
+            else:
+                self._effect = self.call.effect or self._tool.effect
+        return self._effect
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The tool, or for a shell each program with its subcommand. Nothing for bookkeeping and no-ops."""
+        if self._actions is None:
+            if self.shell_input and self._tool.rule.tool_class != "bookkeeping":
+                self._actions = command_traits.actions_of(self.commands)
+            else:
+                self._actions = () if self.tool_class == "bookkeeping" else (self.call.tool,)
+        return self._actions
+
+
+def judge_calls(calls: Sequence[Call], settings: Settings) -> list[JudgedCall]:
+    """One for each call, in order."""
+    tools = {name: _Tool(_rule_for(name, settings), *tool_traits(name)) for name in {call.tool for call in calls}}
+    judged = [JudgedCall(call, tools[call.tool]) for call in calls]
+    # A host that opens one failure with its exit code, and says nothing of success, does so for every failure.
+    checked = {call.tool for call in calls if call.result and exit_codes.failure_header(call.result)}
+    running: dict[str, list[JudgedCall]] = {}
+    for each in judged:
+        call = each.call
+        if call.flag == "ok":
+            each.verdict = "ok"
+            continue
+        each.verdict = verdict_of(call, _output(each, call.tool in checked), each.commands, settings.error_markers)
+        if each.verdict == "unknown" and (handle := exit_codes.running_process(call.result or "")):
+            running.setdefault(handle, []).append(each)
+        elif running and each.verdict == "ok":
+            for earlier in running.pop(str(call.arguments.get("session_id")), ()):
+                earlier.verdict = "ok"
+    return judged
+
+
+def _output(judged: JudgedCall, checked: bool) -> Output:
+    if judged.shell_input or judged.tool_class == "code":
+        return "checked_process" if checked else "process"
+    if judged.tool_class == "research" or (judged.tool_class == "file" and judged.effect == "read_only"):
+        return "document"
+    return "reply"
+
+
+def _rule_for(tool: str, settings: Settings) -> ToolRule:
+    """An exact name wins over a glob, and a longer glob over a shorter one, field by field."""
+    name = tool.lower()
+    matching = [pattern for pattern in settings.tools if pattern.lower() == name or fnmatchcase(name, pattern.lower())]
+    matching.sort(key=lambda pattern: (pattern.lower() != name, -len(pattern), pattern))
+    rules = [settings.tools[pattern] for pattern in matching]
+    return ToolRule(
+        tool_class=next((rule.tool_class for rule in rules if rule.tool_class), None),
+        effect=next((rule.effect for rule in rules if rule.effect), None),
+    )
+
+
+def _shell_input(call: Call, tool: _Tool) -> ShellInput | None:
+    if "shell" in (tool.tool_class, call.tool_class, tool.rule.tool_class):
+        action = call.arguments.get("action")
+        found = _find_command(call.arguments, _COMMAND_KEYS, ())
+        return found or (_find_command(action, _COMMAND_KEYS, ("action",)) if isinstance(action, dict) else None)
+    if "command" not in call.arguments and "cmd" not in call.arguments:
+        return None
+    # Any tool that is handed a command line is a shell, but an editor's `command` is one word such as `view`.
+    found = _find_command(call.arguments, _COMMAND_KEYS[:2], ())
+    if found is None or (tool.tool_class == "file" and is_known_tool(call.tool)):
+        return None
+    runs_code = "code" in (tool.tool_class, call.tool_class, tool.rule.tool_class)
+    if any(command.program in PROGRAMS or command.wrappers or "/" in command.path for command in parse(found.text)[:1]):
+        return found if runs_code or " " in found.text or found.text in ("ls", "pwd", "pytest", "make") else None
+    return None
+
+
+def _find_command(arguments: dict[str, Any], keys: Sequence[str], path: tuple[str, ...]) -> ShellInput | None:
+    for key in keys:
+        value = arguments.get(key)
+        if isinstance(value, str):
+            extra = arguments.get("args")
+            text = f"{value} {shlex.join(map(str, extra))}" if isinstance(extra, list) else value
+            return ShellInput((*path, key), "script", text)
+        if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
+            if key == "commands":
+                return ShellInput((*path, key), "scripts", "\n".join(value))
+            return ShellInput((*path, key), "argv", shlex.join(value))
+    return None
