@@ -1,30 +1,168 @@
 """Reads the sessions of one file."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from warmstart.formats import plain_file
-from warmstart.formats.json_values import Broken, json_values
+from msgspec.structs import replace
+
+from warmstart.formats.conversation import KNOWN_FORMATS, Conversation, read_rows
+from warmstart.formats.documents import is_document, read_document
+from warmstart.formats.json_values import NOT_UTF8, Broken, Value, json_values
+from warmstart.formats.locations import DATABASE_SUFFIXES
+from warmstart.formats.naming import SessionNamer
+from warmstart.formats.session import checked
 from warmstart.formats.values import row_of
 from warmstart.transcript import Problem, Transcript, TranscriptError, place
 
+Reading = Iterator[Transcript | Problem]
 
-def read_file(path: Path, progress: Callable[[int], None] | None = None) -> Iterator[Transcript | Problem]:
+_SQLITE_HEADER = b"SQLite format 3\0"
+_NO_SESSION = "not a session: expected an object with `messages`"
+# A file that opens with this many unknown lines is no transcript, and is not read to its end.
+_MOST_UNKNOWN_LINES = 10_000
+
+
+def read_file(path: Path, progress: Callable[[int], None] | None = None) -> Reading:
     """Each session of a file, and a Problem for each part that cannot be read. `progress` gets increments of bytes."""
     try:
         with path.open("rb") as stream:
-            for line, value in json_values(stream, progress):
-                if isinstance(value, Broken):
-                    yield Problem(path, line, value.cause)
-                elif not plain_file.recognises(row_of(value)):
-                    yield Problem(path, line, "not a session: it has no `messages`")
-                else:
-                    try:
-                        transcript = plain_file.read(value)
-                    except TranscriptError as error:
-                        yield Problem(path, line, str(error))
-                    else:
-                        transcript.origin = place(path, line)
-                        yield transcript
+            header = stream.peek(len(_SQLITE_HEADER))
+            if not header.startswith(_SQLITE_HEADER):
+                yield from _JsonFile(path).read(json_values(stream, progress))
+                return
+        # Only now: closing any descriptor of a database drops the process's locks on it.
+        from warmstart.formats.databases import read_database
+
+        yield from read_database(path, header)
+        if progress:
+            progress(path.stat().st_size)
     except OSError as error:
         yield Problem(path, None, error.strerror or "cannot be read")
+
+
+class _JsonFile:
+    """Its values are whole sessions, arrays, or the rows of one conversation."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._namer = SessionNamer(path)
+        self._rows: Conversation | None = Conversation()
+        self._first_row: int | None = None
+        self._has_sessions = False
+        # Until the file's kind is known, neither is whether these are errors, skipped rows or a stray file.
+        self._unknown: list[Problem] = []
+        self._broken: list[Problem] = []
+        self._resembles_json = False
+
+    def read(self, values: Iterator[Value]) -> Reading:
+        for line, value in values:
+            yield from self._add(line, value)
+            if self._has_sessions or self._first_row:
+                yield from self._held_problems()
+            elif len(self._unknown) + len(self._broken) > _MOST_UNKNOWN_LINES:
+                break
+        if self._first_row and self._rows:
+            yield from self._named(self._first_row, self._rows.finish, required=not self._has_sessions)
+        elif not self._has_sessions and not self._first_row:
+            yield from self._unrecognised()
+
+    def _add(self, line: int, value: Any) -> Reading:
+        if isinstance(value, Broken):
+            self._resembles_json |= value.resembles_json
+            self._broken.append(Problem(self._path, line, value.cause))
+        elif isinstance(value, list):
+            yield from self._add_array(line, value)
+        elif _is_session(value) if self._first_row else is_document(row_of(value)):
+            self._has_sessions = True
+            yield from self._named(line, lambda: read_document(value))
+        elif self._has_sessions and not self._first_row:
+            self._unknown.append(Problem(self._path, line, _NO_SESSION))
+        else:
+            yield from self._add_row(line, value)
+
+    def _add_row(self, line: int, row: Any) -> Reading:
+        if self._rows is None:
+            return
+        try:
+            known = self._rows.add(row)
+        except TranscriptError as error:
+            self._rows, known = None, True
+            yield Problem(self._path, line, str(error))
+        if known:
+            self._first_row = self._first_row or line
+        else:
+            self._unknown.append(Problem(self._path, line, _NO_SESSION))
+
+    def _add_array(self, line: int, items: list[Any]) -> Reading:
+        if any(map(_is_session, items)) or _holds_lists(items):
+            self._has_sessions = True
+            for number, item in enumerate(items, 1):
+                yield from self._named(line, partial(_read_item, item), f"item {number} of the array: ")
+            return
+        conversation = Conversation()
+        try:
+            conversation.add_all(items)
+        except TranscriptError as error:
+            self._has_sessions = True
+            yield Problem(self._path, line, str(error))
+            return
+        if conversation.recognised:
+            self._has_sessions = True
+            yield from self._named(line, conversation.finish, required=True)
+        else:
+            self._unknown.append(Problem(self._path, line, _NO_SESSION))
+
+    def _named(
+        self, line: int, read: Callable[[], list[Transcript]], prefix: str = "", required: bool = False
+    ) -> Reading:
+        yield from self._held_problems()
+        try:
+            transcripts = read()
+            for transcript in transcripts:
+                transcript.session_id = transcript.session_id or self._namer.name(transcript)
+                transcript.origin = place(self._path, line)
+                yield checked(transcript)
+        except TranscriptError as error:
+            yield Problem(self._path, line, f"{prefix}{error}")
+        else:
+            if required and not transcripts:
+                yield Problem(self._path, None, "the session has no prompt and no calls", stray=True)
+
+    def _held_problems(self) -> list[Problem]:
+        # Among sessions an unknown line is a mistake. Among a conversation's rows it is one of a newer type.
+        problems = self._broken + (self._unknown if self._has_sessions else [])
+        self._broken, self._unknown = [], []
+        return sorted(problems, key=lambda problem: problem.line or 0)
+
+    def _unrecognised(self) -> Reading:
+        damaged = self._resembles_json and self._path.suffix.lower() not in DATABASE_SUFFIXES
+        if damaged:
+            # A wrong encoding spoils every line, so it is reported once.
+            problems = self._broken[:1] if self._broken[0].cause == NOT_UTF8 else self._broken
+            yield from (replace(problem, stray=bool(self._unknown)) for problem in problems)
+        if self._unknown:
+            cause = f"not a transcript: it has no `messages` and no rows of a known format; {KNOWN_FORMATS}"
+            yield replace(self._unknown[0], cause=cause, stray=True)
+        elif not damaged:
+            cause = f"not a transcript; {KNOWN_FORMATS}" if self._broken else "the file is empty"
+            yield Problem(self._path, None, cause, stray=True)
+
+
+def _is_session(item: Any) -> bool:
+    """A host's event may have a `messages` field too."""
+    return is_document(row_of(item)) and ("type" not in item or "session_id" in item)
+
+
+def _holds_lists(items: list[Any]) -> bool:
+    """Whether the array has a list of messages for each session."""
+    return any(isinstance(item, list) and item and "role" in row_of(item[0]) for item in items)
+
+
+def _read_item(item: Any) -> list[Transcript]:
+    if isinstance(item, list):
+        return [read_rows(item)]
+    if not is_document(row_of(item)):
+        raise TranscriptError(_NO_SESSION)
+    return read_document(item)

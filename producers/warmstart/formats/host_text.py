@@ -36,6 +36,8 @@ _NOT_PROMPTS = (
     "[CONTEXT SUMMARY]",
     "[Your active task list was preserved across context compression]",
     "[session digest",
+    "[PRIOR CONTEXT",
+    "[Tool results]",
     "[System: ",
     "[SYSTEM: ",
 )
@@ -67,6 +69,7 @@ _REFUSALS = (
     "Skipped due to queued user message",
     "Operation aborted",
     "Denied by user",
+    "Hook denied: ",
 )
 
 

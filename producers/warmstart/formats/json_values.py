@@ -9,6 +9,8 @@ from typing import IO, Any, NamedTuple
 from warmstart.formats.values import LENIENT_JSON, TOO_DEEP, parse_json
 from warmstart_schemas.limits import MAX_TRANSCRIPT_BYTES, MEGABYTE
 
+NOT_UTF8 = "not UTF-8 text; save the file as UTF-8"
+
 _TOO_LARGE = f"is larger than {MAX_TRANSCRIPT_BYTES // MEGABYTE} MB"
 _BETWEEN_VALUES = re.compile(r"[\s,\0\x1a\x1e]*")
 
@@ -52,7 +54,7 @@ def _lines(stream: IO[bytes], progress: Callable[[int], None] | None) -> Iterato
         try:
             yield number, raw.decode("utf-8-sig", "surrogatepass")
         except UnicodeDecodeError:
-            yield number, Broken("not UTF-8 text; save the file as UTF-8")
+            yield number, Broken(NOT_UTF8)
 
 
 def _opens_document(line: str, ahead: list[Line]) -> bool:

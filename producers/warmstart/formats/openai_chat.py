@@ -4,11 +4,18 @@ from warmstart.formats.session import Session, flag_of
 from warmstart.formats.values import Row, list_of, row_of
 
 ROLES = frozenset({"system", "developer", "user", "human", "assistant", "ai", "tool", "function"})
+# A message with no other fields, and text for its content, is in no other format.
+PLAIN_FIELDS = frozenset(
+    {"role", "content", "name", "tool_calls", "tool_call_id", "is_error", "function_call"}
+    | {"refusal", "annotations", "audio", "reasoning", "reasoning_content"}
+)
 
 
 def add(session: Session, message: Row, role: str) -> None:
     if role == "tool" or role == "function":
-        flag = flag_of(message["is_error"]) if "is_error" in message else None
+        flag = flag_of(message.get("is_error", message.get("isError")))
+        if flag is None and message.get("status") == "error":
+            flag = "failed"
         session.result(message.get("tool_call_id"), message.get("content"), flag, message.get("name"))
     elif role == "assistant" or role == "ai":
         session.model_turn()

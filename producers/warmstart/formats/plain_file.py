@@ -49,7 +49,7 @@ def _name(document: Row, key: str) -> str | None:
     # Other programs use keys such as `model` and `user` for whole objects. Only the session's id is worth refusing for.
     if name is None and key == "session_id":
         raise TranscriptError("`session_id` must be a string or a number")
-    return name and name.strip()
+    return name
 
 
 def _one_of(document: Row, key: str, words: tuple[Word, ...]) -> Word | None:

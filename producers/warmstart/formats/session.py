@@ -18,7 +18,7 @@ from warmstart.formats.values import (
 )
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, Usage
-from warmstart_schemas.limits import MAX_CALLS
+from warmstart_schemas.limits import MAX_CALLS, MAX_NAME_CHARS
 from warmstart_schemas.terms import Verdict
 
 
@@ -32,6 +32,16 @@ def set_result(call: Call, result: str | None, flag: Verdict | None) -> None:
     # A call is frozen for its consumers. Until the session is finished, nobody but its builder holds it.
     force_setattr(call, "result", result)
     force_setattr(call, "flag", flag)
+
+
+def checked(transcript: Transcript) -> Transcript:
+    """Refuses a session that no event could carry."""
+    for field in ("session_id", "parent_id", "correlation_id", "user", "host", "model"):
+        if len(getattr(transcript, field) or "") > MAX_NAME_CHARS:
+            raise TranscriptError(f"`{field}` is longer than {MAX_NAME_CHARS} characters")
+    if max(len(transcript.calls), len(transcript.user_turns)) > MAX_CALLS:
+        raise TranscriptError(f"the session has more than {MAX_CALLS:,} calls or user turns")
+    return transcript
 
 
 class Session:

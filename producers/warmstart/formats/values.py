@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import Enum
 from math import isfinite
 from typing import Any
@@ -110,14 +110,12 @@ def count_of(*values: Any) -> int:
 
 
 def seconds_of(value: Any) -> float | None:
-    """A time given as a datetime, in ISO 8601 (UTC if it names no zone), or in seconds or milliseconds."""
-    if isinstance(value, str):
+    """A time given as a datetime, in ISO 8601 (local if it names no zone), or in seconds or milliseconds."""
+    if isinstance(value, str | datetime):
         try:
-            value = datetime.fromisoformat(value)
-        except ValueError:
+            value = (datetime.fromisoformat(value) if isinstance(value, str) else value).timestamp()
+        except (ValueError, OverflowError, OSError):
             return None
-    if isinstance(value, datetime):
-        value = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= _LATEST_SECOND * 1000:
         return None
     return float(value) if value <= _LATEST_SECOND else value / 1000

@@ -1,0 +1,126 @@
+"""Claude Code's session files and its `stream-json` output."""
+
+from warmstart.formats import anthropic
+from warmstart.formats.host_text import without_blocks
+from warmstart.formats.session import Session, set_result
+from warmstart.formats.values import Row, count_of, name_of, row_of, rows_of, word_of
+from warmstart.transcript import Transcript
+from warmstart_schemas.events import Usage
+
+# Agents that Claude Code starts for itself. They replay their parent's conversation, which would then count twice.
+_HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-", "aside_question-")
+
+
+class ClaudeCodeLog:
+    """Reads rows in file order, because parallel calls fork the `parentUuid` chain and compaction breaks it."""
+
+    def __init__(self) -> None:
+        self._sessions: dict[tuple[str | None, str | None], Session] = {}
+        self._session_id: str | None = None
+        self._sidechain_roots: dict[str | None, str] = {}
+        self._seen: set[tuple[str | None, ...]] = set()
+
+    @staticmethod
+    def recognises(row: Row) -> bool:
+        kind = word_of(row.get("type"))
+        if kind == "system":
+            return row.get("subtype") == "init" and "session_id" in row
+        return kind in ("user", "assistant") and "content" in row_of(row.get("message"))
+
+    def add(self, row: Row) -> None:
+        kind = word_of(row.get("type"))
+        agent = self._agent(row)
+        if kind not in ("user", "assistant", "result", "system") or (agent or "").startswith(_HOUSEKEEPING_AGENTS):
+            return
+        self._session_id = name_of(row.get("sessionId") or row.get("session_id")) or self._session_id
+        # Resuming and compacting can write a row again.
+        if not self._is_new(name_of(row.get("uuid"))):
+            return
+        session = self._session(agent)
+        session.transcript.project = session.transcript.project or name_of(row.get("cwd"))
+        session.seen_at(row.get("timestamp"))
+        if kind == "assistant":
+            self._add_reply(session, row)
+        elif kind == "user":
+            _add_user_row(session, row)
+        elif kind == "result":
+            _add_run_result(session, row)
+
+    def finish(self) -> list[Transcript]:
+        transcripts = [session.finish() for session in self._sessions.values()]
+        for call in (call for transcript in transcripts for call in transcript.calls):
+            if call.result and (bare := without_blocks(call.result, "system-reminder")) != call.result:
+                set_result(call, bare.rstrip(), call.flag)
+        return [transcript for transcript in transcripts if transcript.calls or transcript.user_turns]
+
+    def _is_new(self, *ids: str | None) -> bool:
+        key = (self._session_id, *ids)
+        if None not in ids and key in self._seen:
+            return False
+        self._seen.add(key)
+        return True
+
+    def _agent(self, row: Row) -> str | None:
+        if not row.get("isSidechain"):
+            return name_of(row.get("parent_tool_use_id"))
+        if agent := name_of(row.get("agentId")):
+            return agent
+        # Early versions wrote subagents into the main file, with no id but that of their first row.
+        uuid = name_of(row.get("uuid")) or "sidechain"
+        self._sidechain_roots[uuid] = self._sidechain_roots.get(name_of(row.get("parentUuid")), uuid)
+        return self._sidechain_roots[uuid]
+
+    def _session(self, agent: str | None) -> Session:
+        key = (self._session_id, agent)
+        if key not in self._sessions:
+            self._sessions[key] = Session("claude-code")
+            transcript = self._sessions[key].transcript
+            transcript.session_id = ":".join(filter(None, key)) or None
+            if agent:
+                transcript.parent_id = self._session_id
+                parent = self._sessions.get((self._session_id, None))
+                transcript.project = parent.transcript.project if parent else None
+        return self._sessions[key]
+
+    def _add_reply(self, session: Session, row: Row) -> None:
+        message = row_of(row.get("message"))
+        if row.get("isApiErrorMessage") or row.get("error"):
+            session.transcript.status = "faulted"
+        # A synthetic reply is the host's own filler, such as "No response requested."
+        elif message.get("model") != "<synthetic>":
+            reply = name_of(message.get("id"))
+            blocks = [
+                block for block in rows_of(message.get("content")) if self._is_new(reply, name_of(block.get("id")))
+            ]
+            anthropic.add_reply(session, message, blocks, split=True)
+
+
+def _add_user_row(session: Session, row: Row) -> None:
+    content = row_of(row.get("message")).get("content")
+    blocks = rows_of(content)
+    # Claude Code flags every failure, and may leave the flag out on success.
+    anthropic.add_results(session, blocks, unflagged="ok")
+    if word_of(row_of(row.get("permissionDecision")).get("decision")) in ("reject", "deny"):
+        _mark_denied(session, blocks)
+    if not any(row.get(mark) for mark in ("isMeta", "isCompactSummary", "isSynthetic")):
+        session.user(content)
+
+
+def _add_run_result(session: Session, row: Row) -> None:
+    transcript = session.transcript
+    _mark_denied(session, rows_of(row.get("permission_denials")))
+    if word_of(row.get("terminal_reason")).startswith("aborted"):
+        transcript.status = "aborted"
+    elif transcript.status != "aborted" and (row.get("is_error") or word_of(row.get("subtype")).startswith("error")):
+        transcript.status = "faulted"
+    # Streamed replies carry their usage from before they were generated; only this row has the run's totals.
+    if any(totals := anthropic.tokens(row.get("usage"))):
+        earlier = transcript.usage or Usage()
+        transcript.usage = Usage(count_of(earlier.input_tokens, totals[0]), count_of(earlier.output_tokens, totals[1]))
+
+
+def _mark_denied(session: Session, references: list[Row]) -> None:
+    denied = {name_of(reference.get("tool_use_id")) for reference in references}
+    for call in session.transcript.calls if denied else ():
+        if call.id in denied and call.flag != "ok":
+            set_result(call, call.result, "denied")

@@ -1,0 +1,120 @@
+"""Codex rollouts, both those in `{timestamp, type, payload}` envelopes and the earlier ones of bare items."""
+
+import re
+
+from warmstart.formats.host_text import users_words
+from warmstart.formats.messages import add_message
+from warmstart.formats.session import Session, set_result
+from warmstart.formats.values import Row, count_of, name_of, row_of, texts_of, word_of
+from warmstart.transcript import Transcript
+from warmstart_schemas.events import Usage
+from warmstart_schemas.terms import Verdict
+
+_ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
+_AFTER_EDITOR_CONTEXT = "## My request for Codex:"
+_WORKING_FOLDER = re.compile(r"<cwd>([^<]+)</cwd>|Current working directory: (.+)")
+
+
+class CodexLog:
+    def __init__(self) -> None:
+        self._finished: list[Transcript] = []
+        self._start()
+
+    @staticmethod
+    def recognises(row: Row) -> bool:
+        enveloped = "payload" in row and word_of(row.get("type")) in _ENVELOPES
+        return enveloped or row.get("record_type") == "state" or _is_bare_header(row)
+
+    def add(self, row: Row) -> None:
+        payload = row_of(row.get("payload"))
+        match word_of(row.get("type")):
+            case "session_meta":
+                self._add_header(payload)
+            case "response_item":
+                self._add_item(payload)
+            case "event_msg":
+                self._add_event(payload)
+            case "turn_context":
+                self._session.used(payload.get("model"))
+            case _ if _is_bare_header(row):
+                self._add_header(row)
+            case _:
+                self._add_item(row)
+        self._session.seen_at(row.get("timestamp"))
+
+    def finish(self) -> list[Transcript]:
+        transcript = self._session.finish()
+        # Items in the user's role include whatever context Codex added. Events, where there are any, do not.
+        transcript.user_turns = self._prompts or transcript.user_turns
+        for call in transcript.calls:
+            if call.id in self._flags:
+                set_result(call, call.result, call.flag or self._flags[call.id])
+        return [*self._finished, transcript] if transcript.calls or transcript.user_turns else self._finished
+
+    def _start(self) -> None:
+        self._session = Session("codex")
+        self._flags: dict[str | None, Verdict] = {}
+        self._calls_before_turn: list[int] = []
+        self._prompts: list[str] = []
+
+    def _add_header(self, header: Row) -> None:
+        session_id, transcript = name_of(header.get("id")), self._session.transcript
+        if transcript.session_id:
+            # A fork starts with a copy of its parents' rollouts, headers included.
+            if session_id in (transcript.session_id, transcript.parent_id) or not transcript.user_turns:
+                return
+            self._finished = self.finish()
+            self._start()
+            transcript = self._session.transcript
+        spawn = row_of(row_of(row_of(header.get("source")).get("subagent")).get("thread_spawn"))
+        parent = header.get("parent_thread_id") or spawn.get("parent_thread_id") or header.get("forked_from_id")
+        transcript.session_id, transcript.parent_id = session_id, name_of(parent)
+        transcript.project = name_of(header.get("cwd"))
+
+    def _add_item(self, item: Row) -> None:
+        transcript = self._session.transcript
+        add_message(self._session, item)
+        if len(transcript.user_turns) > len(self._calls_before_turn):
+            self._calls_before_turn.append(len(transcript.calls))
+        if transcript.project is None and item.get("role") == "user":
+            for text in texts_of(item.get("content")):
+                if text.startswith("<environment_context>") and (found := _WORKING_FOLDER.search(text)):
+                    transcript.project = (found[1] or found[2]).strip()
+
+    def _add_event(self, event: Row) -> None:
+        transcript = self._session.transcript
+        kind = word_of(event.get("type"))
+        if kind == "token_count" and (total := row_of(row_of(event.get("info")).get("total_token_usage"))):
+            transcript.usage = Usage(count_of(total.get("input_tokens")), count_of(total.get("output_tokens")))
+        elif kind == "user_message" and (prompt := users_words(name_of(event.get("message")) or "")):
+            self._prompts.append(prompt.rpartition(_AFTER_EDITOR_CONTEXT)[2].strip())
+        elif kind == "turn_aborted":
+            transcript.status = "aborted"
+        elif kind == "error" or (kind in ("task_complete", "turn_complete") and event.get("error")):
+            transcript.status = "faulted"
+        elif kind == "thread_rolled_back":
+            self._roll_back(count_of(event.get("num_turns")))
+        elif kind.endswith("_end") and (flag := _ending_flag(event)):
+            self._flags[name_of(event.get("call_id"))] = flag
+
+    def _roll_back(self, turns: int) -> None:
+        del self._prompts[max(0, len(self._prompts) - turns) :]
+        kept = max(0, len(self._calls_before_turn) - turns)
+        if kept < len(self._calls_before_turn):
+            del self._session.transcript.calls[self._calls_before_turn[kept] :]
+            del self._session.transcript.user_turns[kept:]
+            del self._calls_before_turn[kept:]
+
+
+def _is_bare_header(row: Row) -> bool:
+    return "id" in row and "timestamp" in row and "instructions" in row and "type" not in row and "parts" not in row
+
+
+def _ending_flag(event: Row) -> Verdict | None:
+    """Patches and MCP calls have no exit code in their text, but an event tells how they ended."""
+    result = row_of(event.get("result"))
+    if event.get("status") == "declined":
+        return "denied"
+    if event.get("success") is False or "Err" in result or row_of(result.get("Ok")).get("isError"):
+        return "failed"
+    return None

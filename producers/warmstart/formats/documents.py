@@ -1,0 +1,17 @@
+"""Hands an object that holds whole sessions to the reader of its format."""
+
+from warmstart.formats import atif, hermes, loom, plain_file
+from warmstart.formats.values import Row, rows_of
+from warmstart.transcript import Transcript
+
+
+def is_document(document: Row) -> bool:
+    return plain_file.recognises(document) or atif.recognises(document) or loom.is_store(document)
+
+
+def read_document(document: Row) -> list[Transcript]:
+    if atif.recognises(document):
+        return atif.read(document)
+    if hermes.recognises(document):
+        return [hermes.read(document, rows_of(document["messages"]))]
+    return [plain_file.read(document)] if plain_file.recognises(document) else loom.read_store(document)
