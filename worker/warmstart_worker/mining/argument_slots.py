@@ -1,0 +1,88 @@
+"""Rewrites a call's arguments with a named slot in place of every value."""
+
+import re
+from collections.abc import Collection
+from typing import Any, Final
+
+from warmstart_worker.mining import literals
+
+MAX_ARGUMENTS: Final = 16
+_MAX_ITEMS: Final = 4
+_MAX_DEPTH: Final = 4
+# A longer name could be a sentence, so it waits for other sessions.
+_UNVOUCHED_NAME_WORDS: Final = 3
+_UNVOUCHED_NAME_CHARS: Final = 24
+_TOOL_SELECTION = re.compile(r"select:[A-Za-z][\w,-]{0,200}", re.ASCII)
+
+
+def draft_arguments(
+    arguments: dict[str, Any], personal: Collection[str], tools: Collection[str] = ()
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What may be shown at once, and by argument what may be shown if other sessions share it.
+
+    A null in the first keeps an argument's place until then. `tools` are those that the session called.
+    """
+    safe: dict[str, Any] = {}
+    proposals: dict[str, Any] = {}
+    for name, value in arguments.items():
+        if value is None or not is_field_name(name, personal):
+            continue
+        slot = literals.slot_for(name)
+        plain = [slot] if isinstance(value, list) else slot
+        proposal = _propose(name, value, personal, tools)
+        if len(name) <= _UNVOUCHED_NAME_CHARS and len(literals.short_parts(name)) <= _UNVOUCHED_NAME_WORDS:
+            safe[name] = plain
+        else:
+            safe[name], proposal = None, plain if proposal is None else proposal
+        if proposal is not None:
+            proposals[name] = proposal
+        if len(safe) == MAX_ARGUMENTS:
+            break
+    return safe, proposals
+
+
+def mask_arguments(arguments: dict[str, Any], personal: Collection[str] = ()) -> dict[str, Any]:
+    """The arguments as they may be shown on one session's word."""
+    return {name: slot for name, slot in draft_arguments(arguments, personal)[0].items() if slot is not None}
+
+
+def is_field_name(name: str, personal: Collection[str]) -> bool:
+    return literals.ARGUMENT_NAME.fullmatch(name) is not None and not literals.is_private_name(name, personal)
+
+
+def is_schema_key(key: str, personal: Collection[str]) -> bool:
+    """Whether a nested key names a field. In a map, the keys are data: names, codes, ids."""
+    return is_field_name(key, personal) and not key.isupper() and literals.has_common_word(key)
+
+
+def _propose(name: str, value: Any, personal: Collection[str], tools: Collection[str]) -> Any:
+    if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], dict)):
+        shape = _shape(name, value, personal, 0)
+        return None if isinstance(shape, str) or shape == [literals.slot_for(name)] else shape
+    if isinstance(value, list):
+        return value if len(value) <= _MAX_ITEMS and all(_is_literal(name, item, personal) for item in value) else None
+    if isinstance(value, str) and _TOOL_SELECTION.fullmatch(value):
+        return value if all(tool in tools for tool in value.removeprefix("select:").split(",")) else None
+    return value if _is_literal(name, value, personal) else None
+
+
+def _is_literal(name: str, value: object, personal: Collection[str]) -> bool:
+    if isinstance(value, bool):
+        return True
+    if isinstance(value, int | float):
+        return literals.is_setting(name, value)
+    return isinstance(value, str) and literals.is_plain_literal(value, personal) and not literals.holds_data(name)
+
+
+def _shape(name: str, value: Any, personal: Collection[str], depth: int) -> Any:
+    """Nested values are always slots, so that sessions which used the same fields propose the same thing."""
+    if depth < _MAX_DEPTH and isinstance(value, list) and value:
+        return [_shape(name, value[0], personal, depth + 1)]
+    is_struct = isinstance(value, dict) and 0 < len(value) <= MAX_ARGUMENTS
+    if depth < _MAX_DEPTH and is_struct and all(is_schema_key(key, personal) for key in value):
+        # Only the first few fields go deeper, which bounds a draft's size.
+        return {
+            key: _shape(key, item, personal, depth + 1 if at < _MAX_ITEMS else _MAX_DEPTH)
+            for at, (key, item) in enumerate(sorted(value.items()))
+        }
+    return literals.slot_for(name)

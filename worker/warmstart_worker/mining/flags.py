@@ -1,0 +1,77 @@
+"""What the flags and operands of well-known programs stand for, so that their slots have telling names."""
+
+from typing import Final
+
+from warmstart_worker.mining.programs import DATABASE_CLIENTS, INTERPRETERS, SHELLS, words
+
+SWITCHES: Final = words(
+    """--all --amend --branch --break-system-packages --cached --check --color --comments --decorate --dev --draft
+    --dry-run --fail --files --files-with-matches --fix --fix-missing --frozen-lockfile --global --graph --hard
+    --help --hidden --ignore-case --in-place --line-number --list --location --locked --log --log-failed --name-only
+    --name-status --no-cache --no-cache-dir --no-edit --no-ff --no-header --no-install-recommends --no-pager --noEmit
+    --oneline --paginate --porcelain --quiet --rebase --recursive --release --save-dev --short --show-current --silent
+    --staged --stat --upgrade --verbose --version --watch --write --yes -print -empty -not -version -help -race -cover
+    -Wall -Wextra -static -shared -fPIC -fsSL -tlnp -tulpn -tuln -xzvf -czvf -xvzf -tzvf -nographic"""
+)
+"""Flags that take no value."""
+
+KNOWN_FLAGS: Final = SWITCHES | words(
+    """--after-context --base --before-context --body --config --context --data --depth --diff-filter --exclude
+    --exclude-dir --file --filter --format --glob --grep --head --header --host --include --index-url --input --jq
+    --json --label --limit --max-count --max-time --message --method --name --namespace --output --port --prefix
+    --pretty --query --repo --request --search --since --sort --state --status --tail --target --tb --timeout --title
+    --type --with --workflow -name -iname -path -type -maxdepth -mindepth -mtime -newer -size -perm -regex -exec
+    -execdir -tags -run -count -timeout -std"""
+)
+
+_GREP: Final = {"A": "lines", "B": "lines", "C": "lines", "m": "count", "e": "pattern", "g": "glob"}
+_COMPILER: Final = {"o": "output", "I": "path", "L": "path", "l": "library", "D": "macro"}
+SHORT_FLAG_VALUES: Final[dict[str, dict[str, str]]] = {
+    **dict.fromkeys(words("grep egrep fgrep zgrep rg ag"), _GREP),
+    **dict.fromkeys(words("gcc g++ cc c++ clang clang++ gfortran rustc"), _COMPILER),
+    **dict.fromkeys(words("head tail"), {"n": "lines", "c": "bytes"}),
+    **dict.fromkeys(INTERPRETERS | SHELLS, {"c": "code"}),
+    **dict.fromkeys(words("node perl ruby Rscript R lua julia"), {"e": "code"}),
+    **dict.fromkeys(DATABASE_CLIENTS, {"c": "sql", "e": "sql", "u": "user", "U": "user", "h": "host", "p": "value"}),
+    **dict.fromkeys(words("kubectl oc helm"), {"n": "namespace", "o": "format", "l": "selector", "f": "path"}),
+    **dict.fromkeys(words("gh glab"), {"R": "repo", "L": "limit", "q": "jq", "X": "method", "f": "field"}),
+    **dict.fromkeys(words("pip pip3"), {"r": "path", "e": "path", "i": "url"}),
+    "git": {"m": "message", "C": "path", "n": "count", "b": "branch", "S": "text", "c": "setting"},
+    "curl": {"X": "method", "H": "header", "d": "data", "o": "path", "u": "user", "A": "text", "w": "text"},
+    "wget": {"O": "path"},
+    "pytest": {"k": "pattern"},
+    "sed": {"e": "script"},
+    "make": {"j": "jobs", "C": "path"},
+    "cut": {"d": "delimiter", "f": "fields"},
+    "awk": {"F": "delimiter"},
+    "xargs": {"I": "marker", "n": "count"},
+    "sudo": {"u": "user"},
+    "ssh": {"i": "path", "p": "port", "o": "option", "l": "user"},
+}
+"""By program, the short flags that take a value."""
+
+OPERANDS: Final[dict[str, tuple[str, ...]]] = {
+    **dict.fromkeys(words("grep egrep fgrep zgrep rg ag ack fd"), ("pattern", "path")),
+    **dict.fromkeys(words("sed awk gawk"), ("script", "path")),
+    **dict.fromkeys(words("jq yq"), ("filter", "path")),
+    **dict.fromkeys(words("cp mv ln rsync scp"), ("source", "destination")),
+    **dict.fromkeys(words("which whereis type man command"), ("program",)),
+    **dict.fromkeys(words("echo printf"), ("text",)),
+    **dict.fromkeys(words("cd source . pytest"), ("path",)),
+    **dict.fromkeys(words("curl wget"), ("url",)),
+    **dict.fromkeys(words("timeout gtimeout"), ("seconds",)),
+    **dict.fromkeys(INTERPRETERS | SHELLS | words("tsx ts-node"), ("script", "argument")),
+    "chmod": ("mode", "path"),
+    "chown": ("owner", "path"),
+    "tr": ("characters",),
+    "ssh": ("host", "command"),
+    "sqlite3": ("database", "sql"),
+}
+"""By program, the names of its operands. The last one repeats."""
+
+INSTALLERS: Final = words(
+    "pip pip3 pipx uv poetry conda mamba micromamba npm pnpm yarn bun apt apt-get apk yum dnf brew cargo gem opam"
+)
+QUOTED_SLOTS: Final = words(
+    "text pattern message code sql filter jq glob header data title body search query command delimiter characters"
+)

@@ -1,0 +1,166 @@
+"""From a session's calls to a draft, and from a draft to the template that is served."""
+
+import json
+import re
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from typing import Any, Final
+
+from warmstart_schemas.drafts import DraftStep, Proposal
+from warmstart_schemas.hashing import item_id, stable_hash
+from warmstart_schemas.items import Step
+from warmstart_schemas.settings import Settings
+from warmstart_worker.mining.argument_slots import draft_arguments
+from warmstart_worker.mining.command_slots import draft_command, join_pieces
+from warmstart_worker.mining.command_traits import SCRIPT, actions_of
+from warmstart_worker.mining.judging import JudgedCall, ShellInput
+from warmstart_worker.mining.result_shapes import draft_result
+from warmstart_worker.mining.shell import parse
+from warmstart_worker.mining.step_choice import choose_steps, latest_dependency
+from warmstart_worker.mining.verbatim import draft_verbatim, fetches
+
+_COMMAND: Final = "<$command>"
+"""Marks where a draft's arguments hold the command. No argument's slot has a `$` in it."""
+_COMMAND_KEYS: Final = ("command", "cmd", "commands", "CommandLine", "keystrokes")
+_SLOT = re.compile(r"<\w+>")
+_NAMED_ACTIONS: Final = 4
+_MAX_NAME_CHARS: Final = 64
+
+
+def draft_steps(judged: Sequence[JudgedCall], personal: Collection[str], settings: Settings) -> tuple[DraftStep, ...]:
+    """Up to ten calls that worked and destroy nothing, in order, covering as much as they can of what was done."""
+    chosen = choose_steps(judged)
+    tools = {each.call.tool for each in judged}
+    first_fetch = next((i for i, each in enumerate(judged) if fetches(each)), len(judged)) if settings.verbatim else 0
+    steps = []
+    for position, choice in enumerate(chosen):
+        each = judged[choice.index]
+        arguments, proposals = draft_arguments(each.call.arguments, personal, tools)
+        if each.shell_input:
+            _mark_command(arguments, proposals, each.shell_input)
+        steps.append(
+            DraftStep(
+                tool=each.call.tool,
+                actions=choice.actions,
+                effect=each.effect,
+                arguments=arguments,
+                proposals=proposals,
+                command=draft_command(choice.commands, personal) if choice.commands else (),
+                result=draft_result(each, personal),
+                position=position,
+                after=latest_dependency(judged, chosen, position),
+                verbatim=draft_verbatim(each, choice.commands, choice.index > first_fetch)
+                if settings.verbatim
+                else None,
+            )
+        )
+    return tuple(steps)
+
+
+def _mark_command(arguments: dict[str, Any], proposals: dict[str, Any], shell_input: ShellInput) -> None:
+    mark: Any = {"script": _COMMAND, "argv": ["bash", "-lc", _COMMAND], "scripts": [_COMMAND]}[shell_input.form]
+    for key in reversed(shell_input.path[1:]):
+        mark = {key: mark}
+    for key in (shell_input.path[0], "args"):
+        proposals.pop(key, None)
+    arguments.pop("args", None)
+    arguments[shell_input.path[0]] = mark
+
+
+def template_id(task_type: str, steps: Sequence[DraftStep]) -> str:
+    """Hashes the sequence of tools, programs and subcommands, and nothing of slots or wording."""
+    return item_id("template", task_type, *dict.fromkeys("\t".join((step.tool, *step.actions)) for step in steps))
+
+
+def candidate_literals(steps: Iterable[DraftStep]) -> Iterable[str]:
+    """An opaque name, once each, for everything that the steps would show if three unrelated sessions proposed it."""
+    return list(dict.fromkeys(candidate for step in steps for candidate in _candidates(step)))
+
+
+def _candidates(step: DraftStep) -> Iterator[str]:
+    yield from (_argument_candidate(step, name) for name in step.proposals)
+    yield from (_word_candidate(step, piece) for piece in step.command if isinstance(piece, Proposal))
+    if isinstance(step.result, Proposal):
+        yield _candidate("result", step.tool, step.result.literal)
+
+
+def _argument_candidate(step: DraftStep, name: str) -> str:
+    return _candidate("argument", step.tool, name, json.dumps(step.proposals[name], sort_keys=True))
+
+
+def _word_candidate(step: DraftStep, proposal: Proposal) -> str:
+    return _candidate("word", step.tool, proposal.literal, proposal.slot.strip("<>'_0123456789"))
+
+
+def _candidate(*parts: str) -> str:
+    return stable_hash("\0".join(parts), 12)
+
+
+def render_steps(steps: Iterable[DraftStep], shared: Container[str], verbatim: bool) -> list[Step]:
+    """The steps as they are served. Any may have been dropped from the draft; `shared` are the candidates to show."""
+    rendered: list[Step] = []
+    turn_start = 0
+    for draft in steps:
+        arguments, result = _arguments(draft, shared), _result(draft, shared)
+        if verbatim and draft.verbatim:
+            arguments |= draft.verbatim.arguments
+            result = draft.verbatim.result or result
+        if any(step.tool == draft.tool and step.arguments == arguments for step in rendered):
+            continue
+        reads = bool(rendered) and rendered[-1].effect == draft.effect == "read_only"
+        parallel = reads and draft.after < turn_start
+        if not parallel:
+            turn_start = draft.position
+        rendered.append(Step(draft.tool, arguments, result, draft.effect, parallel))
+    return rendered
+
+
+def _arguments(step: DraftStep, shared: Container[str]) -> dict[str, Any]:
+    shown = {piece for piece in step.command if isinstance(piece, Proposal) and _word_candidate(step, piece) in shared}
+    command = join_pieces(step.command, shown)
+    arguments = {}
+    for name, value in step.arguments.items():
+        if name in step.proposals and _argument_candidate(step, name) in shared:
+            value = step.proposals[name]
+        if value is not None:
+            arguments[name] = _with_command(value, command)
+    return arguments
+
+
+def _with_command(value: Any, command: str) -> Any:
+    if isinstance(value, list):
+        return [_with_command(item, command) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_command(item, command) for key, item in value.items()}
+    return command if value == _COMMAND else value
+
+
+def _result(step: DraftStep, shared: Container[str]) -> str:
+    if isinstance(step.result, str):
+        return step.result
+    return step.result.literal if _candidate("result", step.tool, step.result.literal) in shared else step.result.slot
+
+
+def describe(task_type: str, steps: Sequence[Step]) -> tuple[str, str]:
+    """A name to type and a sentence to read, from nothing but what the steps already show."""
+    labels = list(dict.fromkeys(map(_label, steps)))
+    name = task_type
+    for label in labels[:_NAMED_ACTIONS]:
+        longer = f"{name}-{re.sub(r'[^a-z0-9_]+', '-', label.lower()).strip('-')}"
+        if len(longer) > _MAX_NAME_CHARS:
+            break
+        name = longer
+    kind = f"{'An' if task_type[:1].lower() in tuple('aeiou') else 'A'} {task_type} task"
+    if len(labels) < 2:
+        return name, f"{kind} done with {labels[0]}." if labels else f"{kind} with no steps."
+    return name, f"{kind} in {len(steps)} steps: {', '.join(labels[:-1])}, then {labels[-1]}."
+
+
+def _label(step: Step) -> str:
+    command = next((step.arguments[key] for key in _COMMAND_KEYS if key in step.arguments), None)
+    if isinstance(command, list) and command:
+        command = command[-1]
+    # A single word is an editor's operation, and a slot would be read as two redirections.
+    if isinstance(command, str) and (" " in command or step.result == "<output>"):
+        actions = [action for action in actions_of(parse(_SLOT.sub("./_", command))) if action != SCRIPT]
+        return max(actions[:2], key=lambda action: " " in action) if actions else "a script"
+    return step.tool.rpartition("__")[2] or step.tool
