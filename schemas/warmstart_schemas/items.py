@@ -68,6 +68,9 @@ class Lesson(Struct, frozen=True, kw_only=True):
     """What the failing calls did: the tool, or for a shell the program and its subcommand."""
     needs: list[str] = []
     """Other tools that the advice tells the agent to call."""
+    adopts: list[str] = []
+    """What the advice says to use. It contradicts a lesson of the same tool that has one of these in `drops`."""
+    drops: list[str] = []
     fix_rate: float | None = None
     """The share of times that the fix worked, where there is a fix."""
     sessions: int = 0

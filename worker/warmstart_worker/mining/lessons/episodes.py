@@ -1,0 +1,95 @@
+"""Turns one session's failed calls into episodes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from warmstart_schemas.episodes import Episode
+from warmstart_schemas.hashing import item_id
+from warmstart_schemas.settings import Settings
+from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.lessons import commands as shell
+from warmstart_worker.mining.lessons import missing as absent
+from warmstart_worker.mining.lessons.error_lines import naming_line, teaches_nothing
+from warmstart_worker.mining.lessons.failures import Aftermath, Failure
+from warmstart_worker.mining.lessons.masking import is_identifier, mask_error, says_enough, shape
+from warmstart_worker.mining.lessons.safety import fetches_pages, is_client_error, steers
+from warmstart_worker.mining.lessons.shell_fixes import shell_aftermath
+from warmstart_worker.mining.lessons.tool_fixes import tool_aftermath
+
+MOST_EPISODES = 12
+# These bound the work on a session that fails in a loop.
+_MOST_FAILURES = 200
+_MOST_REPEATS = 3
+
+
+def find_episodes(judged: Sequence[JudgedCall], personal: frozenset[str], settings: Settings) -> tuple[Episode, ...]:
+    """The session's errors that could become lessons, at most one for each lesson id, the most telling first."""
+    best: dict[str, Episode] = {}
+    repeats: Counter[str] = Counter()
+    for index in [index for index, each in enumerate(judged) if each.verdict == "failed"][:_MOST_FAILURES]:
+        line = _line_of(judged[index], settings)
+        if line is None or not is_identifier(judged[index].call.tool.replace(".", "_"), personal):
+            continue
+        repeats[line] += 1
+        if repeats[line] <= _MOST_REPEATS:
+            for episode in _episodes(Failure(judged, index, line, personal)):
+                known = best.get(episode.lesson_id)
+                if known is None or _worth(episode) > _worth(known):
+                    best[episode.lesson_id] = episode
+    return tuple(sorted(best.values(), key=_worth, reverse=True)[:MOST_EPISODES])
+
+
+def _worth(episode: Episode) -> tuple[bool, bool, bool]:
+    return any(fix.worked for fix in episode.fixes), bool(episode.fixes), bool(episode.cause)
+
+
+def _line_of(judged: JudgedCall, settings: Settings) -> str | None:
+    runs_code = bool(judged.commands) or judged.tool_class == "code"
+    # A client that talks to a service reports its own error first. What follows may be the service's content.
+    remote = judged.tool_class == "research"
+    line = naming_line(judged.call.result or "", settings.error_markers, shell=runs_code, first_only=remote)
+    return None if line is None or teaches_nothing(line) else line
+
+
+def _episodes(failure: Failure) -> Iterator[Episode]:
+    judged = failure.judged
+    missing = absent.missing_thing(failure.line) if judged.commands or judged.tool_class == "code" else None
+    if missing is not None:
+        if not fetches_pages(judged) or any(command.path == missing.name for command in judged.commands):
+            yield from _of_missing(failure, missing)
+        return
+    if (fetches_pages(judged) and not is_client_error(failure.line)) or steers(failure.line):
+        return
+    failed = shell.culprit(judged.commands, failure.line)
+    if judged.commands and failed is None:
+        return
+    arguments = {} if failed else judged.call.arguments
+    error = mask_error(failure.line, arguments, shell.terms(judged.commands, failure.personal), failure.personal)
+    if says_enough(error):
+        aftermath = shell_aftermath(failure, failed) if failed else tool_aftermath(failure)
+        yield _episode(failure, error, shell.action(failed, failure.personal) if failed else "", aftermath)
+
+
+def _of_missing(failure: Failure, missing: absent.Missing) -> Iterator[Episode]:
+    """One episode that names the thing and one that does not, since few things are missed by three sessions."""
+    installs, recovered = absent.installs_before_success(missing, failure)
+    fixes = absent.install_fixes(missing, failure, installs, recovered)
+    yield _episode(failure, missing.general_error, "", Aftermath(absent.generalised(fixes), recovered, missing.cause))
+    if not absent.can_be_named(missing, failure):
+        return
+    failed = shell.culprit(failure.judged.commands, failure.line)
+    if not fixes and failed is not None:
+        changed = shell_aftermath(failure, failed)
+        fixes = tuple(fix for fix in changed.fixes if fix.how in ("replace", "add") and not fix.what.startswith("-"))
+    # What turned up without an install was installed all along.
+    cause = "" if recovered and not fixes else missing.cause
+    action = missing.name if missing.cause == "program" else shell.action(failed, failure.personal) if failed else ""
+    yield _episode(failure, missing.specific_error, action, Aftermath(fixes, recovered, cause, missing.name))
+
+
+def _episode(failure: Failure, error: str, action: str, aftermath: Aftermath) -> Episode:
+    tool = failure.judged.call.tool
+    lesson_id = item_id("lesson", tool, shape(error))
+    return Episode(
+        lesson_id, tool, error, action, aftermath.fixes, aftermath.recovered, aftermath.cause, aftermath.subject
+    )

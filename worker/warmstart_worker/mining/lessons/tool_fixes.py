@@ -1,0 +1,207 @@
+"""How a session got past the failure of a tool that takes named arguments."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from warmstart_schemas.episodes import Cause, Fix
+from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.lessons.failures import Aftermath, Failure
+from warmstart_worker.mining.lessons.masking import is_identifier, is_plain_literal, leaves
+from warmstart_worker.mining.lessons.safety import overrides_safeguard
+from warmstart_worker.mining.words import is_personal_key
+
+_NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PLACES = frozenset({"path", "file", "filename", "url", "uri", "repo", "number", "key", "name"})
+_FILLER = frozenset({"id", "by", "of", "to", "the", "is", "in", "on", "not", "number", "total", "file", "mcp"})
+_NARRATION = frozenset({"description", "explanation", "justification", "thought", "timeout"})
+_NOT_FOUND = re.compile(r"not found|not exist|no such|could not (?:find|resolve)|^unknown ", re.IGNORECASE)
+_RULE = re.compile(
+    r"\b(?:cannot|can't|can only|must|should|not (?:allowed|supported|enough|available|eligible|match)|insufficient"
+    r"|exceeds?|already|too (?:large|long|many))\b",
+    re.IGNORECASE,
+)
+_MOST_UNBLAMED_CHANGES = 2
+_MOST_STEPS = 3
+_LONGEST_TARGET = 300
+
+
+def tool_aftermath(failure: Failure) -> Aftermath:
+    failed = failure.judged.call
+    blamed = _blamed(failure)
+    between: list[JudgedCall] = []
+    tried: dict[tuple[str, str], Fix] = {}
+    for later in failure.sequel():
+        if later.call.tool != failed.tool:
+            between.append(later)
+        elif later.verdict in ("ok", "failed") and _same_intent(failure, later, blamed):
+            fixes = _fixes(failure, later, between, blamed)
+            if later.verdict == "ok":
+                return Aftermath(fixes, True, *_cause(failure, blamed, repeatable=not fixes))
+            if _same_error(failure, later):
+                tried |= {(fix.how, fix.what): Fix(fix.how, fix.what, worked=False) for fix in fixes}
+    return Aftermath((*tried.values(), *_switch(failure)), False, *_cause(failure, blamed, repeatable=False))
+
+
+@lru_cache(maxsize=4096)
+def _parts(name: str) -> frozenset[str]:
+    return frozenset(part.lower().removesuffix("s") for part in _NAME_PARTS.findall(name)) - _FILLER
+
+
+@lru_cache(maxsize=4096)
+def _is_target(key: str) -> bool:
+    """Whether the argument says what the call is about, rather than what to do with it."""
+    parts = _NAME_PARTS.findall(key)
+    return is_personal_key(key) or (bool(parts) and parts[-1].lower() in _PLACES)
+
+
+def _targets(judged: JudgedCall) -> dict[str, object]:
+    arguments = judged.call.arguments
+    return {key: value for key, value in arguments.items() if isinstance(value, str | int) and _is_target(key)}
+
+
+def _blamed(failure: Failure) -> list[str]:
+    """The arguments whose value the error repeats, or failing that, whose name it uses."""
+    arguments, said = failure.judged.call.arguments, _parts(failure.line)
+    tokens = {token.strip("'\"`.,:()") for token in failure.line.split()}
+    echoed = [key for key in arguments if any(len(v) > 2 and v in tokens for _, v in leaves({key: arguments[key]}))]
+    named = [key for key in arguments if _parts(key) & said]
+    return [key for key in echoed if key in named] or echoed or named
+
+
+def _same_error(failure: Failure, later: JudgedCall) -> bool:
+    result = (later.call.result or "")[:1000]
+    return all(word in result for word in failure.line.split() if word.isalpha())
+
+
+def _same_intent(failure: Failure, later: JudgedCall, blamed: Sequence[str]) -> bool:
+    before, after = failure.judged.call.arguments, later.call.arguments
+    targets = _targets(failure.judged)
+    moved = [key for key in targets if key in after and after[key] != targets[key]]
+    kept = [key for key in before if key in after and after[key] == before[key] and key not in _NARRATION]
+    if not moved:
+        if targets:
+            return any(key in after for key in targets) or any(value in after.values() for value in targets.values())
+        return 2 * len(kept) >= len(before) or any(
+            _alike(value, new) for value in before.values() for new in after.values()
+        )
+    if all(_alike(targets[key], after[key]) for key in moved):
+        return True
+    # Another card for the same booking is a retry. Another issue of the same repository is not.
+    return len(moved) == 1 and len(kept) >= 2 and any(is_personal_key(k) and k.lower().endswith("id") for k in kept)
+
+
+def _alike(old: object, new: object) -> bool:
+    """Whether two values spell one thing. Neighbouring ids and sibling files look close, and are different things."""
+    if not isinstance(old, str | int) or not isinstance(new, str | int) or isinstance(old, bool):
+        return False
+    first, second = str(old)[-_LONGEST_TARGET:].lower(), str(new)[-_LONGEST_TARGET:].lower()
+    if "/" in first or "/" in second:
+        return first.rpartition("/")[2] == second.rpartition("/")[2]
+    if " " in first:
+        return SequenceMatcher(None, first.split(), second.split()).ratio() >= 0.6
+    short, long = sorted((re.sub(r"[\W_]", "", first), re.sub(r"[\W_]", "", second)), key=len)
+    return short == long or (len(short) >= 4 and long.endswith(short))
+
+
+def _fixes(
+    failure: Failure, retry: JudgedCall, between: Sequence[JudgedCall], blamed: Sequence[str]
+) -> tuple[Fix, ...]:
+    before, after = failure.judged.call.arguments, retry.call.arguments
+    changed = [key for key in before | after if before.get(key) != after.get(key) and key not in _NARRATION]
+    if any(overrides_safeguard(key) for key in changed) or any(step.effect == "destructive" for step in between):
+        return ()
+    if retry.effect == "destructive" and failure.judged.effect != "destructive":
+        return ()
+    said = _parts(failure.line)
+    at_fault = [key for key in changed if key in blamed or (key not in before and _parts(key) & said)]
+    steps = () if at_fault and len(changed) > _MOST_UNBLAMED_CHANGES else _steps(failure, between, bool(changed))
+    if not at_fault and not steps and len(changed) <= _MOST_UNBLAMED_CHANGES:
+        at_fault = changed
+    return (*steps, *(_change(failure, retry, key) for key in at_fault[:3] if is_identifier(key, failure.personal)))
+
+
+def _steps(failure: Failure, between: Sequence[JudgedCall], changed: bool) -> tuple[Fix, ...]:
+    """Calls about the same thing or, where the retry is unchanged, any calls. Other sessions weed out the chance ones."""
+    targets = _targets(failure.judged)
+    related: dict[str, Fix] = {}
+    others: dict[str, Fix] = {}
+    for step in between:
+        tool = step.call.tool
+        if step.verdict != "ok" or step.commands or not is_identifier(tool, failure.personal):
+            continue
+        values = step.call.arguments.values()
+        shared = next((key for key, value in targets.items() if value in values), "")
+        if shared and is_identifier(shared, failure.personal):
+            related[tool] = Fix("call", tool, details=(("same", shared),))
+        elif not changed and not _targets(step).keys() & targets.keys():
+            others[tool] = Fix("call", tool)
+    return tuple((related or others).values())[-_MOST_STEPS:]
+
+
+def _change(failure: Failure, retry: JudgedCall, key: str) -> Fix:
+    old, new = failure.judged.call.arguments.get(key), retry.call.arguments.get(key)
+    if new is None:
+        return Fix("drop", key)
+    return Fix("add" if old is None else "change", key, details=tuple(_details(failure, retry, key, old, new)))
+
+
+def _details(failure: Failure, retry: JudgedCall, key: str, old: object, new: object) -> Iterator[tuple[str, str]]:
+    if isinstance(new, bool):
+        yield "value", str(new).lower()
+    elif isinstance(new, int | float) and isinstance(old, int | float):
+        yield "size", "smaller" if new < old else "larger"
+    elif old is not None and type(old) is not type(new):
+        yield "type", {str: "a string", list: "a list", dict: "an object"}.get(type(new), "a number")
+    elif isinstance(new, str) and isinstance(old, str) and new[1:] == old and new[0] in "#@+/":
+        yield "prefix", new[0]
+    elif isinstance(new, str) and not _is_target(key) and is_plain_literal(key, new, failure.personal):
+        yield "value", new
+    else:
+        fresh = sorted(set(leaves({key: new})) - set(leaves({key: old})))
+        parts = [name for name, _ in fresh if name != key and name.lower() in failure.line.lower()]
+        if parts and is_identifier(parts[0], failure.personal):
+            yield "part", parts[0]
+        elif source := _source(failure, retry, [value for _, value in fresh if 4 < len(value) <= _LONGEST_TARGET]):
+            yield "source", source
+
+
+def _source(failure: Failure, retry: JudgedCall, values: Sequence[str]) -> str:
+    """The tool whose result first held the most telling of the new values."""
+    value = max(values, key=lambda text: (not text[0].isdigit(), len(text)), default="")
+    for earlier in failure.session if value else ():
+        if earlier is retry:
+            break
+        if earlier.verdict == "ok" and earlier.effect != "destructive" and value in (earlier.call.result or ""):
+            usable = not earlier.commands and earlier.call.tool != retry.call.tool
+            return earlier.call.tool if usable and is_identifier(earlier.call.tool, failure.personal) else ""
+    return ""
+
+
+def _switch(failure: Failure) -> tuple[Fix, ...]:
+    """A tool of nearly the same name, used next: `find_user_by_zip` after `find_user_by_email`."""
+    later = next(failure.sequel(), None)
+    if later is None or later.effect != failure.judged.effect or later.effect != "read_only":
+        return ()
+    tool = later.call.tool
+    old, new = (_NAME_PARTS.findall(name.rpartition("__")[2]) for name in (failure.judged.call.tool, tool))
+    if old == new or len(old) < 3 or old[:3] != new[:3] or not is_identifier(tool, failure.personal):
+        return ()
+    return (Fix("switch", tool, worked=later.verdict == "ok"),)
+
+
+def _cause(failure: Failure, blamed: Sequence[str], *, repeatable: bool) -> tuple[Cause, str]:
+    """A call that went through with nothing done about it met no lasting cause."""
+    if repeatable:
+        return "", ""
+    if not _NOT_FOUND.search(failure.line):
+        return ("rule", "") if _RULE.search(failure.line) else ("", "")
+    failed = failure.judged.call
+    keys = blamed or list(_targets(failure.judged))
+    if len(keys) == 1 and is_identifier(key := keys[0], failure.personal):
+        # That the tool works with another value shows that the value was at fault.
+        for later in failure.sequel():
+            if later.call.tool == failed.tool and later.verdict == "ok":
+                return ("unknown_value", key) if later.call.arguments.get(key) != failed.arguments[key] else ("", "")
+    return "", ""
