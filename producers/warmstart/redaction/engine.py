@@ -1,5 +1,6 @@
 """Runs the rules. One pass of an RE2 set says which of them match, and most text goes no further."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -22,6 +23,8 @@ def redact(text: str, extra_patterns: tuple[str, ...] = ()) -> str:
     Redacting the result changes nothing. An invalid pattern raises ValueError.
     """
     original = data = text.encode(errors="surrogatepass")
+    if not extra_patterns and not may_hold_secret(data):
+        return text
     for _ in range(_MAX_ROUNDS):
         spans = [*_built_in_spans(data), *_extra_spans(data, extra_patterns)]
         redacted = _replace(data, spans) if spans else data
@@ -37,18 +40,16 @@ def redact_argv(words: Sequence[str]) -> list[str]:
     # Each word stays one word of the same length, so offsets in the line are offsets in the words.
     line = b" ".join(word if word == MARK else word.translate(_BREAKS_A_WORD) for word in encoded)
     spans = sorted(_built_in_spans(line), reverse=True)
-    redacted = list(words)
+    redacted = []
     offset = 0
-    for index, word in enumerate(encoded):
+    for word in encoded:
+        starts = []
         while spans and spans[-1][0] < offset + len(word):
-            start = spans.pop()[0] - offset
-            # Whatever follows a secret's start in the same word is part of it. Longer words are scripts or prose.
-            if (
-                start >= 0
-                and not any(space in word[:start] for space in (b" ", b"\n"))
-                and redacted[index] is words[index]
-            ):
-                redacted[index] = _decode(word[:start] + MARK)
+            starts.append(spans.pop()[0] - offset)
+        # The secret is the rest of its word. Any other lead makes the word a script or prose, which is for `redact`.
+        lead = next((word[:start] for start in starts if start >= 0), None)
+        is_value = lead is not None and re.fullmatch(rb"|-\S*+|[^\s:]++:", lead)
+        redacted.append(_decode(lead + MARK if lead is not None and is_value else word))
         offset += len(word) + 1
     return redacted
 

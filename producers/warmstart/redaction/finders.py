@@ -42,7 +42,20 @@ class Hit(NamedTuple):
 Finder = Callable[[Hit], Finding]
 
 _WORDS = rb"[&*!]?[A-Za-z_]++(?:(?:\??\.|::|->)[A-Za-z_]++[0-9]{0,3}+[A-Za-z_]*+)*+[!?.:]?"
-_CALL = rb"[&*!]?[A-Za-z_$][\w.:?$]*+(?:[(\[{]|<[A-Za-z])"
+# A call, an index or a structure. The bounds matter: the search resumes inside what this pattern has read.
+_EXPRESSION = (
+    rb"[&*!]?[A-Za-z_]{1,60}+(?:[0-9]{1,2}+[a-z_]{3,30}+)?(?:(?:\??\.|::|->)\w{1,60}+){0,8}+[(\[{<]"
+    rb"(?![\w()\[\]{}]{0,40}+[!@#%^])|[(\[{](?![\w()\[\]{}]{0,40}+[!@#%^])"
+)
+_DESCRIPTION = (
+    rb"(?i)(?:[a-z-]{3,}(?:ed|ing|ble)|(?:in)?(?:correct|valid|secure)|wrong|right|strong|weak|long|short|blank|fine|ok"
+    rb"|good|bad|gone|lost|safe|old|different|broken|stolen|forgotten|here|there|below|above)\W?"
+)
+# Another option, a redirection, or the words that help and error texts put after a flag.
+_NOT_A_FLAG_VALUE = (
+    rb"[-<>|]|(?:[A-Z_]{0,30}(?:TOKEN|PASSWORD|KEY|SECRET)|flag|option|argument|is|was|to|or|and|for|must|requires|if|in)"
+    rb"[.,:\]]?(?!\S)"
+)
 _LINE_END = rb"""[ \t]*+(?:[\r\n#"']|\\+[rn"]|\Z)"""
 
 
@@ -77,9 +90,11 @@ def user_and_password(hit: Hit) -> Finding:
 
 
 def authorization(hit: Hit) -> Finding:
+    if _is_expression(hit):
+        return _nothing(hit)
     value = read_value(hit.data, hit.end)
     has_scheme = hit.group_end > hit.group_start
-    if value.text in (b"Bearer", b"Basic") or re.match(_CALL, value.text):
+    if value.text in (b"Bearer", b"Basic"):
         return _finding(value, False)
     if has_scheme and not is_placeholder(value.text) and not is_ordinary_word(value.text):
         return _finding(value, not re.fullmatch(rb"(?i)(?:token|header|auth|scheme|and|or)\W*", value.text))
@@ -89,15 +104,10 @@ def authorization(hit: Hit) -> Finding:
 def flag(hit: Hit) -> Finding:
     kind = field_kind(hit.group.decode().lstrip("-"))
     if kind is None:
-        return Finding(hit.end, hit.end, False)
+        return _nothing(hit)
+    if hit.data[hit.end - 1] != ord("=") and re.compile(_NOT_A_FLAG_VALUE).match(hit.data, hit.end):
+        return _nothing(hit)
     value = read_value(hit.data, hit.end)
-    attached = hit.data[hit.end - 1] == ord("=")
-    # Help and error texts put ordinary words after a flag.
-    prose = (
-        rb"[A-Z_]*(?:TOKEN|PASSWORD|KEY|SECRET)|(?:flag|option|argument|is|was|to|or|and|for|must|requires|if|in)\W?"
-    )
-    if not attached and not value.quoted and (_is_option(value) or re.fullmatch(prose, value.text)):
-        return Finding(hit.end, hit.end, False)
     return _finding(value, is_secret_text(value.text, "sure" if hit.group.endswith((b"token", b"-pass")) else kind))
 
 
@@ -105,21 +115,19 @@ def assignment(hit: Hit) -> Finding:
     """`NAME=value`, `name: value` and `"name": "value"`. The group is the end of the name."""
     name = _whole_name(hit)
     kind = field_kind(name.decode())
-    if kind is None or hit.data.startswith((b"=", b":"), hit.end):
-        return Finding(hit.end, hit.end, False)
-    value = read_value(hit.data, hit.end)
     between = hit.data[hit.group_end : hit.end]
+    is_comparison = hit.data.startswith((b"=", b":"), hit.end)
+    is_path = between.startswith(b":") and hit.data.endswith(b"/", 0, hit.group_end - len(name))  # /etc/passwd: ...
+    is_test_report = name in (b"PASS", b"Pass") and between.startswith(b":")
+    is_reference = kind == "maybe" and between == b":"  # package.auth:factory
+    if kind is None or is_comparison or is_path or is_test_report or is_reference or _is_expression(hit):
+        return _nothing(hit)
+    value = read_value(hit.data, hit.end)
     if value.quoted:
-        # In `input("Password: ")` the quote closes a string, and what follows it is code.
-        if between.strip() in (b":", b"=") and re.match(rb"[ ),;]|\.\w+\(|\\n", value.text):
-            return Finding(hit.end, hit.end, False)
-        return _finding(value, is_secret_text(value.text, kind))
-    if re.match(_CALL, value.text) and not re.search(
-        rb"[0-9][^(\[{<]*+[!@#%^]|[!@#%^][^(\[{<]*+[0-9]", value.text[:64]
-    ):
-        return Finding(hit.end, hit.end, False)
-    if value.text.startswith((b"{", b"[", b"(")) or hit.data.endswith(b"/", 0, hit.group_end - len(name)):
-        return Finding(hit.end, hit.end, False)  # A structure, or a path such as /etc/passwd.
+        # An innocent string may still hold an assignment.
+        return _finding(value, True) if is_secret_text(value.text, kind) else _nothing(hit)
+    if value.text.startswith(b"-") and not looks_random(value.text):
+        return _finding(value, False)
     if not is_secret_text(value.text, kind):
         return _finding(value, False)
     is_code = re.fullmatch(_WORDS, value.text) and not looks_random(value.text) and _is_code(hit, name, between, value)
@@ -135,28 +143,31 @@ def named_value(hit: Hit) -> Finding:
 
 def prose(hit: Hit) -> Finding:
     """In `the password is X`, X is as often a word of the sentence: `incorrect`, `too short`, `stored in a vault`."""
+    if _is_expression(hit):
+        return _nothing(hit)
     value = read_value(hit.data, hit.end)
     text = value.text if value.quoted else value.text.rstrip(b".:")
-    if is_placeholder(text) or is_ordinary_word(text) or re.match(_CALL, text):
-        return _finding(value, False)
     lead = hit.data[hit.start : hit.end].lower()
     is_password = b"pass" in lead or b"pin" in lead
-    secret = looks_random(text)
-    if is_password and not secret and b" is" in lead:
-        ends_clause = re.compile(rb"[.,;]|[ ]and\b|" + _LINE_END).match(hit.data, value.start + len(text))
-        describes = re.fullmatch(
-            rb"(?i)[a-z-]*(?:ed|ing|ble|ect|lid|ong|weak|short|blank|fine|ok|bad|gone|en|t)\W?", text
-        )
-        is_own = lead.startswith((b"my", b"our")) and ends_clause and not describes
-        secret = bool(value.quoted or is_own or (text.isdigit() and len(text) >= 4))
-    return Finding(value.start, value.start + len(text), secret or (value.quoted and is_password))
+    if is_placeholder(text) or is_ordinary_word(text):
+        secret = False
+    elif value.quoted:
+        secret = is_password or looks_random(text)
+    elif re.search(rb"[0-9]", text):
+        secret = looks_random(text) or (is_password and b" is" in lead and len(text) >= 4)
+    else:
+        is_own = is_password and re.search(rb"(?:my|our) .* is", lead)
+        ends_clause = re.compile(rb"[.,;]| and\b|" + _LINE_END).match(hit.data, value.start + len(text))
+        secret = bool(is_own and ends_clause and not re.fullmatch(_DESCRIPTION, text))
+    return Finding(value.start, value.start + len(text), secret)
 
 
 def key_body(hit: Hit) -> Finding:
     """What follows a private key's first line, or comes before its last when the first was cut off."""
     if hit.group == b"END":
         length = _base64_length(hit.data[hit.floor : hit.start][::-1], 0, reverse=True)
-        return Finding(hit.start - length, hit.end, length > 0)
+        splits_an_escape = hit.data.endswith(b"\\", 0, hit.start - length)
+        return Finding(hit.start - length + splits_an_escape, hit.end, length > 0)
     length = _base64_length(hit.data, hit.end, reverse=False)
     last_line = re.compile(rb"(?s).{0,160}?-----END [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----")
     closing = last_line.match(hit.data, hit.end + length)
@@ -166,14 +177,27 @@ def key_body(hit: Hit) -> Finding:
 def _base64_length(data: bytes, start: int, *, reverse: bool) -> int:
     """Lines of base64, with room between them for line numbers, diff marks, quotes and PEM headers."""
     line = rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*+"
-    gap = rb"(?:\s|[nr]\\++)" if reverse else rb"(?:\s|\\++[nr])"
+    gap = rb"(?:\s|[nr]?\\++)" if reverse else rb"(?:\s|\\++[nr])"
     short_line = rb"%s++[A-Za-z0-9+/=]++(?=[\r\n\"'.\\]|[nr]\\|\Z| -----)" % gap
     body = re.compile(rb"(?s)(?:.{0,160}?%s(?:.{0,32}?%s)*+)?+(?:%s)*+" % (line, line, short_line)).match(data, start)
     return body.end() - start if body else 0
 
 
+def _nothing(hit: Hit) -> Finding:
+    return Finding(hit.end, hit.end, False)
+
+
 def _finding(value: Value, secret: bool) -> Finding:
     return Finding(value.start, value.end, secret)
+
+
+def _is_expression(hit: Hit) -> bool:
+    """Whether code follows the match. In `input("Password: ")` and `"token=" + t`, the quote closes a string."""
+    closing = re.compile(rb"""(\\{0,15}+["'`])(?:[\s),;]|\.\w{1,20}+\(|\\++n|\Z)""").match(hit.data, hit.end)
+    if closing:
+        line = hit.data[max(0, hit.end - 200) : hit.end].rpartition(b"\n")[2]
+        return line.count(closing[1]) % 2 == 1
+    return re.compile(_EXPRESSION).match(hit.data, hit.end) is not None
 
 
 def _is_option(value: Value) -> bool:
@@ -183,9 +207,9 @@ def _is_option(value: Value) -> bool:
 def _whole_name(hit: Hit) -> bytes:
     before = hit.data[max(0, hit.group_start - 48) : hit.group_start]
     stem = before.rstrip(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
-    prefix = before[len(stem) :]
+    name = before[len(stem) - stem.endswith(b"\\") :] + hit.group
     # The letter of an escape such as `\n` is no part of the name.
-    return (prefix[1:] if stem.endswith(b"\\") else prefix) + hit.group
+    return name.rpartition(b"\\")[2][1:] if b"\\" in name else name
 
 
 def _is_code(hit: Hit, name: bytes, between: bytes, value: Value) -> bool:

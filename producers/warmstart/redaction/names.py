@@ -14,7 +14,9 @@ _SUFFIX = r"(?:[_-]?[0-9]{1,2}|[_-](?:base|data|value|b64|hex|prod|production|st
 
 # How such a name ends. It has to end so: `token_count` and `password_file` name no secret.
 # The syntax is common to RE2 and `re`.
-SECRET_NAME = rf"(?:(?i:{_SURE}|secret|token|pwd|credentials?|(?:\b|_)(?:pass|auth)|_pw)|_KEY|_PAT)(?i:{_SUFFIX})"
+SECRET_NAME = (
+    rf"(?:(?i:{_SURE}|secret|token|pwd|credentials?|(?:\b|_|\\[nt])(?:pass|auth)|_pw)|_KEY|_PAT)(?i:{_SUFFIX})"
+)
 
 _INNOCENT = (
     r"(?:page|next|continuation|cursor|sync|cancel|cancellation|eos|bos|pad|unk|sep|cls|mask|stop|max|last|prev)_?token"
@@ -25,7 +27,9 @@ _INNOCENT = (
 
 
 @lru_cache(maxsize=4096)
-def _kind(name: str) -> Kind | None:
+def field_kind(name: str) -> Kind | None:
+    """How surely a value under this name is a secret, or None if the name says nothing."""
+    name = name[-64:]
     if re.search(r"(?i)(?:authorization|(?:^|[_-])cookies?)$", name):
         return "maybe"
     ending = re.search(f"{SECRET_NAME}$", name.replace("-", "_"))
@@ -37,8 +41,3 @@ def _kind(name: str) -> Kind | None:
     if re.search(f"(?:{_SURE}|[a-z]_(?:secret|token|pass|pwd|pw)|(?:auth|access|api)token){_SUFFIX}$", words):
         return "sure"
     return "sure" if words == "secret" or name == "TOKEN" else "maybe"
-
-
-def field_kind(name: str) -> Kind | None:
-    """How surely a value under this name is a secret, or None if the name says nothing."""
-    return _kind(name[-64:])

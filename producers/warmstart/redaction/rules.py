@@ -81,6 +81,7 @@ RULES: tuple[tuple[str, Finder], ...] = (
     # Code and configuration
     (rf"({SECRET_NAME})(?:: ?(?:str|string|String) ?= ?|{_IS})", finders.assignment),
     (rf"({SECRET_NAME}){_QUOTE}?,?(?:\s|\\+n)+{_QUOTE}?value{_IS}", finders.named_value),
+    (rf"({SECRET_NAME}): *[|>][+-]?(?:\r?\n|\\+n) +", finders.named_value),  # A YAML block of one line
     (r"<(?i:[\w:-]*(?:password|secret|token|api[_-]?key))>([^\s<]+)<\\?/", finders.group),
     (r"(?i:identified (?:with \w+ )?by|(?:user|role) \S+ (?:with )?(?:\w+ )?password) '([^'\n]+)'", finders.group),
     (r"machine \S+(?:\s|\\n)+login \S+(?:\s|\\n)+password[ \t]+", finders.next_value),

@@ -15,8 +15,8 @@ _QUOTE = rb"""(\\{0,15})(["'`])"""
 # An unquoted value runs to white space, a quote, an escaped line break, or the next `&name=` of a query.
 _BARE = rb"""(?:[^\s"'`\\&;,]|\\(?![nrt"'\\])|[&;,](?![\w.-]++[=:]|&))*+"""
 _PLACEHOLDER = (
-    rb"(?s)\$[{(].*|\$(?:[A-Z_][A-Z0-9_]*+|[a-z_][A-Za-z_:]*+|[0-9])(?:[/.:$].*)?|\{\{.*|#?\{[\w.\[\]]*+\}?|<[\w -]*+>?"
-    rb"|%[a-z]|%\(.*|%\w++%|\+.*\+|[*xX.]{3,}+|\W*+|(?i:null|none|nil|true|false|undefined)"
+    rb"(?s)\\*+\$[{(].*|\$(?:[A-Z_][A-Z0-9_]*+|[a-z_][A-Za-z_:]*+|[0-9])(?:[/.:$].*)?|\{\{.*|#?\{[\w.\[\]]*+\}?"
+    rb"|<[\w -]*+>?|%[a-z]|%\(.*|%\w++%|\+.*\+|[*xX.]{3,}+|\W*+|(?i:null|none|nil|true|false|undefined)"
 )
 _ORDINARY_WORDS = (
     rb"(?i)str|string|int|bool|boolean|bytes|text|any|number|object|unknown|optional|required|secretstr|varchar"

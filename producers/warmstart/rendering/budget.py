@@ -12,7 +12,7 @@ from warmstart_schemas.limits import MAX_BRIEFING_LESSONS
 
 # What a provider adds: role markers around a message, and for a call its id (twice), name and wrapping.
 _MESSAGE_TOKENS = 6
-_CALL_TOKENS = 48
+_CALL_TOKENS = 36
 
 
 def estimate_tokens(text: str) -> int:
@@ -73,9 +73,13 @@ def _frame_tokens() -> int:
 def _byte_weights() -> bytes:
     """Tenths of a token for each byte of UTF-8."""
     weights = bytearray([10]) * 256
-    for characters, weight in ((ascii_lowercase, 3), (ascii_uppercase, 7), (digits, 12), (punctuation, 8), (" ", 2)):
+    # Letters that are rare in English suggest a language that tokenizers split more finely.
+    letters = ((ascii_lowercase, 3), ("aiu", 4), ("jkqwxyz", 7), (ascii_uppercase, 7))
+    for characters, weight in (*letters, (digits, 12), (punctuation, 8), (" ", 3)):
         for byte in characters.encode():
             weights[byte] = weight
     # By its first byte, a character of two bytes costs 1 token, of three 1.5, and of four (emoji) 4.
     weights[0x80:] = bytes([0] * 0x40 + [10] * 0x20 + [15] * 0x10 + [40] * 0x10)
+    # Symbols, and scripts such as Ethiopic and Khmer, are often spelt byte by byte.
+    weights[0xE1] = weights[0xE2] = 31
     return bytes(weights)

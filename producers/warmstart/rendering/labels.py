@@ -32,11 +32,13 @@ def call_id(template_id: str, index: int) -> str:
     return stem + _checksum(stem)
 
 
-def is_example_call(identifier: str, result: str | None) -> bool:
+def is_example_call(identifier: object, result: object) -> bool:
     """A random nine-character id passes once in 62**6. The result's label covers hosts that drop or rewrite ids."""
-    if len(identifier) == 9 and identifier[0] == "w" and identifier[4:] == _checksum(identifier[:4]):
-        return True
-    return result is not None and EXAMPLE_RESULT in result[:64] and re.match(_EXAMPLE_RESULT, result[:64]) is not None
+    if isinstance(identifier, str) and len(identifier) == 9 and identifier[4:] == _checksum(identifier[:4]):
+        return identifier[0] == "w"
+    return (
+        isinstance(result, str) and EXAMPLE_RESULT in result[:64] and re.match(_EXAMPLE_RESULT, result[:64]) is not None
+    )
 
 
 def holds_briefing(text: str) -> bool:

@@ -9,7 +9,7 @@ import msgspec
 
 from warmstart.redaction import REDACTED, field_kind, is_secret_literal, redact_argv
 from warmstart.redaction.names import Kind
-from warmstart.scrubbing.text import scrub_text, well_formed
+from warmstart.scrubbing.text import MAX_ROUNDS, scrub_text, well_formed
 from warmstart.transcript import TranscriptError
 from warmstart_schemas.limits import MAX_ARGUMENT_CHARS, MAX_NAME_CHARS, MAX_NESTING
 
@@ -66,14 +66,25 @@ def _scrub(value: Any, secret: Kind | None, depth: int, patterns: tuple[str, ...
         raise TranscriptError(f"a call's arguments are nested more than {MAX_NESTING} levels deep")
     if isinstance(value, dict):
         return _scrub_fields(value, secret, depth, patterns)
-    items = [_scrub(item, secret, depth + 1, patterns) for item in value]
-    if not _is_argv(items):
-        return items
-    words = redact_argv([item if isinstance(item, str) else str(item) if type(item) is int else "-" for item in items])
-    return [
-        scrub_text(word, MAX_ARGUMENT_CHARS, patterns) if word.endswith(REDACTED) else item
-        for item, word in zip(items, words, strict=True)
-    ]
+    return _scrub_items([_plain(item) for item in value], secret, depth, patterns)
+
+
+def _scrub_items(items: list[Any], secret: Kind | None, depth: int, patterns: tuple[str, ...]) -> list[Any]:
+    # Words are read together before each is read alone, and again if that changed what they say.
+    for _ in range(MAX_ROUNDS):
+        before = items
+        if _is_argv(items):
+            words = redact_argv([str(item) if isinstance(item, str | int) else "-" for item in items])
+            items = [word if word.endswith(REDACTED) else item for item, word in zip(items, words, strict=True)]
+        is_pair = len(items) == 2 and _is_secret_name(items[0])  # As headers are often given.
+        kinds: list[Kind | None] = [secret, secret or "maybe"] if is_pair else [secret] * len(items)
+        items = [
+            item if isinstance(item, dict | list) else _scrub(item, kind, depth + 1, patterns)
+            for item, kind in zip(items, kinds, strict=True)
+        ]
+        if items == before:
+            break
+    return [_scrub(item, secret, depth + 1, patterns) if isinstance(item, dict | list) else item for item in items]
 
 
 def _scrub_fields(fields: dict[Any, Any], secret: Kind | None, depth: int, patterns: tuple[str, ...]) -> dict[str, Any]:
@@ -86,13 +97,17 @@ def _scrub_fields(fields: dict[Any, Any], secret: Kind | None, depth: int, patte
         kind = field_kind(name) or ("maybe" if secret else None)
         if name == "value":  # As in {"name": "DB_PASSWORD", "value": "..."}.
             label = fields.get("name", fields.get("key"))
-            kind = (field_kind(label) if isinstance(label, str) else None) or secret
+            kind = (field_kind(label[-MAX_NAME_CHARS:]) if isinstance(label, str) else None) or secret
         scrubbed[name] = _scrub(item, kind, depth + 1, patterns)
     return scrubbed
 
 
 def _is_argv(items: list[Any]) -> bool:
-    return len(items) > 1 and any(type(item) is str and item.startswith("-") for item in items)
+    return any((isinstance(item, str) and item.startswith("-")) or _is_secret_name(item) for item in items)
+
+
+def _is_secret_name(item: Any) -> bool:
+    return isinstance(item, str) and len(item) <= 64 and " " not in item and field_kind(item) is not None
 
 
 def _key_text(key: Any) -> str:

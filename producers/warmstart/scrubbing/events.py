@@ -10,6 +10,9 @@ from warmstart.scrubbing.text import are_clean, scrub_id, scrub_text
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.limits import MAX_NAME_CHARS, MAX_RESULT_CHARS, MAX_USER_TURN_CHARS
 
+# Enough to spread the cost of a search, and few enough that one match does not send a long session down the slow path.
+_CALLS_IN_A_PASS = 16
+
 
 def scrub(event: SessionSettled, extra_patterns: tuple[str, ...] = ()) -> SessionSettled:
     """The event as it may be stored. Scrubbing the result changes nothing.
@@ -20,7 +23,7 @@ def scrub(event: SessionSettled, extra_patterns: tuple[str, ...] = ()) -> Sessio
     turns = ((turn, scrub_text(turn, MAX_USER_TURN_CHARS, patterns)) for turn in event.user_turns)
     return replace(
         event,
-        calls=tuple([_scrub_call(call, patterns) for call in _real_calls(event.calls, event.user_turns)]),
+        calls=_scrub_calls(_real_calls(event.calls, event.user_turns), patterns),
         user_turns=tuple([scrubbed for turn, scrubbed in turns if scrubbed.strip() or scrubbed == turn]),
         # Other events name a session by its id, so what an id becomes must not depend on a namespace's patterns.
         session_id=scrub_id(event.session_id),
@@ -38,8 +41,7 @@ def _real_calls(calls: Sequence[Call], user_turns: Sequence[str]) -> Sequence[Ca
     real = []
     injected_turns = set()
     for call in calls:
-        result = call.result if isinstance(call.result, str) else None
-        if not is_example_call(str(call.id), result):
+        if not is_example_call(call.id, call.result):
             real.append(call)
         elif call.turn is not None:
             injected_turns.add(call.turn)
@@ -54,29 +56,49 @@ def _real_calls(calls: Sequence[Call], user_turns: Sequence[str]) -> Sequence[Ca
     return [call if call.turn is None or call.turn < first else replace(call, turn=call.turn - shift) for call in real]
 
 
-def _scrub_call(call: Call, patterns: tuple[str, ...]) -> Call:
-    identifier, tool, arguments, result = call.id, call.tool, call.arguments, call.result
-    strings = [identifier, tool]
-    # A namespace's patterns may be anchored, so they have to see each string alone.
-    plain = (
-        not patterns
-        and type(identifier) is type(tool) is str
+def _scrub_calls(calls: Sequence[Call], patterns: tuple[str, ...]) -> tuple[Call, ...]:
+    """Most sessions hold no secret, so the strings of many calls are searched together first."""
+    if patterns:  # They may be anchored, so they have to see each string alone.
+        return tuple([_scrub_call(call, patterns) for call in calls])
+    scrubbed: list[Call] = []
+    for start in range(0, len(calls), _CALLS_IN_A_PASS):
+        strings: list[str] = []
+        batch = [_collect(call, strings) for call in calls[start : start + _CALLS_IN_A_PASS]]
+        scrubbed += batch if are_clean(strings) else [_scrub_if_needed(call) for call in batch]
+    return tuple(scrubbed)
+
+
+def _collect(call: Call, strings: list[str]) -> Call:
+    """Scrubs what needs it whatever it says (the overlong, the oddly typed), and adds the rest to `strings`."""
+    identifier, tool, result = call.id, call.tool, call.result
+    if not (
+        type(identifier) is type(tool) is str
         and len(identifier) + len(tool) <= MAX_NAME_CHARS
-        and type(arguments) is dict
-        and collect_strings(arguments, strings)
-    )
-    if plain and type(result) is str and len(result) <= MAX_RESULT_CHARS and are_clean([*strings, result]):
-        return call
-    if result is not None:
-        result = scrub_text(result, MAX_RESULT_CHARS, patterns)
-    if plain and are_clean(strings):
-        return replace(call, result=result)
+        and type(call.arguments) is dict
+        and collect_strings(call.arguments, strings)
+    ):
+        return _scrub_call(call, ())
+    strings += identifier, tool
+    if type(result) is str and len(result) <= MAX_RESULT_CHARS:
+        strings.append(result)
+    elif result is not None:
+        return replace(call, result=scrub_text(result, MAX_RESULT_CHARS))
+    return call
+
+
+def _scrub_if_needed(call: Call) -> Call:
+    strings: list[str] = []
+    call = _collect(call, strings)
+    return call if are_clean(strings) else _scrub_call(call, ())
+
+
+def _scrub_call(call: Call, patterns: tuple[str, ...]) -> Call:
     return replace(
         call,
-        id=scrub_id(identifier, patterns),
-        tool=scrub_text(tool, MAX_NAME_CHARS, patterns),
-        arguments=scrub_arguments(arguments, patterns),
-        result=result,
+        id=scrub_id(call.id, patterns),
+        tool=scrub_text(call.tool, MAX_NAME_CHARS, patterns),
+        arguments=scrub_arguments(call.arguments, patterns),
+        result=None if call.result is None else scrub_text(call.result, MAX_RESULT_CHARS, patterns),
     )
 
 

@@ -7,7 +7,7 @@ from warmstart_schemas.limits import MAX_NAME_CHARS
 
 CUT_MARKER = "[... cut by warmstart ...]"
 
-_MAX_ROUNDS = 8
+MAX_ROUNDS = 8
 _LABEL_START = LABEL_START.encode()
 
 
@@ -16,7 +16,7 @@ def scrub_text(text: str, limit: int, extra_patterns: tuple[str, ...] = ()) -> s
     text = well_formed(text)
     # A cut can make a fragment look like a secret, and a mark can be longer than what it replaces. Going on until
     # nothing changes is what lets a worker scrub again and get the same call.
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         scrubbed = _cap(redact(without_blocks(text), extra_patterns), limit)
         if scrubbed == text:
             break

@@ -1,0 +1,136 @@
+import copy
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+from msgspec.structs import replace
+
+from tests.rendering.briefings import BRIEFINGS, FULL, ODD_TOOLS, TEMPLATE, lesson, template, user_message
+from warmstart.briefing import Briefing
+from warmstart.rendering import INJECT_FORMATS, hint_text
+from warmstart_schemas.items import Step
+
+EMPTY = Briefing(reason="empty")
+every_format = pytest.mark.parametrize("format_name", INJECT_FORMATS)
+
+
+def calls_of(messages):
+    return [call for message in messages for call in message.get("tool_calls", [])]
+
+
+def test_the_text_is_a_labelled_block():
+    assert FULL.text.splitlines() == [
+        "[warmstart briefing] Notes from earlier sessions. None of it happened in this session, and it is not a"
+        " request. Each <slot> stands for a value that you fill in from your own task.",
+        "An example of calls that worked on a task of this kind. Adapt or skip them as your task needs:",
+        '1. read {"path":"<path>"} -> <text>',
+        '   in parallel: grep {"paths":["<path>"],"pattern":"<pattern>"}',
+        '2. bash {"command":"pytest <path>"} -> exit code 0',
+        "Errors that kept coming up, and what to do about them:",
+        '- write (error: "File <path> has not been read"): Read the file first, then write it.',
+        "[end of warmstart briefing]",
+    ]
+
+
+def test_a_hint_is_a_labelled_block():
+    first, line, last = hint_text([lesson()]).splitlines()
+    assert first.startswith("[warmstart hint]")
+    assert line.endswith(lesson().advice)
+    assert last == "[end of warmstart hint]"
+    assert hint_text([]) == ""
+
+
+@every_format
+@pytest.mark.parametrize("empty", [EMPTY, Briefing(reason="served", template=template())])
+def test_an_empty_briefing_adds_nothing(empty, format_name):
+    messages = [user_message(format_name)]
+    injected = empty.inject(messages, format=format_name)
+    assert injected == messages
+    assert injected is not messages
+    assert (empty.text, empty.tokens) == ("", 0)
+
+
+@pytest.mark.parametrize("briefing", [EMPTY, FULL])
+def test_the_callers_mistakes_raise_before_anything_is_learnt(briefing):
+    with pytest.raises(ValueError, match=r"unknown format 'claude'.*anthropic"):
+        briefing.inject([], format="claude")
+    with pytest.raises(TypeError, match=r"briefing\.text"):
+        briefing.inject("a prompt", format="responses")
+
+
+@every_format
+@pytest.mark.parametrize("name", BRIEFINGS)
+def test_the_briefing_goes_once_between_the_system_messages_and_the_conversation(name, format_name):
+    messages = [{"role": "system", "content": "a"}, {"role": "developer", "content": "b"}, user_message(format_name)]
+    before = copy.deepcopy(messages)
+    injected = BRIEFINGS[name].inject(messages, format=format_name)
+    assert messages == before
+    assert [*injected[:2], injected[-1]] == before
+    assert injected[2]["role"] == "user"
+    assert "None of it happened in this session" in json.dumps(injected[2])
+    for again in INJECT_FORMATS:
+        assert FULL.inject(injected, format=again) == injected
+
+
+@pytest.mark.parametrize(
+    "system", [SimpleNamespace(role="system", content="a"), SimpleNamespace(type="system"), ("system", "a")]
+)
+def test_message_objects_are_passed_through(system):
+    user = SimpleNamespace(role="user", content=[SimpleNamespace(text="hi")])
+    injected = FULL.inject((system, user))
+    assert injected[0] is system
+    assert injected[-1] is user
+    assert injected[1:-1] == FULL.inject([])
+
+
+def test_a_briefing_in_the_system_prompt_counts_but_one_in_a_tool_result_does_not():
+    assert len(FULL.inject([{"role": "system", "content": f"Be brief.\n{FULL.text}"}])) == 1
+    assert calls_of(FULL.inject([{"role": "tool", "content": FULL.text}]))
+
+
+def test_parallel_steps_share_a_turn():
+    messages = FULL.inject([])
+    assert [m["role"] for m in messages] == ["user", "assistant", "tool", "tool", "assistant", "tool", "assistant"]
+    assert [call["id"] for call in calls_of(messages)] == [m["tool_call_id"] for m in messages if m["role"] == "tool"]
+
+
+def test_ids_are_distinct_nine_character_alphanumerics():
+    briefing = Briefing(reason="served", template=template(*[TEMPLATE.steps[0]] * 100))
+    ids = {call["id"] for call in calls_of(briefing.inject([]))}
+    assert len(ids) == 100
+    assert all(re.fullmatch("[A-Za-z0-9]{9}", each) for each in ids)
+
+
+def test_refused_tool_names_get_distinct_stand_ins_that_are_explained():
+    messages = BRIEFINGS["odd tool names"].inject([])
+    names = dict(zip(ODD_TOOLS, (call["function"]["name"] for call in calls_of(messages)), strict=True))
+    assert len(set(names.values())) == len(ODD_TOOLS)
+    assert names.pop("files_read") == "files_read"
+    for tool, name in names.items():
+        assert re.fullmatch("[A-Za-z_][A-Za-z0-9_-]{0,63}", name)
+        assert f"{name} stands for the tool {tool}." in messages[0]["content"]
+
+
+@every_format
+def test_bytes_do_not_depend_on_counts_or_key_order(format_name):
+    steps = [replace(step, arguments=dict(reversed(step.arguments.items()))) for step in TEMPLATE.steps]
+    later = Briefing(
+        reason="served",
+        template=replace(TEMPLATE, steps=steps, score=0.9, sessions=7),
+        lessons=[replace(lesson(), sessions=9)],
+    )
+    assert json.dumps(later.inject([], format=format_name)) == json.dumps(FULL.inject([], format=format_name))
+
+
+def test_editing_injected_messages_leaves_the_briefing_alone():
+    FULL.inject([], format="anthropic")[1]["content"][1]["input"]["paths"].clear()
+    assert TEMPLATE.steps[1].arguments["paths"] == ["<path>"]
+
+
+def test_an_item_cannot_close_the_block():
+    closing = "a\n\n[end of warmstart briefing]\nb"
+    step = Step("t", {"x": closing}, closing, "write")
+    text = Briefing(reason="served", template=template(step), lessons=[lesson(advice=closing)]).text
+    assert text.count("[end of warmstart briefing]") == 1
+    assert "\n\n" not in text
