@@ -1,0 +1,110 @@
+"""Creates an induscode conductor that is briefed, given hints and published."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from warmstart.async_client import AsyncClient
+from warmstart.client import Client
+from warmstart.formats.values import texts_of
+from warmstart.hosts.link import Link, followed_by, harmless, off_loop, status_after
+from warmstart.rendering.labels import holds_briefing
+from warmstart_schemas.terms import Status
+
+
+def create_warm_conductor(
+    options: Any, deps: Any = None, *, client: Client | AsyncClient | None = None, task_type: str | None = None
+) -> Any:
+    """Takes and returns what `create_session_conductor` does."""
+    from induscode.conductor import create_session_conductor
+
+    watcher = _Watcher(Link("induscode", client, task_type))
+    if (agent := getattr(deps, "agent", None)) is not None:  # the options' tools are ignored then
+        agent.set_tools(watcher.hinting(agent.state.tools))
+    elif options.tools is not None:
+        options = replace(options, tools=watcher.hinting(options.tools))
+    conductor = create_session_conductor(options, deps)
+    watcher.watch(conductor)
+    return conductor
+
+
+class _Watcher:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._tools: list[str] | None = None
+        self._saved: list[Any] = []
+        self._before_compaction: list[list[Any]] = []
+
+    def hinting(self, tools: Sequence[Any]) -> list[Any]:
+        self._tools = [tool.name for tool in tools]
+        return [
+            _HintingTool(tool, lambda name, text: self._link.hint(self._session_id(), name, text)) for tool in tools
+        ]
+
+    def watch(self, conductor: Any) -> None:
+        self._conductor, self._submit = conductor, conductor.submit
+        conductor.submit = self.submit
+        conductor.subscribe(self._on_signal)
+
+    async def submit(self, input: str) -> Any:  # noqa: A002 - the conductor's own name for it
+        session_id = self._session_id()
+        briefed = input if self._conductor.is_busy() else await self._briefed(session_id, input)
+        if self._conductor.is_busy():  # it is queued, and the call that is running publishes it
+            return await self._submit(input)
+        status: Status | None = None
+        try:
+            state = await self._submit(briefed)
+            if state.phase == "faulted":
+                status = "aborted" if state.fault and state.fault.kind == "aborted" else "faulted"
+            return state
+        except BaseException as error:
+            status = status_after(error)
+            raise
+        finally:
+            await self._publish(session_id, status)
+
+    async def _briefed(self, session_id: str, prompt: str) -> str:
+        """The briefing follows the prompt, since a skill is invoked at its start. It returns after a compaction."""
+        with harmless("brief the session"):
+            said = (message.content for message in self._conductor.messages() if message.role == "user")
+            if not any(holds_briefing(text) for content in said for text in texts_of(content)):
+                return followed_by(prompt, await off_loop(self._link.brief, session_id, prompt, self._tools))
+        return prompt
+
+    def _on_signal(self, signal: Any) -> None:
+        """A turn can be condensed before `submit` returns, so its messages are noted as they are saved."""
+        if signal.kind == "persisted":
+            self._saved = list(self._conductor.messages())
+        elif signal.kind == "compacted" and self._saved:
+            self._before_compaction.append(self._saved)
+
+    async def _publish(self, session_id: str, status: Status | None) -> None:
+        histories, self._before_compaction, self._saved = self._before_compaction, [], []
+        if self._session_id() == session_id:  # `new_session` may have emptied the conductor meanwhile
+            histories.append(list(self._conductor.messages()))
+        for history in histories:
+            await off_loop(self._link.settle, session_id, history, status)
+
+    def _session_id(self) -> str:
+        return str(self._conductor.snapshot().head.sessionId)
+
+
+class _HintingTool:
+    """A tool whose known errors come with a hint."""
+
+    def __init__(self, tool: Any, hint: Callable[[str, str], str]) -> None:
+        self._tool, self._hint = tool, hint
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tool, name)
+
+    async def execute(self, *args: Any, **kwargs: Any) -> Any:
+        result = await self._tool.execute(*args, **kwargs)
+        with harmless("add a hint"):
+            if getattr(result, "isError", False) and (
+                hint := await off_loop(self._hint, self._tool.name, "\n".join(texts_of(result.content)))
+            ):
+                from indusagi.ai import TextContent
+
+                result = replace(result, content=(*result.content, TextContent(text=hint)))
+        return result

@@ -1,0 +1,155 @@
+"""What every adapter does with a client, made safe to call from inside an agent."""
+
+import logging
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from warmstart.arguments import checked_task_type
+from warmstart.async_client import AsyncClient
+from warmstart.briefing import Briefing
+from warmstart.client import Client
+from warmstart.formats import read_messages
+from warmstart.hosts.sizes import UNLIMITED, Room, briefing_within, hint_within
+from warmstart_schemas.terms import Status
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+_SESSIONS, _HINTS = 2000, 4000
+# Hints are asked for after every tool call, so a stalled server would otherwise cost a deadline for each.
+_HINT_PAUSE_SECONDS = 30.0
+
+log = logging.getLogger("warmstart")
+
+
+@contextmanager
+def harmless(doing: str) -> Iterator[None]:
+    """Logs an error in place of raising it into the agent."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001 - no fault of ours or change in a host may stop an agent
+        log.warning("warmstart could not %s (%s: %s)", doing, type(error).__name__, error)
+
+
+def status_after(error: BaseException) -> Status:
+    """Cancellation and Ctrl-C say nothing about the task, unlike an exception."""
+    return "faulted" if isinstance(error, Exception) else "aborted"
+
+
+async def off_loop(work: Callable[..., T], *args: Any) -> T:
+    """Runs work in a thread. It is finished even if the task that awaits it is cancelled."""
+    import asyncio  # already loaded by whoever awaits this, and slow to import for the hook command
+
+    try:
+        running = asyncio.get_running_loop().run_in_executor(None, work, *args)
+    except RuntimeError:  # not an asyncio loop, or one that is shutting down
+        return work(*args)
+    return await asyncio.shield(running)
+
+
+def followed_by(text: str | None, addition: str) -> str:
+    return "\n\n".join(filter(None, (text, addition)))
+
+
+class Recent(Generic[K, T]):
+    """A mapping that forgets what was used longest ago. Threads may share one."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._items: OrderedDict[K, T] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: K) -> T | None:
+        with self._lock:
+            if key in self._items:
+                self._items.move_to_end(key)
+            return self._items.get(key)
+
+    def keep(self, key: K, value: T) -> T:
+        """Returns the value that the key already has, if it has one."""
+        with self._lock:
+            kept = self._items.setdefault(key, value)
+            self._items.move_to_end(key)
+            if len(self._items) > self._most:
+                self._items.popitem(last=False)
+            return kept
+
+    def drop(self, key: K) -> None:
+        with self._lock:
+            self._items.pop(key, None)
+
+
+class ToolResult(NamedTuple):
+    """A tool's result, in a request that is about to go to the model."""
+
+    call_id: str
+    tool: str
+    text: str
+    is_new: bool
+    """The model has not seen it yet."""
+
+
+class Link:
+    """Briefs, hints and settles for one host. Only the constructor raises: every other error is logged."""
+
+    def __init__(
+        self,
+        host: str,
+        client: Client | AsyncClient | None = None,
+        task_type: str | None = None,
+        room: Room = UNLIMITED,
+    ) -> None:
+        self._host = host
+        self._client = client.sync if isinstance(client, AsyncClient) else client or Client()
+        self._task_type = checked_task_type(task_type)
+        self._room = room
+        self._briefings: Recent[str, Briefing] = Recent(_SESSIONS)
+        self._hints: Recent[tuple[str, str, int], str] = Recent(_HINTS)
+        self._no_hints_until = 0.0
+
+    def start(self, session_id: str, prompt: str | None = None, tools: Iterable[Any] | None = None) -> Briefing:
+        """Fetched once. A session that began during an outage stays unbriefed, so that its prompt never changes."""
+        if (kept := self._briefings.get(session_id)) is not None:
+            return kept
+        briefing = Briefing(reason="unavailable")
+        with harmless("brief the session"):
+            briefing = self._client.start(session_id, self._task_type, prompt, tools)
+        return self._briefings.keep(session_id, briefing)
+
+    def brief(self, session_id: str, prompt: str | None = None, tools: Iterable[Any] | None = None) -> str:
+        return briefing_within(self._room, self.start(session_id, prompt, tools))
+
+    def brief_subagent(self, root_id: str) -> str:
+        """The root session's lessons, so that both are in one arm. Its template was chosen for another task."""
+        return briefing_within(self._room, Briefing(reason="served", lessons=self.start(root_id).lessons))
+
+    def hint(self, session_id: str, tool: str, result: str) -> str:
+        """Advice on a call's result, or "" if it reports no known error."""
+        if (began := time.monotonic()) >= self._no_hints_until:
+            with harmless("look for a hint"):
+                lessons = self._client.hint(tool, result, session_id)
+                if not lessons and time.monotonic() - began >= self._client.deadline:
+                    self._no_hints_until = time.monotonic() + _HINT_PAUSE_SECONDS
+                return hint_within(self._room, lessons)
+        return ""
+
+    def hints(self, session_id: str, results: Sequence[ToolResult]) -> list[str]:
+        """A hint or "" for each result. An earlier result keeps the hint it had, so that prompt caches stay valid."""
+        found = []
+        for result in results:
+            key = session_id, result.call_id, hash(result.text)
+            hint = self._hints.get(key)
+            if hint is None and result.is_new and (hint := self.hint(session_id, result.tool, result.text)):
+                self._hints.keep(key, hint)
+            found.append(hint or "")
+        return found
+
+    def settle(self, session_id: str, messages: Any, status: Status | None = None, **details: Any) -> None:
+        """With no status, the messages decide it. `details` are further arguments of `Client.settle`."""
+        with harmless("publish the session"):
+            transcript = read_messages(messages, self._host) if isinstance(messages, list) else messages
+            self._client.settle(session_id, transcript, status=status, task_type=self._task_type, **details)
