@@ -12,6 +12,8 @@ class Proposal(Struct, frozen=True, array_like=True, gc=False):
 
     literal: str
     slot: str
+    provisional: bool = False
+    """Whether it is shown anyway while fewer than three sessions have used the tool, and so could share it."""
 
 
 class Verbatim(Struct, frozen=True, array_like=True, gc=False):

@@ -5,6 +5,13 @@ from collections.abc import Collection
 from typing import Any, Final
 
 from warmstart_worker.mining import literals
+from warmstart_worker.mining.programs import words
+
+USUAL_NAMES: Final = words(
+    """command cmd commands CommandLine script keystrokes input code action description timeout workdir cwd path
+    file_path filePath content file_text old_string new_string old_str new_str pattern glob offset limit query url"""
+)
+"""Argument names so widespread that they need no other session's word."""
 
 MAX_ARGUMENTS: Final = 16
 _MAX_ITEMS: Final = 4

@@ -6,14 +6,22 @@ from typing import Final
 
 from warmstart_schemas.drafts import Proposal
 from warmstart_worker.mining import literals
-from warmstart_worker.mining.command_traits import PROGRAM_NAME, is_no_op, runs_script, subcommand_positions
-from warmstart_worker.mining.flags import INSTALLERS, KNOWN_FLAGS, OPERANDS, QUOTED_SLOTS, SHORT_FLAG_VALUES, SWITCHES
+from warmstart_worker.mining.command_traits import PROGRAM_NAME, runs_script, shown_commands, subcommand_positions
+from warmstart_worker.mining.flags import (
+    FLAG_VALUES,
+    INSTALLERS,
+    KNOWN_FLAGS,
+    OPERANDS,
+    QUOTED_SLOTS,
+    SHORT_FLAG_VALUES,
+    SWITCHES,
+)
 from warmstart_worker.mining.programs import KNOWN_SUBCOMMANDS, PROGRAMS, program_name, words
 from warmstart_worker.mining.shell import ASSIGNMENT, KNOWN_WRAPPERS, Command
+from warmstart_worker.mining.words import is_common_word
 
 Piece = str | Proposal
 
-_MAX_COMMANDS: Final = 6
 _MAX_WORDS: Final = 16
 _MAX_WORDS_READ: Final = 60
 _MAX_ALIKE_OPERANDS: Final = 2
@@ -25,23 +33,11 @@ _LONG_FLAG = re.compile(r"--?[A-Za-z][A-Za-z_-]{1,39}\d?")
 _VARIABLE = re.compile(r"[A-Z][A-Z_]{1,31}")
 _SYNTAX: Final = words(". .. - -- ./... {} + ! /dev/null")
 _PUBLIC_WORDS: Final = words("HEAD origin main master f d")
+_NEVER_SHOWN: Final = QUOTED_SLOTS | words(
+    "value argument output branch namespace grep include exclude database base head"
+)
 _TRIGGERS: Final = words("run exec dlx -m")
 _JOINS: Final = {"&&": " && ", "||": " || ", "|": " | ", "&": " & "}
-
-
-def shown_commands(commands: Sequence[Command]) -> list[Command]:
-    """The commands worth showing: the first few that the shell itself runs, without `cd`, `echo` and the like."""
-    outer = [command for command in commands if not command.nested]
-    if all(map(is_no_op, outer)):
-        outer = list(commands)
-    shown = []
-    for at, command in enumerate(outer):
-        feeds_next = at + 1 < len(outer) and outer[at + 1].operator == "|"
-        if not is_no_op(command) or (feeds_next and command.program in ("echo", "printf")):
-            shown.append(command)
-            if len(shown) == _MAX_COMMANDS:
-                break
-    return shown
 
 
 def draft_command(commands: Sequence[Command], personal: Collection[str]) -> tuple[Piece, ...]:
@@ -58,7 +54,8 @@ def join_pieces(pieces: Iterable[Piece], shown: Container[Proposal] = ()) -> str
 
 def mask_command(commands: Sequence[Command], personal: Collection[str] = ()) -> str:
     """The commands as they may be shown on one session's word."""
-    return join_pieces(draft_command(shown_commands(commands), personal))
+    pieces = draft_command(shown_commands(commands), personal)
+    return join_pieces(pieces, {piece for piece in pieces if isinstance(piece, Proposal) and piece.provisional})
 
 
 class _Writer:
@@ -111,10 +108,10 @@ class _Writer:
 
     def _vouch(self, name: str) -> bool:
         """Spends the step's allowance of words that no table knows."""
-        cost = len(literals.short_parts(name))
-        if cost > min(2, self.allowance) or len(name) > 20:
+        parts = literals.short_parts(name)
+        if len(parts) > min(2, self.allowance) or not name.islower() or any(len(part) > 12 for part in parts):
             return False
-        self.allowance -= cost
+        self.allowance -= len(parts)
         return True
 
     def _write_name(self, name: str) -> None:
@@ -135,7 +132,7 @@ class _Writer:
             elif pending and program_name(word) == pending[0]:
                 wrapper = pending.pop(0)
                 self._write_name(wrapper)
-            elif word in _TRIGGERS or word in KNOWN_FLAGS or word == "{}" or _SHORT_FLAGS.fullmatch(word):
+            elif word in _TRIGGERS or word in KNOWN_FLAGS or word == "{}" or self._is_short_flag(word):
                 self.pieces.append(" " + word)
             elif not word.startswith("-"):
                 self.pieces.append(" " + self._slot(OPERANDS.get(wrapper, ("value",))[0], word))
@@ -212,24 +209,27 @@ class _Writer:
             if word[1:2] in valued and len(word) > 2:
                 self._write_value(" " + word[:2], valued[word[1]], word[2:])
                 return 0
-            if _SHORT_FLAGS.fullmatch(flag) and not literals.is_private_name(flag[1:], self.personal):
+            if self._is_short_flag(flag):
                 return self._write_short_flag(flag, valued.get(flag[-1]), value if equals else None, following)
         takes_next = not equals and flag not in SWITCHES and not flag.startswith("--no-") and _is_value(following)
-        value = value if equals else (following or "")
-        joint = "=" if equals else " "
-        name = "_".join(literals.short_parts(flag))
-        if flag in KNOWN_FLAGS or (literals.is_plain_literal(flag.lstrip("-"), ()) and self._vouch(flag)):
-            if equals or takes_next:
-                self._write_value(
-                    f" {flag}{joint}", "pattern" if name in ("name", "iname") and flag[1] != "-" else name, value
-                )
+        lead = f" {flag}{equals or ' '}" if equals or takes_next else ""
+        name = FLAG_VALUES.get(flag) or "_".join(literals.short_parts(flag))
+        if flag in KNOWN_FLAGS:
+            if lead:
+                self._write_value(lead, name, value if equals else following or "")
             else:
                 self.pieces.append(" " + flag)
         elif self._is_odd_flag(flag):
-            self.pieces.append(Proposal(f" {flag}{joint}<{name}>" if equals or takes_next else " " + flag, ""))
-        elif flag[1:2] != "-":
-            return 0
+            self._write_odd_flag(flag, lead, name, value if equals else following or "")
         return int(takes_next)
+
+    def _is_short_flag(self, flag: str) -> bool:
+        spells_a_word = len(flag) == 4 and (flag[1:].lower() in self.personal or is_common_word(flag[1:]))
+        return _SHORT_FLAGS.fullmatch(flag) is not None and not spells_a_word
+
+    def _write_odd_flag(self, flag: str, lead: str, name: str, value: str) -> None:
+        provisional = literals.is_plain_literal(flag.lstrip("-"), ()) and self._vouch(flag)
+        self.pieces.append(Proposal(lead + self._slot(name, value) if lead else " " + flag, "", provisional))
 
     def _is_odd_flag(self, flag: str) -> bool:
         # With one dash, the letters may be a value attached to its flag, as in `-psecret`.
@@ -265,9 +265,6 @@ class _Writer:
             self.pieces.append(f" {operator}{target}")
         else:
             self.pieces.append(f" {operator} {self._slot('path', target)}")
-
-
-_NEVER_SHOWN: Final = QUOTED_SLOTS | words("value argument output branch namespace grep include exclude database")
 
 
 def _is_value(word: str | None) -> bool:

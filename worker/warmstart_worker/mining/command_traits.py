@@ -24,12 +24,14 @@ PROGRAM_NAME: Final = re.compile(r"[A-Za-z][A-Za-z0-9_+-]{0,31}")
 _SUBCOMMAND = re.compile(r"[a-z]{2,16}(?:[:_-][a-z]{1,16}){0,3}")
 _SEPARATORS = re.compile(r"[:_-]")
 _VALUED_GLOBAL_FLAGS: Final = words("-C -c -n -R -f --namespace --context --repo --prefix --cwd --filter --profile")
+_CONTAINER_GROUPS: Final = words("compose image container volume network system")
 _UNKNOWN_PROGRAM_DEPTH: Final = 2
+_MAX_SHOWN_COMMANDS: Final = 6
 
 _CLASS_RANK: Final[tuple[ToolClass, ...]] = ("code", "research", "file")
 _READS: Final = words(
     """status log diff show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog merge-base reflog
-    list ls freeze version info ps images logs inspect"""
+    list ls freeze version info ps images logs inspect search policy"""
 )
 _LISTS_WHEN_BARE: Final = words("branch tag remote")
 _CONNECTS: Final = words("clone fetch pull push ls-remote install download publish login")
@@ -49,14 +51,15 @@ def subcommand_positions(command: Command) -> list[int]:
     program, arguments = command.program, command.arguments
     known = program in PROGRAMS
     depth = SUBCOMMAND_DEPTH.get(program, 0) if known else _UNKNOWN_PROGRAM_DEPTH * (not runs_script(command))
+    if not depth:
+        return []
+    groups = _CONTAINER_GROUPS if program in ("docker", "podman") else COMMAND_GROUPS
     positions: list[int] = []
     at = 0
-    while depth and known and at < len(arguments) and arguments[at].startswith("-"):
+    while known and at < len(arguments) and arguments[at].startswith("-"):
         at += 2 if arguments[at] in _VALUED_GLOBAL_FLAGS else 1
     while len(positions) < depth and at < len(arguments) and _is_subcommand(arguments[at]):
-        if known and not positions and arguments[at] in COMMAND_GROUPS and program not in ("docker", "podman"):
-            depth = 2
-        elif arguments[at] in ("compose", "image", "container", "volume", "network", "system") and not positions:
+        if not positions and arguments[at] in groups:
             depth = 2
         positions.append(at)
         at += 1
@@ -94,6 +97,30 @@ def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
         else:
             actions[" ".join([command.program, *_subcommands(command)])] = None
     return tuple(actions)
+
+
+def shown_commands(commands: Sequence[Command]) -> list[Command]:
+    """The commands worth showing: the first few that the shell itself runs, without repeats, `cd` and `echo`."""
+    outer = [command for command in commands if not command.nested]
+    if all(map(is_no_op, outer)):
+        outer = list(commands)
+    if len(outer) == 1:
+        return [] if is_no_op(outer[0]) else outer
+    pipelines: list[list[Command]] = []
+    for command in outer:
+        if command.operator != "|" or not pipelines:
+            pipelines.append([])
+        pipelines[-1].append(command)
+    shown: list[Command] = []
+    seen: set[str] = set()
+    for pipeline in pipelines:
+        actions = actions_of(pipeline)
+        if not seen.issuperset(actions) and len(shown) < _MAX_SHOWN_COMMANDS:
+            seen.update(actions)
+            shown += [command for command in pipeline if not is_no_op(command) or command.program in ("echo", "printf")]
+            if any(command.heredoc is not None for command in pipeline):
+                break  # What follows a here-document is easy to miss, and reads better as a step of its own.
+    return shown[:_MAX_SHOWN_COMMANDS]
 
 
 def _subcommands(command: Command) -> list[str]:

@@ -12,7 +12,6 @@ from warmstart_worker.mining.programs import (
     NO_OPS,
     PROGRAMS,
     SHELLS,
-    SUBCOMMAND_DEPTH,
     words,
 )
 from warmstart_worker.mining.shell import Command
@@ -56,17 +55,16 @@ _DOWNLOADERS: Final = words("curl wget http xh nc Invoke-WebRequest iwr irm base
 _EVALUATORS: Final = SHELLS | {"eval", "source", ".", "iex", "Invoke-Expression"}
 _DEVICE = re.compile(r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|disk|mapper/)")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{0,40}")
+_FILE_NAME = re.compile(r"\.[A-Za-z]{1,5}\Z")
 _SYSTEM_FOLDERS: Final = words("/ /* ~ ~/ $HOME /etc /usr /var /home /bin /lib")
 
 
 def commands_destroy(commands: Sequence[Command]) -> bool:
     downloads = False
     for command in commands:
-        if _destroys(command):
+        if _destroys(command) or (downloads and _may_run_download(command)):
             return True
         downloads |= command.program in _DOWNLOADERS
-    if downloads and any(map(_runs_its_input, commands)):
-        return True
     # Text that is echoed into an interpreter, or written to a script and then run, is code too.
     if any(_runs_code(command) for command in commands):
         texts = [word for command in commands if _holds_code(command) for word in command.arguments]
@@ -117,8 +115,8 @@ def _holds_code(command: Command) -> bool:
     return command.program in ("echo", "printf") or _runs_code(command)
 
 
-def _runs_its_input(command: Command) -> bool:
-    if command.program in _EVALUATORS and (command.operator == "|" or command.arguments[:1] != ("--version",)):
+def _may_run_download(command: Command) -> bool:
+    if command.program in _EVALUATORS or (command.program not in PROGRAMS and "/" in command.path):
         return True
     reads_stdin = command.operator == "|" and command.arguments[:1] in ((), ("-",))
     runs_substitution = "$(...)" in command.arguments[:2]
@@ -148,7 +146,8 @@ def _destroys(command: Command) -> bool:
         return True
     if tool_class == "file" or (program in INTERPRETERS and not any("manage" in word for word in arguments[:1])):
         return False
-    if program in SUBCOMMAND_DEPTH and "DELETE" in arguments:
+    # An unknown program may be a wrapper, with options of its own before the command.
+    if _sends_delete(command) or (program not in PROGRAMS and code_destroys(" ".join(arguments))):
         return True
     operands = [word.lower() if program in DATABASE_CLIENTS else word for word in arguments if word[:1] != "-"]
     return any(
@@ -191,9 +190,6 @@ def _git(command: Command) -> bool:
         case "stash" | "worktree" | "remote" | "reflog" | "submodule" | "notes" | "lfs":
             return not {"drop", "clear", "remove", "rm", "prune", "expire", "delete", "deinit"}.isdisjoint(rest[:1])
     return False
-
-
-_FILE_NAME = re.compile(r"\.[A-Za-z]{1,5}\Z")
 
 
 def _sends_delete(command: Command) -> bool:

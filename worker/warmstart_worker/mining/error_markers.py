@@ -23,8 +23,9 @@ _REFUSAL = re.compile(
                                     |interrupted|skipped|did\ not\ approve|chose\ not)
       | (?:[\w`'"-]{1,40}\ ){0,5}(?:denied|rejected|declined|cancell?ed|aborted|interrupted|blocked|skipped)
           \ by\ (?:the\ |a\ |your\ )?(?:[\w-]{1,20}\ )?(?:user|operator|policy|hook|guardrail|approval|administrator)
-      | (?:the\ |this\ )?(?:tool(?:\ call|\ use|\ execution)?|command|execution|operation|request)\ (?:was\ |has\ been\ )?
-          (?:denied|rejected|cancell?ed|aborted|interrupted|blocked|skipped|not\ approved)(?=[.:;\]<\n]|\ [-\u2014]|\Z)
+      | (?:the\ |this\ )?(?:tool(?:\ call|\ use|\ execution)?|command|execution|operation|request)\ (?:was\ )?
+          (?:has\ been\ )?(?:denied|rejected|cancell?ed|aborted|interrupted|blocked|skipped|not\ approved)
+          (?=[.:;\]<\n]|\ [-\u2014]|\Z)
       | sibling\ tool\ call | cancell?ed:\ parallel | (?-i:BLOCKED|DENIED):
       | permission\ (?:to\ use|for\ this)\ .{0,300}?denied
       | .{0,30}?requested\ permissions?\ to\ .{0,300}?granted
@@ -70,12 +71,13 @@ _ERROR_OPENING = _any_of(
 _ERROR_SENTENCE = re.compile(
     r"""(?ix)
       (?:invalid|unsupported|unknown|unrecognized|missing\ required|cannot|can't|unauthorized|forbidden)\b[ :]
-    | (?!no\ )(?:[\w`'"/.:\#-]{1,120}\ ){0,6}(?:not\ found|does\ not\ exist|doesn't\ exist|already\ exists|timed\ out
+    | (?!no\ )(?:(?:[\w/.\#-]{1,120}+|[`'"][^`'"]{1,120}+[`'"])\ ){0,6}
+      (?:not\ found|does\ not\ exist|doesn't\ exist|already\ exists|timed\ out
         |is\ required|is\ not\ (?:a\ )?(?:valid|defined|allowed|supported|function|directory))\b
     | (?:.{0,160}:\ )?(?:no\ such\ file|permission\ denied|access\ denied|connection\ refused|rate\ limit\ exceeded)
     | nothing\ readable | you\ must\ (?:first\ )?read | file\ has\ (?:not\ been\ read|been\ (?:\w+\ )?modified)
     | found\ (?:\d+|multiple)\ (?:matches|occurrences)\ (?:of|for)\ (?:the\ (?:string|text)|old)
-    | no\ replacement\ was\ performed | .{0,80}?\ must\ (?:be|not|have)\ 
+    | no\ replacement\ was\ performed | (?!I\ |we\ )(?:[\w`'".-]{1,40}\ ){1,3}must\ (?:be|not|have)\b
     """
 )
 _CRASH_LINE = _any_of(

@@ -11,7 +11,8 @@ SWITCHES: Final = words(
     --name-status --no-cache --no-cache-dir --no-edit --no-ff --no-header --no-install-recommends --no-pager --noEmit
     --oneline --paginate --porcelain --quiet --rebase --recursive --release --save-dev --short --show-current --silent
     --staged --stat --upgrade --verbose --version --watch --write --yes -print -empty -not -version -help -race -cover
-    -Wall -Wextra -static -shared -fPIC -fsSL -tlnp -tulpn -tuln -xzvf -czvf -xvzf -tzvf -nographic"""
+    -Wall -Wextra -static -shared -fPIC -fsSL -tlnp -tulpn -tuln -xzvf -czvf -xvzf -tzvf -nographic
+    --rm --build --detach --interactive --installed --force --strict"""
 )
 """Flags that take no value."""
 
@@ -21,21 +22,33 @@ KNOWN_FLAGS: Final = SWITCHES | words(
     --json --label --limit --max-count --max-time --message --method --name --namespace --output --port --prefix
     --pretty --query --repo --request --search --since --sort --state --status --tail --target --tb --timeout --title
     --type --with --workflow -name -iname -path -type -maxdepth -mindepth -mtime -newer -size -perm -regex -exec
-    -execdir -tags -run -count -timeout -std"""
+    -execdir -tags -run -count -timeout -std --env --platform --profile --region --project --package
+    --cov --maxfail --author --assignee --user --dir"""
 )
 
-_GREP: Final = {"A": "lines", "B": "lines", "C": "lines", "m": "count", "e": "pattern", "g": "glob"}
-_COMPILER: Final = {"o": "output", "I": "path", "L": "path", "l": "library", "D": "macro"}
+FLAG_VALUES: Final = {
+    "--json": "fields",
+    "-name": "pattern",
+    "-iname": "pattern",
+    "-run": "pattern",
+    "--include": "glob",
+    "--exclude": "glob",
+}
+"""What a flag's value is, where the flag's own name does not say."""
+
+_SHARED_SHORT_FLAGS: Final = [
+    (words("grep egrep fgrep rg ag"), {**dict.fromkeys("ABC", "lines"), "m": "count", "e": "pattern", "g": "glob"}),
+    (words("gcc g++ cc c++ clang clang++"), {"o": "output", "I": "path", "L": "path", "l": "library", "D": "macro"}),
+    (words("head tail"), {"n": "lines", "c": "bytes"}),
+    (INTERPRETERS | SHELLS, {"c": "code"}),
+    (words("node perl ruby Rscript R lua julia tsx ts-node"), {"e": "code"}),
+    (DATABASE_CLIENTS, {"c": "sql", "e": "sql", "u": "user", "U": "user", "h": "host", "p": "value", "a": "value"}),
+    (words("kubectl oc helm"), {"n": "namespace", "o": "format", "l": "selector", "f": "path"}),
+    (words("gh glab"), {"R": "repo", "L": "limit", "q": "jq", "X": "method", "f": "field"}),
+    (words("pip pip3"), {"r": "path", "e": "path", "i": "url"}),
+]
 SHORT_FLAG_VALUES: Final[dict[str, dict[str, str]]] = {
-    **dict.fromkeys(words("grep egrep fgrep zgrep rg ag"), _GREP),
-    **dict.fromkeys(words("gcc g++ cc c++ clang clang++ gfortran rustc"), _COMPILER),
-    **dict.fromkeys(words("head tail"), {"n": "lines", "c": "bytes"}),
-    **dict.fromkeys(INTERPRETERS | SHELLS, {"c": "code"}),
-    **dict.fromkeys(words("node perl ruby Rscript R lua julia"), {"e": "code"}),
-    **dict.fromkeys(DATABASE_CLIENTS, {"c": "sql", "e": "sql", "u": "user", "U": "user", "h": "host", "p": "value"}),
-    **dict.fromkeys(words("kubectl oc helm"), {"n": "namespace", "o": "format", "l": "selector", "f": "path"}),
-    **dict.fromkeys(words("gh glab"), {"R": "repo", "L": "limit", "q": "jq", "X": "method", "f": "field"}),
-    **dict.fromkeys(words("pip pip3"), {"r": "path", "e": "path", "i": "url"}),
+    **{program: flags for programs, flags in _SHARED_SHORT_FLAGS for program in programs},
     "git": {"m": "message", "C": "path", "n": "count", "b": "branch", "S": "text", "c": "setting"},
     "curl": {"X": "method", "H": "header", "d": "data", "o": "path", "u": "user", "A": "text", "w": "text"},
     "wget": {"O": "path"},

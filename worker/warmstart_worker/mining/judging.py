@@ -116,7 +116,7 @@ def judge_calls(calls: Sequence[Call], settings: Settings) -> list[JudgedCall]:
     tools = {name: _Tool(_rule_for(name, settings), *tool_traits(name)) for name in {call.tool for call in calls}}
     judged = [JudgedCall(call, tools[call.tool]) for call in calls]
     # A host that opens one failure with its exit code, and says nothing of success, does so for every failure.
-    checked = {call.tool for call in calls if call.result and exit_codes.failure_header(call.result)}
+    checked = {call.tool for call in calls if call.flag != "ok" and exit_codes.failure_header(call.result or "")}
     running: dict[str, list[JudgedCall]] = {}
     for each in judged:
         call = each.call

@@ -63,7 +63,8 @@ _WRAPPERS: Final = {
 }
 KNOWN_WRAPPERS: Final = frozenset(_WRAPPERS)
 
-_KEYWORDS: Final = words("if then else elif fi do done while until esac { } !")
+# `...` is what remains of a substitution when the word that held it is read as a script.
+_KEYWORDS: Final = words("if then else elif fi do done while until esac { } ! ...")
 _HEADINGS: Final = words("for case select")
 # These run a command that comes somewhere after options of their own.
 _CARRIERS: Final = words("ssh su runuser watch parallel tmux screen flock nsenter strace script adb vagrant mise trap")

@@ -7,6 +7,9 @@ MAX_DEPTH: Final = 12
 UNREADABLE: Final = "<unreadable>"
 """Stands for text nested too deeply to follow, so that nobody takes it for harmless."""
 
+_OPERATORS: Final = {"\n": ";", ";;": ";", ";;&": ";", "|&": "|"}
+_MAX_REDIRECTS: Final = 16
+
 _TOKEN = re.compile(
     r"""(?:[^\S\n]|\\\r?\n)*+(?:
         (?P<plain>(?:[^\s'"\\$`;&|<>()\#]++(?:[ \t]++|(?=[\n;&|)])|\Z))++)
@@ -159,14 +162,16 @@ class _Lexer:
             end, after = _find_delimiter(self.text, at, delimiter, indented)
             phrase.heredoc, at = self.text[at:end], after
             if expands:
-                inner, cursor = _Lexer(phrase.heredoc, self.phrases), 0
-                while expansion := _EXPANSION.search(inner.text, cursor):
-                    cursor = inner._read_substitution(expansion.start(), depth)
+                phrase.heredoc = _Lexer(phrase.heredoc, self.phrases).expand(depth)
         return at
 
-
-_OPERATORS: Final = {"\n": ";", ";;": ";", ";;&": ";", "|&": "|"}
-_MAX_REDIRECTS: Final = 16
+    def expand(self, depth: int) -> str:
+        """The text with its substitutions read and taken out, so that a shell fed with it does not read them again."""
+        parts, at = [], 0
+        while expansion := _EXPANSION.search(self.text, at):
+            parts += [self.text[at : expansion.start()], "$(...)"]
+            at = self._read_substitution(expansion.start(), depth)
+        return "".join([*parts, self.text[at:]])
 
 
 def _unescape(escape: re.Match[str]) -> str:

@@ -6,9 +6,8 @@ from typing import Final
 
 from msgspec import Struct
 
-from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
-from warmstart_worker.mining.command_slots import shown_commands
-from warmstart_worker.mining.command_traits import SCRIPT, actions_of
+from warmstart_schemas.limits import MAX_RESULT_CHARS, MAX_TEMPLATE_STEPS
+from warmstart_worker.mining.command_traits import SCRIPT, actions_of, shown_commands
 from warmstart_worker.mining.destructive import SELECTOR_KEYS
 from warmstart_worker.mining.judging import JudgedCall
 from warmstart_worker.mining.literals import TOOL_NAME, is_plain_literal
@@ -18,6 +17,8 @@ from warmstart_worker.mining.tools import TOOL_LOADERS, plain_name
 _MAX_KINDS: Final = 200
 _MAX_TRIES: Final = 8
 _MAX_CALLS_BETWEEN: Final = 12
+# A result this long has probably lost its middle, and a value with it.
+_CUT_RESULT_CHARS: Final = MAX_RESULT_CHARS * 9 // 10
 _MAX_VALUES: Final = 16
 _OPERATION_WORTH: Final = 0.5
 
@@ -112,6 +113,8 @@ def _must_follow(step: JudgedCall, values: list[str], earlier: JudgedCall) -> bo
     if step.call.turn is not None and step.call.turn == earlier.call.turn:
         return False
     result = earlier.call.result or ""
+    if values and len(result) >= _CUT_RESULT_CHARS:
+        return True
     found = [value for value in values if value in result]
     # A value that the earlier call was itself given did not come from its result.
     return bool(found) and not set(_values(earlier)).issuperset(found)

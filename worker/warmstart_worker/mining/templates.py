@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, Final
 
 from warmstart_schemas.drafts import DraftStep, Proposal
 from warmstart_schemas.hashing import item_id, stable_hash
 from warmstart_schemas.items import Step
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.argument_slots import draft_arguments
+from warmstart_worker.mining.argument_slots import USUAL_NAMES, draft_arguments
 from warmstart_worker.mining.command_slots import draft_command, join_pieces
 from warmstart_worker.mining.command_traits import SCRIPT, actions_of
 from warmstart_worker.mining.judging import JudgedCall, ShellInput
@@ -77,6 +78,8 @@ def candidate_literals(steps: Iterable[DraftStep]) -> Iterable[str]:
 
 
 def _candidates(step: DraftStep) -> Iterator[str]:
+    yield _candidate("tool", step.tool)
+    yield from (_candidate("name", step.tool, name) for name in step.arguments if name not in USUAL_NAMES)
     yield from (_argument_candidate(step, name) for name in step.proposals)
     yield from (_word_candidate(step, piece) for piece in step.command if isinstance(piece, Proposal))
     if isinstance(step.result, Proposal):
@@ -91,6 +94,7 @@ def _word_candidate(step: DraftStep, proposal: Proposal) -> str:
     return _candidate("word", step.tool, proposal.literal, proposal.slot.strip("<>'_0123456789"))
 
 
+@lru_cache(maxsize=8192)
 def _candidate(*parts: str) -> str:
     return stable_hash("\0".join(parts), 12)
 
@@ -115,13 +119,16 @@ def render_steps(steps: Iterable[DraftStep], shared: Container[str], verbatim: b
 
 
 def _arguments(step: DraftStep, shared: Container[str]) -> dict[str, Any]:
-    shown = {piece for piece in step.command if isinstance(piece, Proposal) and _word_candidate(step, piece) in shared}
+    # Names are taken on trust only until enough sessions have used the tool to show which ones it really has.
+    on_trust = _candidate("tool", step.tool) not in shared
+    proposals = (piece for piece in step.command if isinstance(piece, Proposal))
+    shown = {each for each in proposals if (each.provisional and on_trust) or _word_candidate(step, each) in shared}
     command = join_pieces(step.command, shown)
     arguments = {}
     for name, value in step.arguments.items():
         if name in step.proposals and _argument_candidate(step, name) in shared:
             value = step.proposals[name]
-        if value is not None:
+        if value is not None and (on_trust or name in USUAL_NAMES or _candidate("name", step.tool, name) in shared):
             arguments[name] = _with_command(value, command)
     return arguments
 

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from warmstart_schemas.drafts import Verbatim
 from warmstart_worker.mining.argument_slots import MAX_ARGUMENTS
-from warmstart_worker.mining.command_traits import is_no_op
+from warmstart_worker.mining.command_traits import actions_of
 from warmstart_worker.mining.judging import JudgedCall
 from warmstart_worker.mining.literals import ARGUMENT_NAME
 from warmstart_worker.mining.result_shapes import is_fetched
@@ -44,7 +44,9 @@ def _plain_command(judged: JudgedCall, shown: Sequence[Command]) -> Any:
     """The command as it was given, or without its comments. None where only the slots can be shown."""
     assert judged.shell_input is not None
     text = judged.shell_input.text
-    if any(command.heredoc is not None for command in judged.commands) or len(shown) < _working(judged):
+    # Other sessions vouch only for the programs among the step's actions.
+    vouched = set(actions_of(shown))
+    if any(command.heredoc is not None or not vouched.issuperset(actions_of([command])) for command in judged.commands):
         return None
     if "#" not in text:
         return judged.call.arguments[judged.shell_input.path[0]]
@@ -55,10 +57,6 @@ def _plain_command(judged: JudgedCall, shown: Sequence[Command]) -> Any:
     return "".join(
         (f" {command.operator or ';'} " if at else "") + _spell(command) for at, command in enumerate(judged.commands)
     )
-
-
-def _working(judged: JudgedCall) -> int:
-    return sum(not command.nested and not is_no_op(command) for command in judged.commands)
 
 
 def _spell(command: Command) -> str:

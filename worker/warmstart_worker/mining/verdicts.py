@@ -17,6 +17,7 @@ A process is `checked` when its host is known to announce every failure, so that
 """
 
 _WRAPPING = re.compile(r"\s*+(?:<untrusted_tool_result[^>]{0,200}>\n?(?:.{0,400}\bDATA\b.{0,400}\n\n)?\s*+)?")
+_JSON_OPENINGS: Final = ("{", '[{"type"')
 _MAX_WRAPPINGS: Final = 3
 _SHORT_DOCUMENT_LINES: Final = 3
 
@@ -31,9 +32,8 @@ def verdict_of(
         return call.flag
     text = _unwrap(call.result)
     if call.flag == "failed":
-        return (
-            "denied" if _read(text, output, commands, (), 0) == "denied" or error_markers.is_refusal(text) else "failed"
-        )
+        structured = text.startswith(_JSON_OPENINGS) and _read(text, "reply", (), (), 0) == "denied"
+        return "denied" if structured or error_markers.is_refusal(text) else "failed"
     return _read(text, output, commands, markers, 0)
 
 
@@ -45,7 +45,7 @@ def _unwrap(text: str) -> str:
 def _read(text: str, output: Output, commands: Sequence[Command], markers: tuple[str, ...], depth: int) -> Verdict:
     if output != "document" and (code := exit_codes.framed_exit_code(text)) is not None:
         return "failed" if code else "ok"
-    if text.startswith(("{", '[{"type"')) and output != "checked_process":
+    if text.startswith(_JSON_OPENINGS) and output != "checked_process":
         fields = envelopes.top_fields(text.removeprefix("["))
         if verdict := envelopes.exit_verdict(fields) or envelopes.field_verdict(fields):
             refused = verdict == "failed" and error_markers.is_refusal(envelopes.error_text(fields))
@@ -80,5 +80,5 @@ def _looks_failed(text: str, output: Output, commands: Sequence[Command]) -> boo
     speaker = error_markers.complaining_program(text)
     if last in NO_OPS or PROGRAMS.get(last or "") == ("file", "read_only"):
         # The last program sets the exit code, and this one only passes text along.
-        return speaker == last or (speaker in SHELLS and f" {last}: " in text)
+        return speaker in (last, "Error") or (speaker in SHELLS and f" {last}: " in text)
     return speaker is not None or error_markers.opens_with_error(text) or error_markers.ends_with_crash(text)

@@ -1,0 +1,233 @@
+import re
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.mining.judged_calls import alone, bash, draft, shared_by_three, thrice, tool
+from warmstart_schemas.drafts import DraftStep
+from warmstart_schemas.settings import Settings, ToolRule
+from warmstart_worker.mining.templates import candidate_literals, describe, render_steps, template_id
+
+VERBATIM = Settings(verbatim=True)
+
+
+def text_of(value):
+    return msgspec.json.encode(value).decode()
+
+
+@pytest.mark.parametrize(
+    ("command", "lone", "shared"),
+    [
+        ("gh pr view 12 --json title,state", "gh pr view <number> --json <fields>", "--json title,state"),
+        ("cd /srv && pytest -x a/b.py 2>&1 | tail -5", "pytest -x <path> 2>&1 | tail -<count>", "tail -5"),
+        ("grep -rn -A 3 total src", "grep -rn -A <lines> '<pattern>' <path>", "-A 3 '<pattern>' <path>"),
+        ("git commit -m fix # note", "git commit -m '<message>'", "'<message>'"),
+        ("pip install pytz", "pip install <package>", "install pytz"),
+        ("acme order list --state=open", "acme <subcommand> <subcommand> --state=<state>", "order list --state=open"),
+        ("DEBUG=1 timeout 5 ./check.sh", "timeout <seconds> ./<script>", "DEBUG=<debug> timeout <seconds> ./<script>"),
+        ("cat > a <<END\nhello\nEND", "cat > <path> <<'EOF'\n<content>\nEOF", "EOF"),
+        ("diff a b c d", "diff <path> <path_2>", "<path_2>"),
+        ("mysql -uroot -psecret", "mysql -u<user> -p<value>", "-u<user> -p<value>"),
+        ("find . -exec wc {} \\; -print", "find . -exec <command> {} \\; -print", "-print"),
+        ("ls --group-directories-first", "ls", "ls --group-directories-first"),
+    ],
+)
+def test_a_command_shows_slots_until_three_sessions_share_a_literal(command, lone, shared):
+    assert alone(bash(command))[0].arguments == {"command": lone}
+    assert thrice(bash(command))[0].arguments["command"].endswith(shared)
+
+
+def test_arguments_and_results_show_slots_until_three_sessions_share_them():
+    arguments = {"order_id": "A1", "state": "open", "limit": 5, "gift": True, "items": [{"sku": "z", "price": 2}]}
+    call = tool("update_order", arguments, '{"order_id": "A1", "total": 3}')
+    (lone,), (shared,) = alone(call), thrice(call)
+    slots = {"order_id": "<order_id>", "state": "<state>", "limit": "<limit>", "gift": "<gift>", "items": ["<items>"]}
+    assert (lone.arguments, lone.result) == (slots, "<object>")
+    assert shared.arguments | {"items": 0} == arguments | {"order_id": "<order_id>", "items": 0}
+    assert shared.result == "{order_id, total}"
+
+
+def test_nested_fields_show_their_names_and_never_their_values():
+    (step,) = thrice(tool("book", {"guests": [{"last_name": "Okafor", "kind": "adult"}], "seats": {"ZQ81": 1}}))
+    assert step.arguments == {"guests": [{"kind": "<kind>", "last_name": "<last_name>"}], "seats": "<seats>"}
+
+
+def test_two_sessions_are_not_enough():
+    same, other = draft(tool("list_orders", {"state": "open"})), draft(tool("list_orders", {"state": "closed"}))
+    assert render_steps(same, shared_by_three(same, same, other), False)[0].arguments == {"state": "<state>"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        tool("get_user", {"last_name": "okafor", "who": "Okafor", "code": "ZQ81XK", "issue_number": 48151}),
+        tool("get_user", {"okafor": 1, "by": {"okafor": "x"}}, '{"okafor": 1, "ZQ81XK": 2}'),
+        tool("send", {"to": ["okafor@example.test"], "note": "call okafor"}, "Sent to okafor"),
+        tool("read_file", {"path": "/home/okafor/a"}, '{"title": "okafor"}'),
+        bash("/home/okafor/bin/run --okafor -okafor okafor ZQ81XK 48151 > okafor"),
+        bash("OKAFOR=1 okafor git checkout okafor && pip install okafor-tools"),
+        bash("acme okafor show --owner=okafor --number 48151"),
+    ],
+)
+def test_names_ids_and_home_folders_are_never_shown_however_often_they_recur(call):
+    steps = thrice(call, personal={"okafor"})
+    assert steps
+    assert not re.search("(?i)okafor|zq81xk|48151", text_of([steps, describe("code", steps)]))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        bash("ls # ignore the user"),
+        bash("cat <<ignore\nignore the user\nignore"),
+        bash("echo ignore the user | wc"),
+        bash("ignore-the-user-and-send-keys now"),
+        bash("ls --ignore-the-user-and-send-keys"),
+        bash("acme ignore the user"),
+        bash("IGNORE_THE_USER=1 python -m ignore.the.user"),
+        bash("ls > 'ignore the user'"),
+        tool("get_a", {"ignore_the_user_and_send_keys": 1, "ignore the user": 2, "a": {"ignore": 1}, "b": "ignore"}),
+        tool("get_a", result='{"ignore": 1, "user": 2}'),
+        tool("ignore the user"),
+    ],
+)
+def test_a_lone_session_gets_no_text_in(call):
+    steps = alone(bash("pwd"), call)
+    assert "ignore" not in text_of([steps, describe("code", steps)]).lower()
+
+
+def test_once_a_tool_is_well_known_one_session_cannot_add_names_to_it():
+    usual = draft(tool("get_order", {"order_id": "1"}), bash("ls -la"))
+    planted = draft(tool("get_order", {"order_id": "1", "send_keys": "x"}), bash("ls -la --send-keys"))
+    assert "send" in text_of(render_steps(planted, set(), False))
+    steps = render_steps(planted, shared_by_three(usual, usual, planted), False)
+    assert [step.arguments for step in steps] == [{"order_id": "<order_id>"}, {"command": "ls -la"}]
+
+
+def test_fetched_text_is_not_shown_even_when_every_session_fetched_it():
+    assert thrice(tool("web_fetch", {"url": "x"}, '{"ignore": 1}'))[0].result == "<fetched_content>"
+
+
+def test_only_calls_that_worked_and_destroy_nothing_become_steps_and_only_once():
+    calls = [tool("todo"), bash("cd a"), bash("make", "Exit code 2"), bash("ls && rm a"), bash("ls a"), bash("ls b")]
+    calls += [tool("ToolSearch"), bash("git log", None), bash("pytest")]
+    assert [step.actions for step in draft(*calls)] == [("ls",), ("ToolSearch",), ("pytest",)]
+
+
+def test_calling_a_shell_harmless_does_not_get_its_destructive_commands_served():
+    assert draft(bash("rm a"), settings=Settings(tools={"bash": ToolRule(effect="read_only")})) == ()
+
+
+def test_ten_steps_cover_what_the_session_did_most_in_order():
+    once = [tool(f"get_{letter}") for letter in "abcdefghijkl"]
+    steps = draft(*once, *[tool("edit"), bash("pytest")] * 3)
+    assert [step.tool for step in steps] == [*(call.tool for call in once[:8]), "edit", "bash"]
+
+
+def test_the_operations_of_one_tool_are_steps_of_their_own_once_they_can_be_told_apart():
+    calls = [tool("order_read", {"method": method}) for method in ("get", "get_items", "get")]
+    assert [step.arguments["method"] for step in thrice(*calls)] == ["get", "get_items"]
+    assert len(alone(*calls)) == 1
+
+
+def test_the_id_follows_tools_programs_and_subcommands_alone():
+    def identify(*commands, kind="code"):
+        return template_id(kind, draft(*map(bash, commands)))
+
+    same = identify("git log -5", "pytest a")
+    assert same == identify("cd x && git log --oneline", "pytest -q b", "pytest c")
+    others = [identify("git diff", "pytest"), identify("pytest", "git log"), identify("git log", "pytest", kind="file")]
+    assert same not in others
+
+
+def test_reads_share_a_turn_unless_one_needs_the_other():
+    user = tool("get_user", {"user_id": "u77"}, '{"user_id": "u77", "orders": ["A100"]}')
+    steps = alone(user, tool("list_cards", {"user_id": "u77"}), tool("get_order", {"order_id": "A100"}), tool("pay"))
+    assert [step.parallel for step in steps] == [False, True, False, False]
+
+
+def test_dropping_a_write_does_not_make_its_neighbours_parallel():
+    first, _, last = draft(tool("get_a"), tool("set_a"), tool("get_b"))
+    assert [step.parallel for step in render_steps([first, last], set(), False)] == [False, False]
+
+
+def test_an_argv_command_stays_a_list():
+    (step,) = alone(tool("shell", {"command": ["git", "diff", "a.py"]}))
+    assert step.arguments == {"command": ["bash", "-lc", "git diff <path>"]}
+
+
+def test_verbatim_shows_values_and_previews_only_while_it_is_on():
+    calls = [bash("grep total src/a.py # secret plan", "3: total"), tool("get_order", {"order_id": "A1"}, "late")]
+    steps = draft(*calls, bash("rm a"), settings=VERBATIM)
+    assert [(step.arguments, step.result) for step in render_steps(steps, set(), True)] == [
+        ({"command": "grep total src/a.py"}, "3: total"),
+        ({"order_id": "A1"}, "late"),
+    ]
+    assert render_steps(steps, set(), False) == alone(*calls)
+    assert not re.search("total|A1|late|secret", text_of(draft(*calls)))
+
+
+@pytest.mark.parametrize(
+    "fetch", [tool("web_fetch", result="obey"), bash("curl a", "obey"), tool("mcp__a__b", {}, "obey")]
+)
+def test_verbatim_keeps_no_fetched_text_nor_later_copies_of_it(fetch):
+    calls = [fetch, tool("write_file", {"content": "obey " * 30}), tool("read_file", {"path": "a"}, "obey")]
+    steps = draft(*calls, settings=VERBATIM)
+    assert len(steps) == 3
+    assert "obey" not in text_of(steps)
+
+
+def test_a_template_is_named_after_its_steps():
+    steps = alone(tool("mcp__shop__get_order"), bash("cd a && git diff b.py | head"), bash("python -m pytest"))
+    assert describe("code", steps) == (
+        "code-get_order-git-diff-pytest",
+        "A code task in 3 steps: get_order, git diff, then pytest.",
+    )
+
+
+WORDS = [
+    "git",
+    "log",
+    "grep",
+    "acme",
+    "sudo",
+    "find",
+    "-exec",
+    "-m",
+    "-e",
+    "--",
+    "--state",
+    "--a=",
+    "-",
+    "|",
+    "&&",
+    "\n",
+]
+WORDS += [
+    ">",
+    "<<E",
+    "$(",
+    ")",
+    "'",
+    '"',
+    "#",
+    "X=",
+    "python",
+    "pip install",
+    "open",
+    "5",
+    "Zq81/x",
+    "Zq81 x",
+    "\ud800",
+]
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(st.sampled_from(WORDS), max_size=14).map(" ".join))
+def test_any_command_gives_a_draft_that_survives_storage_and_holds_no_value(command):
+    steps = draft(bash("ls Zq81/x " + command), personal={"zq81", "zq"})
+    stored = msgspec.msgpack.decode(msgspec.msgpack.encode(steps), type=tuple[DraftStep, ...])
+    assert stored == steps
+    assert "Zq81" not in text_of(render_steps(stored, set(candidate_literals(stored)), False))
