@@ -66,7 +66,11 @@ class Conversation:
                     openai_chat.add(session, item, role)
                     self.recognised = True
                     continue
-            self.add(item)
+            if type(item) is str:
+                # Gemini and LangChain take bare text for a prompt. Alone, it is no sign of a format.
+                session.user(item)
+            else:
+                self.add(item)
         return count
 
     def finish(self) -> list[Transcript]:

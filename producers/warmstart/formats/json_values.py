@@ -32,10 +32,14 @@ def json_values(stream: IO[bytes], progress: Callable[[int], None] | None) -> It
     for number, line in lines:
         if isinstance(line, Broken):
             yield number, line
-        elif line.strip():
+        elif not line.lstrip().startswith(("{", "[")):
+            # A comment or a title says nothing about the layout of what follows.
+            yield from _text_values(line.rstrip(), number)
+        else:
             ahead = list(islice(lines, 2))
             rest = chain([(number, line)], ahead, lines)
             yield from _document_values(rest) if _opens_document(line, ahead) else _line_values(rest)
+            return
 
 
 def _lines(stream: IO[bytes], progress: Callable[[int], None] | None) -> Iterator[Line]:
@@ -60,12 +64,9 @@ def _lines(stream: IO[bytes], progress: Callable[[int], None] | None) -> Iterato
 def _opens_document(line: str, ahead: list[Line]) -> bool:
     """Tells the first line of a pretty-printed value from the first of many lines, even if that one is cut short."""
     opening = line.strip()
-    if opening in ("{", "[", "[{"):
-        return True
-    following = [text for _, text in ahead if isinstance(text, str) and text.strip()]
-    if not following or not opening.startswith(("{", "[")) or _is_whole(opening):
-        return False
-    return opening.startswith("[") or not any(text.startswith("{") and _is_whole(text) for text in following)
+    following = next((text for _, text in ahead if isinstance(text, str) and text.strip()), "")
+    continues = opening[0] == "[" or opening[-1] == "[" or not following.startswith(("{", "["))
+    return bool(following) and continues and not _is_whole(opening)
 
 
 def _is_whole(line: str) -> bool:

@@ -32,6 +32,8 @@ def add_message(session: Session, message: Row) -> bool:
         langchain.add(session, fields)
     elif gloamy.is_outcome(message):
         gloamy.add_step(session, [message])
+    elif "role" in message and (implied := openai_chat.implied_role(message)):
+        openai_chat.add(session, message, implied)
     else:
         return False
     session.seen_at(message.get("timestamp"))

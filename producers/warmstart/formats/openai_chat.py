@@ -24,6 +24,11 @@ def add(session: Session, message: Row, role: str) -> None:
         session.user(message.get("content"))
 
 
+def implied_role(message: Row) -> str | None:
+    """Some programs have their own names for roles, such as `agent` and `ipython`. The fields still tell."""
+    return "assistant" if message.get("tool_calls") else "tool" if message.get("tool_call_id") else None
+
+
 def add_calls(session: Session, message: Row) -> None:
     for item in list_of(message.get("tool_calls")):
         call = row_of(item)

@@ -43,6 +43,7 @@ _NAMES: dict[str, dict[Traits, str]] = {
     },
     "codex": {
         _SHELL: "exec_command shell shell_command local_shell container.exec",
+        _RUNS_CODE: "exec js_repl",
         _READS_FILES: "read_file list_dir grep_files view_image",
         _WRITES_FILES: "apply_patch",
         _FETCHES: "web_search",

@@ -105,20 +105,26 @@ def truth_of(value: Any) -> bool | None:
 
 def count_of(*values: Any) -> int:
     """The sum of token counts, within what an event can carry."""
-    counts = (int(value) for value in values if isinstance(value, int | float) and 0 <= value <= _LARGEST_COUNT)
-    return min(sum(counts), _LARGEST_COUNT)
+    numbers = map(_number_of, values)
+    return min(sum(int(number) for number in numbers if 0 <= number <= _LARGEST_COUNT), _LARGEST_COUNT)
+
+
+def _number_of(value: Any) -> float:
+    if isinstance(value, str):
+        return float(value) if value.replace(".", "", 1).isdecimal() else 0
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else 0
 
 
 def seconds_of(value: Any) -> float | None:
     """A time given as a datetime, in ISO 8601 (local if it names no zone), or in seconds or milliseconds."""
-    if isinstance(value, str | datetime):
+    if isinstance(value, str | datetime) and not _number_of(value):
         try:
             value = (datetime.fromisoformat(value) if isinstance(value, str) else value).timestamp()
         except (ValueError, OverflowError, OSError):
             return None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= _LATEST_SECOND * 1000:
+    if not 0 < (number := _number_of(value)) <= _LATEST_SECOND * 1000:
         return None
-    return float(value) if value <= _LATEST_SECOND else value / 1000
+    return float(number) if number <= _LATEST_SECOND else number / 1000
 
 
 def well_formed(text: str) -> str:
