@@ -31,6 +31,9 @@ _REPORTER = re.compile(
     r"(?:[^\s:]{1,200}: line \d+: |-?(?:/[\w/]{0,40}/)?(?:ba|z|da)?sh:(?: ?\d+:)? |\(eval\):\d+: |E "
     r"|MCP error -?\d+: |(?:Error|error|ERROR): |Error executing tool \w{1,80}: ){1,4}\"?"
 )
+_NO_MODULE = re.compile(r"(?:ModuleNotFoundError|ImportError|\S*python[\d.]*): No module named '?([\w.]+)'?")
+_STRING_START = re.compile(r'(?:^\{\s*)?"\w{1,40}": ?"')
+_FIELD_END = re.compile(r'"?, ?(?=["\n])|"\}$')
 _HEAD_LINES = 2
 
 
@@ -38,6 +41,8 @@ def matching(lessons: Iterable[Lesson], tool: str, error_text: str) -> list[Less
     """The lessons of this tool whose error the text reports, most specific first. Only the text's ends are read."""
     candidates = [lesson for lesson in lessons if lesson.tool == tool]
     lines = _reporting_lines(error_text) if candidates else []
+    text = "\n".join(lines)
+    candidates = [lesson for lesson in candidates if max(_fragments(lesson.error), key=len) in text]
     found = [lesson for lesson in candidates if any(fits(lesson.error, line) for line in lines)]
     return sorted(found, key=lambda lesson: -sum(map(len, _fragments(lesson.error))))
 
@@ -99,6 +104,9 @@ def plain_lines(text: str) -> tuple[list[str], int | None]:
 def bare(line: str) -> str:
     """A line without its reporter (`bash: line 3: `, `Error: `), with single spaces."""
     line = " ".join(line.split())
+    # Python words this one way for `import x` and another for `python -m x`.
+    if "No module named" in line and (module := _NO_MODULE.search(line)) and module.start() <= len("E "):
+        return f"No module named '{module[1]}'"
     reporter = _REPORTER.match(line)
     if reporter is None:
         return line
@@ -111,12 +119,14 @@ def bare(line: str) -> str:
 
 def _unwrapped(text: str) -> tuple[str, int | None]:
     """The text fields of a JSON result. One that states no error and no failing exit code counts as exit code 0."""
-    if not text.startswith("{") or len(text) > 16 * _END_CHARS:
+    if not text.startswith('{"') and not text.startswith("{\n"):
         return text, None
+    if len(text) > 16 * _END_CHARS:
+        return _unescaped(text[:_END_CHARS] + text[-_END_CHARS:]), None
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError):
-        return text, None
+        return _unescaped(text), None
     error, metadata = fields.get("error"), fields.get("metadata")
     fields = (metadata if isinstance(metadata, dict) else {}) | fields | (error if isinstance(error, dict) else {})
     parts = [part for name in _TEXT_FIELDS if isinstance(part := fields.get(name), str)]
@@ -126,3 +136,9 @@ def _unwrapped(text: str) -> tuple[str, int | None]:
     elif "error" in fields or fields.get("success") is True:
         codes.append(0)
     return "\n".join(parts), max(codes, key=abs, default=None)
+
+
+def _unescaped(cut_json: str) -> str:
+    """JSON whose middle was cut out, with each string's lines and each later field on a line of its own."""
+    text = _FIELD_END.sub("\n", _STRING_START.sub("\n", cut_json))
+    return text.replace("\\n", "\n").replace('\\"', '"')

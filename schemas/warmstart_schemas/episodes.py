@@ -9,7 +9,7 @@ from msgspec import Struct
 How = Literal["change", "add", "drop", "replace", "call", "run", "install", "switch"]
 
 # What an error says, where that is worth telling even without a fix.
-Cause = Literal["", "program", "module", "unsupported", "rule", "unknown_value"]
+Cause = Literal["", "program", "module", "unsupported", "rule", "suggestion", "unknown_value"]
 
 
 class Fix(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -37,4 +37,4 @@ class Episode(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     """Whether a retry with the same intent got past the error, by any means."""
     cause: Cause = ""
     subject: str = ""
-    """What the cause is about: the missing program or module, the refused flag, or the argument at fault."""
+    """What the cause is about: the missing thing, the refused flag, the argument at fault, or the tool's advice."""

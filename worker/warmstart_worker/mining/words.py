@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Literal
 
 from warmstart_schemas.events import Call
+from warmstart_worker.mining.programs import words
 
 # A few of these are names too (`will`, `page`, `max`). `personal_words` catches them where they are used as one.
 _VOCABULARY = frozenset(files(__package__).joinpath("common_words.txt").read_text(encoding="utf-8").split())
@@ -18,26 +19,25 @@ _INFLECTIONS = (
 _SHORTEST_STEM = 3
 
 _KEY_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PEOPLE = frozenset(
-    "applicant assignee attendee author beneficiary buyer cardholder client committer contact creator customer "
-    "employee guest holder member owner passenger patient payee payer person people recipient reporter reviewer "
-    "seller sender student subscriber traveler traveller user".split()
+_PEOPLE = words(
+    """applicant assignee attendee author beneficiary buyer cardholder client committer contact creator customer
+    employee guest holder member owner passenger patient payee payer person people recipient reporter reviewer seller
+    sender student subscriber traveler traveller user"""
 )
-_NAMES = frozenset("firstname fullname lastname login nickname surname username".split())
-_NAME_QUALIFIERS = _PEOPLE | frozenset("display family first full given last legal maiden middle nick real".split())
-_RECORDS = frozenset(
-    "account addr address bcc birth birthdate birthday cc city cvv dob email guid iban id imei latitude longitude "
-    "mobile mrn passport password phone pin pnr postal postcode ssn street tel telephone uid uuid vin zip "
-    "zipcode".split()
+_NAMES = words("firstname fullname lastname login nickname surname username")
+_NAME_QUALIFIERS = _PEOPLE | words("display family first full given last legal maiden middle nick real")
+_RECORDS = words(
+    """account addr address bcc birth birthdate birthday cc city cvv dob email guid iban id imei latitude longitude
+    mobile mrn passport password phone pin pnr postal postcode ssn street tel telephone uid uuid vin zip zipcode"""
 )
-_NUMBERED = _PEOPLE | frozenset(
-    "booking card case claim confirmation invoice licence license order payment policy reservation routing serial "
-    "ticket tracking transaction".split()
+_NUMBERED = _PEOPLE | words(
+    """booking card case claim confirmation invoice licence license order payment policy reservation routing serial
+    ticket tracking transaction"""
 )
-_NUMBERS = frozenset("code no num number ref reference".split())
-_SHARED_LOGINS = frozenset(
-    "admin agent app bot default dev developer git guest me name node none null public root runner shared system "
-    "test ubuntu unknown user username".split()
+_NUMBERS = words("code no num number ref reference")
+_SHARED_LOGINS = words(
+    """admin agent app bot default dev developer git guest me name node none null public root runner shared system
+    test ubuntu unknown user username"""
 )
 
 _WORD = re.compile(r"[^\W_]{2,}")
@@ -116,8 +116,8 @@ def personal_words(calls: Sequence[Call], user_turns: Sequence[str]) -> frozense
     _from_mail_addresses(text, found)
     _from_name_fields(text, found)
     for turn in user_turns:
-        for words in _INTRODUCTION.findall(turn, 0, _INTRODUCTION_CHARS):
-            _from_introduction(words, found)
+        for pair in _INTRODUCTION.findall(turn, 0, _INTRODUCTION_CHARS):
+            _from_introduction(pair, found)
     return frozenset(found)
 
 
@@ -129,7 +129,11 @@ def _from_value(value: object, holds: _Holds | None, found: set[str], texts: lis
             texts.append(value[:_LONGEST_VALUE])
     elif depth < _DEEPEST and isinstance(value, dict):
         for key, item in value.items():
-            _from_value(item, "name" if holds == "name" and key == "name" else _holds(key), found, texts, depth + 1)
+            inner = "name" if holds == "name" and key == "name" else _holds(key)
+            if inner is None and type(item) is str:
+                texts.append(item[:_LONGEST_VALUE])
+            else:
+                _from_value(item, inner, found, texts, depth + 1)
     elif depth < _DEEPEST and isinstance(value, list):
         for item in value:
             _from_value(item, holds, found, texts, depth + 1)
@@ -143,10 +147,10 @@ def _add(value: str, holds: _Holds, found: set[str]) -> None:
 
 @lru_cache(maxsize=1024)
 def _words_of(value: str, holds: _Holds) -> tuple[str, ...]:
-    words = _TOKEN.findall(value) + _WORD.findall(value)
+    parts = _TOKEN.findall(value) + _WORD.findall(value)
     if holds == "name":
-        return tuple(word for word in words if word not in _SHARED_LOGINS)
-    return tuple(word for word in words if not is_common_word(word))
+        return tuple(word for word in parts if word not in _SHARED_LOGINS)
+    return tuple(word for word in parts if not is_common_word(word))
 
 
 def _places(mark: str, text: str, most: int) -> Iterator[int]:
@@ -179,9 +183,9 @@ def _from_name_fields(text: str, found: set[str]) -> None:
             _add(field[1], "name", found)
 
 
-def _from_introduction(words: tuple[str, str], found: set[str]) -> None:
+def _from_introduction(pair: tuple[str, str], found: set[str]) -> None:
     """Takes `I'm Ana Page` and `my name is ana ruiz`, but not `I'm looking for`."""
-    first, second = words
+    first, second = pair
     if first.istitle() or not is_common_word(first):
         found.add(first.lower())
         if second and (second.istitle() or not is_common_word(second)):

@@ -16,6 +16,8 @@ class Remedy(Struct, frozen=True, gc=False):
     how: How
     what: str
     details: dict[str, str]
+    sources: tuple[str, ...]
+    """The tools whose results held the value that worked."""
 
 
 class Advice(Struct, frozen=True, gc=False):
@@ -28,6 +30,8 @@ class Advice(Struct, frozen=True, gc=False):
 
 def advise_avoiding(tool: str, action: str, cause: str, subject: str) -> Advice | None:
     """For an error with no agreed fix. Only one that states its own cause is worth telling."""
+    if not subject and cause != "rule":
+        return None
     if cause in ("program", "module"):
         return Advice(f"{_absence(cause, subject)} Check for it first, then install it or do without it.", "avoid")
     if cause == "unsupported" and action:
@@ -37,7 +41,13 @@ def advise_avoiding(tool: str, action: str, cause: str, subject: str) -> Advice 
             f"The `{subject}` given did not exist. Look it up or confirm it before calling `{tool}`.", "avoid"
         )
     if cause == "rule":
-        return Advice(f"`{tool}` refuses the call in this case. Check for it before calling.", "avoid")
+        checked = f"`{subject}`" if subject else "the request"
+        return Advice(
+            f"`{tool}` refuses such a call. Check {checked} for this beforehand, and do not repeat it unchanged.",
+            "avoid",
+        )
+    if cause == "suggestion":
+        return Advice(f"The tool's own advice: {subject[0].lower()}{subject[1:].rstrip('.')}.", "avoid")
     return None
 
 
@@ -53,62 +63,88 @@ def advise_fixing(
     if main.how == "replace":
         if (new := main.details.get("with")) is None:
             return advise_avoiding(tool, action, cause, subject)
-        # Another lesson may rightly advise the old command for work that does not meet this error.
-        text = f"Use `{new}` instead of `{main.what}`{f' with `{subject}`' if cause == 'unsupported' else ''}."
-        return Advice(text, "changed_arguments", adopts=(new,), drops=(main.what,))
+        old = f"{main.what} {subject}" if cause == "unsupported" and subject else main.what
+        text = f"Use `{new}` instead of `{old}`."
+        if cause == "program" and subject:
+            doubt = "" if fix_rate >= _RELIABLE else ", though that does not always work"
+            text = f"{_absence(cause, subject)} Try `{new}` instead{doubt}."
+        return Advice(text, "changed_arguments", adopts=(new,), drops=(old,))
     steps = [remedy for remedy in remedies if remedy.how in ("call", "run")]
     changes = [remedy for remedy in remedies if remedy.how in ("change", "add", "drop")]
-    retry = f"`{action or tool}`" if action or all(step.how == "call" for step in steps) else "the command"
-    clauses = [f"{' and '.join(map(_step, steps))} first"] if steps else []
-    clauses.append(" and ".join(_change(change, action or tool) for change in changes) or f"retry {retry}")
+    called = action or (tool if all(step.how == "call" for step in steps) else "")
+    clauses = [f"{_steps(steps)} first"] if steps else []
+    clauses.append(_changes(changes, action or tool) or (f"retry `{called}`" if called else "retry the command"))
     text = ", then ".join(clauses)
     hedge = "" if fix_rate >= _RELIABLE else " That is not always enough."
-    sources = [change.details["source"] for change in changes if "source" in change.details]
+    sources = [source for change in changes for source in change.sources]
     return Advice(
         f"{text[0].upper()}{text[1:]}.{hedge}",
         "step_first" if main in steps else "changed_arguments",
         needs=tuple(dict.fromkeys([*(step.what for step in steps if step.how == "call"), *sources])),
-        adopts=tuple(_usage(change, action or tool) for change in changes if change.how == "add"),
-        drops=tuple(_usage(change, action or tool) for change in changes if change.how == "drop"),
+        adopts=_usages(changes, action or tool, "add", "value"),
+        drops=_usages(changes, action or tool, "drop", "was"),
     )
 
 
 def _absence(cause: str, subject: str) -> str:
-    if not subject:
-        return f"A {cause} that you expect may not be installed here."
     return f"{'The module ' if cause == 'module' else ''}`{subject}` may not be installed here."
 
 
 def _installing(tool: str, remedies: Sequence[Remedy], cause: str, subject: str) -> Advice | None:
     details = remedies[0].details
-    if (installer := details.get("installer")) is None:
+    if "installer" not in details:
         return advise_avoiding(tool, "", cause, subject)
-    command = " ".join([installer, *(remedy.what for remedy in remedies if remedy.how == "install")]).strip()
-    if "refresh" in details and " install" in installer:
-        command = f"{installer.partition(' install')[0]} update && {command}"
+    packages = [remedy.what for remedy in remedies if remedy.how == "install"]
+    command = " ".join(filter(None, [details["installer"], details.get("flag"), *packages]))
+    if "refresh" in details:
+        command = f"{details['refresh']} && {command}"
     if not subject:
-        return Advice(
-            f"Install the package that provides the {cause or 'name'} with `{command}`, then retry.", "step_first"
-        )
-    return Advice(f"{_absence(cause, subject)} If you need it, run `{command}` first.", "step_first")
+        return Advice(f"Install the package that provides it with `{command}`, then retry.", "step_first")
+    if "<url>" in packages:
+        route = f"sessions that installed it gave `{details['installer']}` a URL or another index"
+        return Advice(f"{_absence(cause, subject)} Check for it first; {route}.", "step_first")
+    where = " in the project's folder" if any(package.endswith(".") for package in packages) else ""
+    return Advice(f"{_absence(cause, subject)} If you need it, run `{command}`{where} first.", "step_first")
 
 
-def _step(step: Remedy) -> str:
-    if step.how == "run":
-        return f"run `{step.details.get('outline', step.what)}`"
-    same = step.details.get("same")
-    return f"call `{step.what}`{f' with the same `{same}`' if same else ''}"
+def _steps(steps: Sequence[Remedy]) -> str:
+    commands = [f"`{step.details.get('outline', step.what)}`" for step in steps if step.how == "run"]
+    return f"run {' and '.join(commands)}" if commands else f"call {' and '.join(map(_call, steps))}"
+
+
+def _call(step: Remedy) -> str:
+    operation = f" (`{step.details['operation']}`)" if "operation" in step.details else ""
+    same = f" with the same `{step.details['same']}`" if "same" in step.details else ""
+    return f"`{step.what}`{operation}{same}"
 
 
 def _is_prefix(change: Remedy) -> bool:
     return change.what.endswith(" ")
 
 
-def _usage(change: Remedy, action: str) -> str:
-    return f"{change.what}{change.details.get('program', '')}" if _is_prefix(change) else f"{action} {change.what}"
+def _usages(changes: Sequence[Remedy], action: str, how: How, value: str) -> tuple[str, ...]:
+    """The arguments that were added or dropped, and the values that were taken up or given up."""
+    usages = []
+    for change in changes:
+        name, details = change.what, change.details
+        usage = f"{name}{details.get('program', '')}" if _is_prefix(change) else f"{action} {name}"
+        if change.how == how:
+            usages.append(usage)
+        if value in details:
+            usages.append(f"{usage}={details[value]}")
+    return tuple(usages)
+
+
+def _changes(changes: Sequence[Remedy], action: str) -> str:
+    worded = {change.what: _change(change, action) for change in changes}
+    clauses = [clause for clause in worded.values() if clause]
+    if unexplained := [f"`{name}`" for name, clause in worded.items() if not clause]:
+        clauses.insert(0, f"retry with {' and '.join(unexplained)} changed")
+    return " and ".join(clauses)
 
 
 def _change(change: Remedy, action: str) -> str:
+    """Empty where sessions agree only that the argument changed."""
     name, details = change.what, change.details
     if _is_prefix(change):
         program = details.get("program", "<command>")
@@ -120,7 +156,7 @@ def _change(change: Remedy, action: str) -> str:
     if "value" in details:
         return f"set `{name}` to `{details['value']}`"
     if change.how == "add":
-        return f"add `{name}` to the `{action}` call"
+        return f"add `{' '.join(filter(None, [name, details.get('takes')]))}` to the `{action}` call"
     if "size" in details:
         return f"use a {details['size']} `{name}`"
     if "type" in details:
@@ -128,7 +164,8 @@ def _change(change: Remedy, action: str) -> str:
     if "prefix" in details:
         return f"start `{name}` with `{details['prefix']}`"
     if "part" in details:
-        return f"correct the `{details['part']}` in `{name}` and retry"
-    if "source" in details:
-        return f"retry with `{name}` corrected from what `{details['source']}` returns"
-    return f"correct `{name}` and retry"
+        return f"retry with the `{details['part']}` in `{name}` corrected"
+    if change.sources:
+        tools = " or ".join(f"`{tool}`" for tool in change.sources)
+        return f"retry with `{name}` chosen from what {tools} returns"
+    return ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warmstart_worker.mining.command_traits import is_no_op, runs_script, subcommand_positions
-from warmstart_worker.mining.lessons.masking import is_flag, is_software_name
+from warmstart_worker.mining.lessons.masking import is_flag, is_plain_literal, is_software_name
 from warmstart_worker.mining.programs import FILTERS, INTERPRETERS, PROGRAMS, words
 from warmstart_worker.mining.shell import Command
 
@@ -35,28 +35,35 @@ def operands(command: Command) -> list[str]:
     return [word for at, word in enumerate(command.arguments) if at not in skipped and not word.startswith("-")]
 
 
-def outline(command: Command, personal: frozenset[str]) -> str:
-    """The command with its flags, and a slot for each run of values."""
-    shown = action(command, personal).split()
-    if not shown:
-        return ""
-    if command.wrappers and command.program not in PROGRAMS:
-        return ""
+def outlines(command: Command, personal: frozenset[str]) -> tuple[str, str]:
+    """The command in brief, and with its flags. Values are slots, except a setting's name such as `user.email`."""
+    name = action(command, personal)
+    runner = _runner(command)
+    if not name or (command.wrappers and not runner and command.program not in PROGRAMS):
+        return "", ""
+    brief, full = [*runner, name], [*runner, name]
     skipped = subcommand_positions(command)
     for at, word in enumerate(command.arguments):
-        name, equals, _ = word.partition("=")
+        flag, equals, _ = word.partition("=")
         if at in skipped:
             continue
-        if is_flag(name, personal):
-            shown.append(f"{name}=<value>" if equals else name)
-        elif word in (".", "+x"):
-            shown.append(word)
-        elif shown[-1] != "<value>":
-            shown.append("<value>")
-    runner = list(command.prefix[-2:]) if command.prefix[-1:] in (("-m",), ("run",), ("exec",)) else []
-    if command.prefix[-1:] in (("npx",), ("bunx",), ("uvx",)):
-        runner = [command.prefix[-1]]
-    return " ".join([*runner, *shown]) if not runner or runner[0] in PROGRAMS else ""
+        if is_flag(flag, personal):
+            full.append(f"{flag}=<value>" if equals else flag)
+            continue
+        is_setting = "config" in name and "." in word and is_plain_literal("", word.replace(".", "_"), personal)
+        shown = word if word == "." or (is_setting and brief[-1] == name) else "<value>"
+        for outline in (brief, full):
+            if outline[-1] != shown:
+                outline.append(shown)
+    return " ".join(brief), " ".join(full)
+
+
+def _runner(command: Command) -> tuple[str, ...]:
+    """The words without which the program would not be found: `npx`, `uv run`, `python -m`."""
+    last_two = command.prefix[-2:]
+    if len(last_two) == 2 and last_two[0] in PROGRAMS and last_two[1] in ("-m", "run", "exec"):
+        return last_two
+    return last_two[-1:] if last_two[-1:] in (("npx",), ("bunx",), ("uvx",)) else ()
 
 
 def terms(commands: Sequence[Command], personal: frozenset[str]) -> frozenset[str]:

@@ -48,7 +48,10 @@ def _line_of(judged: JudgedCall, settings: Settings) -> str | None:
     # A client that talks to a service reports its own error first. What follows may be the service's content.
     remote = judged.tool_class == "research"
     line = naming_line(judged.call.result or "", settings.error_markers, shell=runs_code, first_only=remote)
-    return None if line is None or teaches_nothing(line) else line
+    if line is None or not line.isprintable():
+        return None
+    # The name of a missing thing says nothing of the error: `timeout: command not found` is no timeout.
+    return None if teaches_nothing(line, runs_code) and absent.missing_thing(line) is None else line
 
 
 def _episodes(failure: Failure) -> Iterator[Episode]:
@@ -72,18 +75,18 @@ def _episodes(failure: Failure) -> Iterator[Episode]:
 
 def _of_missing(failure: Failure, missing: absent.Missing) -> Iterator[Episode]:
     """One episode that names the thing and one that does not, since few things are missed by three sessions."""
-    installs, recovered = absent.installs_before_success(missing, failure)
-    fixes = absent.install_fixes(missing, failure, installs, recovered)
+    fixes, recovered = absent.installs_after(missing, failure)
     yield _episode(failure, missing.general_error, "", Aftermath(absent.generalised(fixes), recovered, missing.cause))
     if not absent.can_be_named(missing, failure):
         return
-    failed = shell.culprit(failure.judged.commands, failure.line)
+    commands = failure.judged.commands
+    failed = next((each for each in commands if each.path == missing.name), None) or shell.culprit(commands, "Error:")
     if not fixes and failed is not None:
         changed = shell_aftermath(failure, failed)
-        fixes = tuple(fix for fix in changed.fixes if fix.how in ("replace", "add") and not fix.what.startswith("-"))
+        fixes = tuple(fix for fix in changed.fixes if fix.how != "run" and not fix.what.startswith("-"))
     # What turned up without an install was installed all along.
     cause = "" if recovered and not fixes else missing.cause
-    action = missing.name if missing.cause == "program" else shell.action(failed, failure.personal) if failed else ""
+    action = shell.action(failed, failure.personal) if failed else ""
     yield _episode(failure, missing.specific_error, action, Aftermath(fixes, recovered, cause, missing.name))
 
 

@@ -19,32 +19,43 @@ _LABELLED = re.compile(
 _COMPLAINT = re.compile(
     r"not (?:found|exist|support|a |recogni|allowed|installed|set|valid)|no such|no rule|cannot |can't |could not"
     r"|unable to|unknown |unrecogni|invalid |illegal |missing |required|requires |denied|must |failed to"
+    r"|deprecated|already exists"
 )
 _NOISE = re.compile(r"(?:npm )?warn|hint:|note:|usage:|help|for more|traceback \(|<ref|[$+>] |\d+[:|]", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[a-z)'\"`\d][.!?])\s+(?=[A-Z])|; |\s[(\[]?[Dd]id you mean")
+_HEADING = re.compile(r"following (?:issue|error|problem)s?:$")
+_SPOKEN = re.compile(r"[\w.+-]{1,40}: \S")
 _LINES_AT_EACH_END = 20
 
 _PASSING = (
-    r"timed? ?out|deadline exceeded|rate.?limit|too many requests|quota|overloaded|temporar|try again (?:later|in)"
+    r"timed out|etimedout|timeout(?:error|exception|\W*$| (?:of|after|while|waiting|exceeded|expired|\d))"
+    r"|(?:gateway|request|read|connect|connection) timeout|deadline exceeded"
+    r"|rate.?limit|too many requests|quota|overloaded|temporar|try again (?:later|in)"
     r"|service unavailable|bad gateway|internal server error|(?:http|status|code|error)\W{0,3}(?:429|5\d\d)\b"
     r"|connection (?:reset|closed|aborted)|econnreset|could not get lock|network is unreachable"
 )
 _REFUSED = (
     r"denied|not permitted|forbidden|blocked|want to proceed|(?:user|operator) (?:rejected|declined|refused)"
-    r"|approval|sandbox|by (?:\w+ )?policy|sibling tool|^cancell?ed|(?:was|call|request) cancell?ed|interrupted by|^aborted"
+    r"|approval|sandbox|by (?:\w+ )?policy"
+    r"|sibling tool|^cancell?ed|(?:was|call|request) cancell?ed|interrupted by|^aborted"
 )
-_OWN_WORK = (
+_OWN_WORK = re.compile(
     r"assertion|^assert |^(?:--- )?fail(?:ed)?(?::| \S+::|$)|\btests? (?:\w+ )?fail|\d+ fail|\"test\S*\" exited"
-    r"|^(?:syntax|indentation|name|index|key|zerodivision|reference|unboundlocal)error|keyboardinterrupt"
+    r"|^(?:syntax|indentation|name|index|key|zerodivision|reference|unboundlocal|type|attribute|value)error"
+    r"|keyboardinterrupt|^\S+[:(]\d+[:,]\d+\)?: error(?!: \S+: no such file)"
 )
-_NO_LESSON = re.compile(f"{_PASSING}|{_REFUSED}|{_OWN_WORK}")
+_NO_LESSON = re2.compile(f"{_PASSING}|{_REFUSED}".encode())
+# These mean that the process was stopped from outside, so its last words are not why.
+_STOPPED = frozenset({-1, -9, -15, 124, 130, 137, 143})
 _NOT_EXECUTABLE = re.compile(r"\.{0,2}/\S+: Permission denied|permission denied: \.{0,2}/\S+")
 
 
 def naming_line(result: str, markers: tuple[str, ...], *, shell: bool, first_only: bool = False) -> str | None:
     """The first sentence of the line that names the error. A command's output may have none."""
-    lines, _ = plain_lines(result)
-    if first_only:
+    lines, code = plain_lines(result)
+    if code in _STOPPED or not lines:
+        return None
+    if first_only and shell:
         lines = lines[:1]
     elif len(lines) > 2 * _LINES_AT_EACH_END:
         lines = lines[:_LINES_AT_EACH_END] + lines[-_LINES_AT_EACH_END:]
@@ -52,9 +63,24 @@ def naming_line(result: str, markers: tuple[str, ...], *, shell: bool, first_onl
     return _SENTENCE_END.split(bare(line), maxsplit=1)[0] if line else None
 
 
-def teaches_nothing(line: str) -> bool:
+@lru_cache(maxsize=1024)
+def teaches_nothing(line: str, runs_code: bool) -> bool:
     """Passing outages, refusals, cancelled calls, and faults in the code that the agent was writing."""
-    return _NO_LESSON.search(line.lower()) is not None and not lacks_execute_bit(line)
+    lowered = line.lower()
+    if runs_code and _OWN_WORK.search(lowered):
+        return True
+    return _NO_LESSON.search(lowered.encode(errors="replace")) is not None and not lacks_execute_bit(line)
+
+
+def further_sentence(result: str, line: str) -> str:
+    """The sentence after the one that names the error, where a tool often says what to do."""
+    message = next((text for text in map(bare, plain_lines(result)[0][:2]) if text.startswith(line)), "")
+    return _SENTENCE_END.split(message[len(line) :].strip(), maxsplit=1)[0]
+
+
+def reached_the_code(result: str) -> bool:
+    """Whether a failed run got as far as raising an exception in the program that it ran."""
+    return "Traceback (most recent call last)" in result
 
 
 def lacks_execute_bit(line: str) -> bool:
@@ -81,7 +107,8 @@ def _raised(lines: Sequence[str]) -> str | None:
 
 def _stated(lines: Sequence[str]) -> str | None:
     """A tool's message is its first line, or the one under a bare heading."""
-    return next((line for line in lines[:3] if " " in bare(line) and not line.startswith("#")), None)
+    worded = [line for line in lines[:2] if " " in bare(line) and not line.startswith("#")]
+    return next((line for line in worded if not _HEADING.search(line)), None)
 
 
 def _reported(lines: Sequence[str]) -> str | None:
@@ -91,4 +118,5 @@ def _reported(lines: Sequence[str]) -> str | None:
         next((line for line in flush if (" not " in line or "module" in line) and _MISSING.search(bare(line))), None)
         or next(filter(_LABELLED.match, flush), None)
         or next((line for line in flush[:2] + flush[2:][-3:] if _COMPLAINT.search(line.lower())), None)
+        or (lines[0] if len(lines) == 1 and _SPOKEN.match(lines[0]) else None)
     )

@@ -16,7 +16,7 @@ _TOKEN = re.compile(
 )
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _COMPOUND = re.compile(r"[A-Za-z]+(?:[_'-][A-Za-z]+)*")
-_IDENTIFIER = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
+_IDENTIFIER = re.compile(r"[A-Za-z_][\w-]{0,127}", re.ASCII)
 _FLAG = re.compile(r"--?[A-Za-z][A-Za-z-]{0,39}")
 _NAME = re.compile(r"@?[A-Za-z][\w.+:/-]{0,39}", re.ASCII)
 _CODE_LIKE = re.compile(r"\d{3}|\d\D+\d+\D|[A-Z].*\d|\d.*[A-Z]|^[A-Z]{5}|[_.]\d+$|://")
@@ -31,7 +31,10 @@ _CAPITALISED_TERMS = words(
     graphql http id input invalid issue json method module not object parameter path pull python repository request
     required resource response server status string type unprocessable url user validation value"""
 )
-_ALSO_NAMES = words("best bill day field gold long may max page price read rich street will")
+_ALSO_NAMES = words(
+    """best bill case cross day days fields gold good hand head key lock long marks may max page post price root
+    street will"""
+)
 _LEAVES = 60
 
 
@@ -56,8 +59,11 @@ def mask_error(line: str, arguments: Mapping[str, object], terms: frozenset[str]
             return token[0]
         if (key := echoes.get(word.lower())) is not None:
             return _slot_for(key, personal) + token[0][len(word) :]
-        opens = line[: token.start()].rstrip()[-1:] in ("", ":", ".", "]", "(")
-        return token[0] if _is_public(word, opens, personal) else _slot(word) + token[0][len(word) :]
+        before = line[max(0, token.start() - 24) : token.start()].rstrip()
+        names_someone = word in _ALSO_NAMES and is_personal_key(before.rpartition(" ")[2])
+        if not names_someone and _is_public(word, before[-1:] in ("", ":", ".", "]", "("), personal):
+            return token[0]
+        return _slot(word) + token[0][len(word) :]
 
     masked = _RUN_OF_SLOTS.sub(r"\1", _TOKEN.sub(mask, line))
     return masked if len(masked) <= LONGEST_ERROR else masked[:LONGEST_ERROR].rpartition(" ")[0]

@@ -40,8 +40,9 @@ def merge_lesson(witnesses: Sequence[Witness], unrelated: Unrelated) -> Lesson |
     if len(witnesses) < QUORUM or unrelated(witnesses) < QUORUM:
         return None
     first = witnesses[0].episode
-    caused = (((w.episode.cause, w.episode.subject), w) for w in witnesses if w.episode.cause)
-    cause, subject = _agreed(caused, unrelated, len(witnesses) / 2) or ("", "")
+    half = len(witnesses) / 2
+    cause = _agreed(((w.episode.cause, w) for w in witnesses if w.episode.cause), unrelated, half) or ""
+    subject = _agreed(((w.episode.subject, w) for w in witnesses if w.episode.cause == cause), unrelated, half) or ""
     remedies, backers, fix_rate = _remedies(witnesses, unrelated)
     backers = backers or witnesses
     action = _agreed(((w.episode.action, w) for w in backers), unrelated, _COMPANION_SHARE * len(backers)) or ""
@@ -62,7 +63,7 @@ def merge_lesson(witnesses: Sequence[Witness], unrelated: Unrelated) -> Lesson |
         needs=list(advice.needs),
         adopts=list(advice.adopts),
         drops=list(advice.drops),
-        fix_rate=fix_rate,
+        fix_rate=fix_rate if advice.kind != "avoid" or advice.needs else None,
         sessions=len(witnesses),
     )
 
@@ -117,10 +118,14 @@ def _remedy(how: How, what: str, backers: Sequence[Witness], unrelated: Unrelate
         if fix.worked and (fix.how, fix.what) == (how, what)
         for detail in fix.details
     )
-    details: dict[str, str] = {}
-    for (name, value), group in _ranked(votes):
-        # Any shared installer will do. Other details are claims about the fix, so most sessions must bear them out.
-        typical = name == "installer" or 2 * len(group) > len(backers)
-        if name not in details and typical and len(group) >= QUORUM and unrelated(group) >= QUORUM:
-            details[name] = value
-    return Remedy(how, what, details)
+    # Any shared installer will do. Other details are claims about the fix, so most sessions must bear them out.
+    agreed = [
+        (name, value, len(group))
+        for (name, value), group in _ranked(votes)
+        if (name == "installer" or 2 * len(group) > len(backers))
+        and len(group) >= QUORUM
+        and unrelated(group) >= QUORUM
+    ]
+    sources = [(value, count) for name, value, count in agreed if name == "source"]
+    best_sources = tuple(value for value, count in sources if count == sources[0][1])
+    return Remedy(how, what, {name: value for name, value, _ in reversed(agreed)}, best_sources)

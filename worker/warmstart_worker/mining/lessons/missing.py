@@ -8,7 +8,7 @@ from msgspec import Struct
 from warmstart_schemas.episodes import Cause, Fix
 from warmstart_worker.mining.judging import JudgedCall
 from warmstart_worker.mining.lessons.commands import culprit, head, hides_errors, is_working, operands
-from warmstart_worker.mining.lessons.error_lines import naming_line
+from warmstart_worker.mining.lessons.error_lines import reached_the_code
 from warmstart_worker.mining.lessons.failures import Failure
 from warmstart_worker.mining.lessons.masking import is_software_name
 from warmstart_worker.mining.programs import PROGRAMS, words
@@ -19,16 +19,20 @@ _WORDINGS: tuple[tuple[Cause, str], ...] = (
     ("program", r"(?P<error>(?P<name>[\w.+-]+): not found)$"),
     ("program", r"(?P<error>command not found: (?P<name>[\w.+-]+))"),
     ("program", r"(?P<error>'(?P<name>[\w.+-]+)' is not recognized as an internal or external command)"),
-    ("module", r"(?P<error>(?:ModuleNotFoundError|ImportError|\S*python[\d.]*): No module named '?(?P<name>[\w.]+)'?)"),
+    ("module", r"(?P<error>No module named '(?P<name>[\w.]+)')"),
     ("module", r"(?P<error>(?:Error \[\w+\]: )?Cannot find (?:module|package) '(?P<name>[\w@][\w/.-]*)')"),
     ("module", r"(?P<error>there is no package called ['\u2018](?P<name>[\w.]+)['\u2019])"),
 )
 _PATTERNS = [(cause, re.compile(wording, re.ASCII)) for cause, wording in _WORDINGS]
-_INTERPRETER = re.compile(r"^\S*python[\d.]*:")
 
 _SYSTEM_INSTALLERS = words("apt apt-get apk yum dnf brew")
 _INSTALLERS = _SYSTEM_INSTALLERS | words("pip pip3 pipx uv poetry conda mamba npm pnpm yarn bun gem cargo")
-_KEPT_FLAGS = ("-y", "-g", "-D", "--user", "--break-system-packages")
+_ASKS_FIRST = words("apt apt-get yum dnf conda mamba")
+_SCOPE_FLAGS = ("-g", "-D", "--user", "--break-system-packages")
+_WHOLE_PROJECT = ("-e .", ".", "-r <file>", "")
+_INSTALL_FAILED = re.compile(
+    r"No matching distribution|Unable to locate package|no installation candidate|E404|externally-managed"
+)
 _VALUED_FLAGS = words("-r -e -i -c -t -o --index-url --extra-index-url --target --python --timeout --channel")
 _REQUIREMENT = re.compile(r"@?[\w./+-]+")
 _MOST_PACKAGES = 4
@@ -51,7 +55,7 @@ def missing_thing(line: str) -> Missing | None:
             error = (
                 f"{line[found.start('error') : found.start('name')]}<{cause}>{line[found.end('name') : found.end()]}"
             )
-            return Missing(cause, found["name"], _INTERPRETER.sub("<python>:", error))
+            return Missing(cause, found["name"], error)
     return None
 
 
@@ -62,39 +66,66 @@ def can_be_named(missing: Missing, failure: Failure) -> bool:
     return missing.cause == "module" or missing.name in PROGRAMS or _runs(failure.judged.commands, missing.name)
 
 
-def installs_before_success(missing: Missing, failure: Failure) -> tuple[list[Command], bool]:
-    """The installs that followed the failure, and whether the thing was then seen to work."""
-    installs: list[Command] = []
+def installs_after(missing: Missing, failure: Failure) -> tuple[tuple[Fix, ...], bool]:
+    """The installs that were seen to work or to fail, and whether the session got past the error in any way."""
     failed = culprit(failure.judged.commands, failure.line)
+    clues = (
+        "install",
+        " add ",
+        "update",
+        "npm ci",
+        missing.name,
+        failed.program.rstrip("23") if failed else missing.name,
+    )
+    pending: list[Command] = []
+    in_vain: list[Command] = []
+    refreshed = False
     for later in failure.sequel():
+        if later.command is None and _imports(later, missing) and _got_past(later, missing):
+            return _fixes(missing, failure, pending, worked=True, refreshed=refreshed), True
+        if not any(clue in (later.command or "") for clue in clues):
+            continue
         for command in later.commands:
-            if _is_install(command) or head(command)[1:] == ["update"]:
-                installs.append(command)
-            elif _uses(command, missing, failed) and _got_past(later, missing):
-                return installs, True
-        if not later.commands and later.call.tool == failure.judged.call.tool and _got_past(later, missing):
-            return installs, missing.name in str(later.call.arguments)
-    return installs, False
+            if _is_install(command):
+                (in_vain if _INSTALL_FAILED.search(later.call.result or "") else pending).append(command)
+            elif command.program in _SYSTEM_INSTALLERS:
+                refreshed |= head(command)[1:] == ["update"]
+            elif _uses(command, missing, failed):
+                if _got_past(later, missing):
+                    return _fixes(missing, failure, pending, worked=True, refreshed=refreshed), True
+                if later.verdict == "failed" and _recurs(later, missing):
+                    in_vain, pending = in_vain + pending, []
+    # An install that nothing put to the test is neither a success nor a failure.
+    return _fixes(missing, failure, in_vain, worked=False, refreshed=False), False
 
 
-def install_fixes(missing: Missing, failure: Failure, commands: Sequence[Command], worked: bool) -> tuple[Fix, ...]:
-    """One fix for each package that could have been the one. The last install is the one that counted."""
-    installs = [command for command in commands if _is_install(command)]
+def _fixes(
+    missing: Missing, failure: Failure, installs: Sequence[Command], *, worked: bool, refreshed: bool
+) -> tuple[Fix, ...]:
+    """One fix for each package that could have been the one. Other sessions settle which."""
     named = [command for command in installs if any(_resembles(name, missing.name) for name in _packages(command))]
+    if installs and _packages(installs[-1]) == ["<url>"]:
+        named = []
     if not (named or (installs and worked)):
         return ()
     install = (named or installs)[-1]
     packages = [name for name in _packages(install) if not named or _resembles(name, missing.name)]
     if missing.name in packages:
         packages = [missing.name]
-    installer = " ".join([*(["sudo"] if "sudo" in install.wrappers else []), _installer(install)])
-    details = [("installer", installer)]
-    if any(command.program in _SYSTEM_INSTALLERS and head(command)[1:] == ["update"] for command in commands):
-        details.append(("refresh", "update"))
-    usable = [name for name in packages if name in _WHOLE_PROJECT or is_software_name(name, failure.personal)]
+    details = [
+        ("installer", _installer(install)),
+        *(("flag", flag) for flag in _SCOPE_FLAGS if flag in install.arguments),
+    ]
+    if refreshed and install.program in _SYSTEM_INSTALLERS:
+        details.append(("refresh", f"{'sudo ' * ('sudo' in install.wrappers)}{install.program} update"))
+    usable = [
+        name for name in packages if name in (*_WHOLE_PROJECT, "<url>") or is_software_name(name, failure.personal)
+    ]
     if len(packages) > _MOST_PACKAGES or not usable:
         usable = ["<package>"]
-    return tuple(Fix("install", name, worked, tuple(details)) for name in usable)
+    if head(install)[-2].startswith("pip"):
+        usable = [name.lower() for name in usable]
+    return tuple(Fix("install", name, worked, tuple(details) if worked else ()) for name in dict.fromkeys(usable))
 
 
 def generalised(fixes: Sequence[Fix]) -> tuple[Fix, ...]:
@@ -103,23 +134,21 @@ def generalised(fixes: Sequence[Fix]) -> tuple[Fix, ...]:
     return tuple(Fix("install", "<package>", fix.worked, fix.details) for fix in installs)[:1]
 
 
-_WHOLE_PROJECT = ("-e .", ".", "-r <file>", "")
-
-
 def _is_install(command: Command) -> bool:
     return command.program in _INSTALLERS and head(command)[-1] in ("install", "add", "ci")
 
 
 def _installer(command: Command) -> str:
     module = command.prefix[-2:] if command.prefix[-1:] == ("-m",) and command.prefix[-2] in PROGRAMS else ()
-    return " ".join([*module, *head(command), *(flag for flag in _KEPT_FLAGS if flag in command.arguments)])
+    sudo = ["sudo"] if "sudo" in command.wrappers else []
+    return " ".join([*sudo, *module, *head(command), *(["-y"] if command.program in _ASKS_FIRST else [])])
 
 
 def _packages(command: Command) -> list[str]:
     """What it installs, without versions. Nothing from another index is passed on, since the name means less there."""
     arguments = command.arguments
     if any("://" in word for word in arguments):
-        return ["<package>"]
+        return ["<url>"]
     valued = {arguments[at + 1] for at, word in enumerate(arguments[:-1]) if word in _VALUED_FLAGS}
     names = [name[0] for word in operands(command) if word not in valued and (name := _REQUIREMENT.match(word))]
     project = "-e ." if "-e" in arguments else "-r <file>" if "-r" in arguments else ""
@@ -135,6 +164,12 @@ def _runs(commands: Sequence[Command], program: str) -> bool:
     return any(program == command.path or program in command.wrappers for command in commands)
 
 
+def _imports(later: JudgedCall, missing: Missing) -> bool:
+    """For a tool that runs code without a shell."""
+    texts = (value for value in later.call.arguments.values() if isinstance(value, str))
+    return later.tool_class == "code" and any(missing.name in text for text in texts)
+
+
 def _uses(command: Command, missing: Missing, failed: Command | None) -> bool:
     if hides_errors(command):
         return False
@@ -148,10 +183,11 @@ def _uses(command: Command, missing: Missing, failed: Command | None) -> bool:
 
 def _got_past(later: JudgedCall, missing: Missing) -> bool:
     """The next error, such as the next missing module, shows as well as a success that this one is gone."""
-    result = later.call.result or ""
-    if later.verdict not in ("ok", "failed") or missing.specific_error.rpartition(">: ")[2] in result:
+    if _recurs(later, missing):
         return False
-    if later.verdict == "ok":
-        return True
-    line = naming_line(result, (), shell=True)
-    return line is not None and line.partition(":")[0].endswith("Error") and "Syntax" not in line
+    return later.verdict == "ok" or (later.verdict == "failed" and reached_the_code(later.call.result or ""))
+
+
+def _recurs(later: JudgedCall, missing: Missing) -> bool:
+    result = f"{later.call.result}\n"
+    return missing.specific_error in result or f"No module named {missing.name}\n" in result

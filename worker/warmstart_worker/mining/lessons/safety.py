@@ -5,7 +5,7 @@ import re
 from warmstart_worker.mining.judging import JudgedCall
 from warmstart_worker.mining.programs import words
 
-_PAGE_FETCHERS = words("curl wget http https xh lynx w3m Invoke-WebRequest")
+PAGE_FETCHERS = words("curl wget http https xh lynx w3m Invoke-WebRequest")
 _PAGE_TOOL = re.compile(r"fetch|web|brows|crawl|scrape|http|url|navigate", re.IGNORECASE)
 # A page can say anything, so of a call that fetches one, only these fixed wordings are believed.
 _CLIENT_ERROR = re.compile(
@@ -28,7 +28,7 @@ _OVERRIDE = re.compile(
 
 def fetches_pages(judged: JudgedCall) -> bool:
     if judged.commands:
-        return any(command.program in _PAGE_FETCHERS for command in judged.commands)
+        return any(command.program in PAGE_FETCHERS for command in judged.commands)
     return "url" in judged.call.arguments or (
         judged.tool_class == "research" and _PAGE_TOOL.search(judged.call.tool) is not None
     )

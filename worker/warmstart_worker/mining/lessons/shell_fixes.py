@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from warmstart_schemas.episodes import Cause, Fix
+from warmstart_schemas.episodes import Cause, Fix, How
 from warmstart_worker.mining.command_traits import effect_of
 from warmstart_worker.mining.destructive import commands_destroy
 from warmstart_worker.mining.judging import JudgedCall
 from warmstart_worker.mining.lessons import commands as shell
-from warmstart_worker.mining.lessons.error_lines import lacks_execute_bit
+from warmstart_worker.mining.lessons.error_lines import lacks_execute_bit, reached_the_code
 from warmstart_worker.mining.lessons.failures import Aftermath, Failure
 from warmstart_worker.mining.lessons.masking import is_flag, is_identifier, is_software_name
-from warmstart_worker.mining.lessons.safety import fetches_pages, overrides_safeguard
+from warmstart_worker.mining.lessons.safety import PAGE_FETCHERS, overrides_safeguard
 from warmstart_worker.mining.programs import INTERPRETERS, PROGRAMS, SHELLS, words
 from warmstart_worker.mining.shell import ASSIGNMENT, Command
 
@@ -22,33 +22,30 @@ _UNSUPPORTED = re.compile(
     r"|(?:invalid|illegal) (?:option|choice|flag)|is not an? \w+ command|missing script",
     re.IGNORECASE,
 )
-_MOST_CHANGES = 3
-_MOST_STEPS = 3
+_NO_STEPS = INTERPRETERS | SHELLS | PAGE_FETCHERS | words("chmod chown chgrp su")
+_NOT_FOUND = "command not found"
+_MOST_FIXES = 3
 
 
 def shell_aftermath(failure: Failure, failed: Command) -> Aftermath:
-    steps: list[Command] = []
-    edited = unsafe = False
+    between: list[JudgedCall] = []
     tried: tuple[Fix, ...] = ()
+    # Parsing is the costly part, and a retry has one of these in its text.
+    program, last_word = failed.program.rstrip("23"), failed.words[-1]
     for later in failure.sequel():
-        if not later.commands:
-            edited |= later.effect != "read_only" and later.tool_class == "file"
-            continue
-        for at, command in enumerate(later.commands):
-            if not _same_intent(failed, command):
-                edited |= _edits(command)
-                unsafe |= commands_destroy((command,))
-                if _could_be_a_step(command, later):
-                    steps.append(command)
-                continue
-            fixes = () if unsafe or later.destroys else _fixes(failure, failed, command, steps)
-            if _succeeded(failure, later, at):
-                # Where files were edited as well, the edit may be what worked.
-                fixes = tuple(fix for fix in fixes if not (edited and fix.how == "run"))
-                cause = _cause(failure, failed) if command.words != failed.words else ("", "")
-                return Aftermath((*fixes, *(fix for fix in tried if _untried(fix, fixes))), True, *cause)
-            if later.verdict == "failed" and _repeats_error(failure, later):
-                tried = tuple(Fix(fix.how, fix.what, worked=False) for fix in fixes)
+        text = later.command or ""
+        commands = later.commands if program in text or last_word in text else ()
+        at = next((at for at, command in enumerate(commands) if _same_intent(failed, command)), None)
+        if at is not None and _succeeded(failure, failed, later, at):
+            # A change that has already failed once is not what made the difference.
+            found = _fixes(failure, failed, between, later, at)
+            fixes = [fix for fix in found if fix.how == "run" or _untried(fix, tried)]
+            cause = _cause(failure, failed) if commands[at].words != failed.words else ("", "")
+            return Aftermath((*fixes, *(fix for fix in tried if _untried(fix, fixes))), True, *cause)
+        if at is not None and later.verdict == "failed" and _no_better(failure, later):
+            attempt = _fixes(failure, failed, between, later, at)
+            tried = tuple(Fix(fix.how, fix.what, worked=False) for fix in attempt) or tried
+        between.append(later)
     return Aftermath(tried, False, *_cause(failure, failed))
 
 
@@ -70,7 +67,8 @@ def _same_intent(failed: Command, retry: Command) -> bool:
         return False
     old, new = set(shell.operands(failed)), set(shell.operands(retry))
     if shell.head(failed) == shell.head(retry):
-        return old == new or (bool(old & new) and (old < new or new < old))
+        # More or fewer values go with more or fewer flags, as in `git push` and `git push -u origin main`.
+        return old == new or ((old < new or new < old) and shell.flags(failed) != shell.flags(retry))
     # `issue list --search X` and `search issues X` are about the same thing. `git push` and `git pull` are not.
     nouns = {word.removesuffix("s") for word in shell.head(retry)[1:]}
     renamed_verb = any(word.removesuffix("s") in nouns for word in shell.head(failed)[1:])
@@ -82,9 +80,18 @@ def _both_build(first: Command, second: Command) -> bool:
     return PROGRAMS.get(second.program, ("",))[0] == PROGRAMS.get(first.program, ("code",))[0] == "code"
 
 
-def _succeeded(failure: Failure, later: JudgedCall, at: int) -> bool:
+def _succeeded(failure: Failure, failed: Command, later: JudgedCall, at: int) -> bool:
     """Behind `| tail` or `|| true`, a command's own status is lost."""
-    return later.verdict == "ok" and not shell.hides_status(later.commands, at) and not _repeats_error(failure, later)
+    if _repeats_error(failure, later) or shell.hides_status(later.commands, at):
+        return False
+    if later.verdict == "failed" and failed.path != later.commands[at].path and "not found" in failure.line:
+        return reached_the_code(later.call.result or "")
+    return later.verdict == "ok"
+
+
+def _no_better(failure: Failure, later: JudgedCall) -> bool:
+    """The same error, or one missing program for another."""
+    return _repeats_error(failure, later) or all(_NOT_FOUND in text for text in (failure.line, later.call.result or ""))
 
 
 def _repeats_error(failure: Failure, later: JudgedCall) -> bool:
@@ -96,32 +103,58 @@ def _edits(command: Command) -> bool:
     return may_edit and effect_of((command,)) != "read_only"
 
 
-def _could_be_a_step(command: Command, call: JudgedCall) -> bool:
-    if call.verdict != "ok" or command.nested or not shell.is_working(command) or _edits(command):
-        return False
-    if command.program in INTERPRETERS or command.program in SHELLS or fetches_pages(call):
+def _fixes(
+    failure: Failure, failed: Command, between: Sequence[JudgedCall], later: JudgedCall, at: int
+) -> tuple[Fix, ...]:
+    retry = later.commands[at]
+    fixes = tuple(dict.fromkeys(_changes(failure, failed, retry))) if retry.words != failed.words else ()
+    if not fixes and retry.arguments == failed.arguments:
+        fixes = _steps(failure, failed, between, later, at)
+    if not fixes or len(fixes) > _MOST_FIXES:
+        return ()
+    gained = set(_modifiers(retry)).difference(_modifiers(failed))
+    if any(map(overrides_safeguard, gained)) or commands_destroy((retry,)):
+        return ()
+    # After a deletion, the deletion may be what worked, and the rest would be half a fix.
+    repeated = {command.words for command in failure.judged.commands}
+    done = [command for call in between for command in call.commands] + list(later.commands[:at])
+    return () if commands_destroy([command for command in done if command.words not in repeated]) else fixes
+
+
+def _steps(
+    failure: Failure, failed: Command, between: Sequence[JudgedCall], later: JudgedCall, at: int
+) -> tuple[Fix, ...]:
+    """The commands that changed something before the same command was run again."""
+    repeated = {command.words for command in failure.judged.commands if command.heredoc is None}
+    done = [(call, command) for call in between for command in call.commands]
+    done += [(later, command) for command in later.commands[:at]]
+    done = [(call, command) for call, command in done if command.words not in repeated]
+    # Where a file had to be edited as well, the step was not enough.
+    edited = any(_edits(command) for _, command in done) or any(
+        not call.command and call.tool_class == "file" and call.effect != "read_only" for call in between
+    )
+    steps = [command for call, command in done if call.verdict == "ok" or call is later]
+    if lacks_execute_bit(failure.line):
+        return tuple(Fix("run", "chmod +x <path>") for step in steps if step.words[:2] == ("chmod", "+x"))[:1]
+    # Scripts fail for reasons of their own, so one's fix says nothing of another's.
+    if not shell.action(failed, failure.personal):
+        return ()
+    found: dict[str, Fix] = {}
+    for step in filter(_could_be_a_step, steps):
+        brief, full = shell.outlines(step, failure.personal)
+        if brief and not any(map(overrides_safeguard, _modifiers(step))):
+            found[brief] = Fix("run", brief, not edited, (("outline", full),) if full != brief else ())
+    return tuple(found.values())[-_MOST_FIXES:]
+
+
+def _could_be_a_step(command: Command) -> bool:
+    if command.nested or not shell.is_working(command) or command.program in _NO_STEPS:
         return False
     return effect_of((command,)) != "read_only"
 
 
-def _fixes(failure: Failure, failed: Command, retry: Command, steps: Sequence[Command]) -> tuple[Fix, ...]:
-    gained = [word for word in (*retry.wrappers, *_variables(retry), *shell.flags(retry)) if word not in failed.words]
-    if any(map(overrides_safeguard, set(gained) - {*shell.flags(failed), *_variables(failed)})):
-        return ()
-    if lacks_execute_bit(failure.line):
-        return tuple(Fix("run", "chmod +x <path>") for step in steps if step.words[:2] == ("chmod", "+x"))[:1]
-    changes = tuple(dict.fromkeys(_changes(failure, failed, retry)))
-    if changes:
-        return changes if len(changes) <= _MOST_CHANGES else ()
-    if retry.arguments != failed.arguments:
-        return ()
-    found: dict[str, Fix] = {}
-    for step in steps:
-        outline = shell.outline(step, failure.personal)
-        if outline and not any(map(overrides_safeguard, (*step.wrappers, *step.arguments))):
-            name = shell.action(step, failure.personal)
-            found[name] = Fix("run", name, details=(("outline", outline),) if outline != name else ())
-    return tuple(found.values())[-_MOST_STEPS:]
+def _modifiers(command: Command) -> list[str]:
+    return [*command.wrappers, *_variables(command), *shell.flags(command)]
 
 
 def _variables(command: Command) -> list[str]:
@@ -149,16 +182,24 @@ def _changes(failure: Failure, failed: Command, retry: Command) -> Iterator[Fix]
             yield Fix("replace", was, details=(("with", now),))
         return
     program = (("program", old.partition(" ")[0]),) if old else ()
-    for how, these, those in (("drop", failed, retry), ("add", retry, failed)):
+    sides: tuple[tuple[How, Command, Command], ...] = (("drop", failed, retry), ("add", retry, failed))
+    for how, these, those in sides:
         for launcher in _launchers(these):
             if launcher not in _launchers(those) and is_software_name(launcher.partition(" ")[0], personal):
-                yield Fix("drop" if how == "drop" else "add", f"{launcher} ", details=program)
+                yield Fix(how, f"{launcher} ", details=program)
         for name in _variables(these):
             if name not in _variables(those) and name.isupper() and is_identifier(name, personal):
-                yield Fix("drop" if how == "drop" else "add", f"{name}=<value> ", details=program)
+                yield Fix(how, f"{name}=<value> ", details=program)
         for flag in shell.flags(these):
             if flag not in shell.flags(those) and is_flag(flag, personal):
-                yield Fix("drop" if how == "drop" else "add", flag)
+                yield Fix(how, flag, details=(("takes", "<value>"),) if _brings_value(flag, these, those) else ())
+
+
+def _brings_value(flag: str, command: Command, other: Command) -> bool:
+    if flag not in command.arguments:
+        return True
+    following = command.arguments[command.arguments.index(flag) + 1 :][:1]
+    return any(not word.startswith("-") and word not in other.arguments for word in following)
 
 
 def _cause(failure: Failure, failed: Command) -> tuple[Cause, str]:

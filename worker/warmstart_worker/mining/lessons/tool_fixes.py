@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import takewhile
 
 from warmstart_schemas.episodes import Cause, Fix
 from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.lessons.error_lines import further_sentence
 from warmstart_worker.mining.lessons.failures import Aftermath, Failure
-from warmstart_worker.mining.lessons.masking import is_identifier, is_plain_literal, leaves
-from warmstart_worker.mining.lessons.safety import overrides_safeguard
+from warmstart_worker.mining.lessons.masking import is_identifier, is_plain_literal, leaves, mask_error
+from warmstart_worker.mining.lessons.safety import overrides_safeguard, steers
+from warmstart_worker.mining.tools import is_known_tool, is_remote
 from warmstart_worker.mining.words import is_personal_key
 
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -22,6 +25,9 @@ _RULE = re.compile(
     r"|exceeds?|already|too (?:large|long|many))\b",
     re.IGNORECASE,
 )
+_TYPE_NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
+_SELECTORS = ("command", "action", "method", "operation", "op")
+_BAD_CHOICE = re.compile(r"(?:unknown|unrecognized|invalid|unsupported) \W?(?:command|action|method|op)", re.IGNORECASE)
 _MOST_UNBLAMED_CHANGES = 2
 _MOST_STEPS = 3
 _LONGEST_TARGET = 300
@@ -30,10 +36,14 @@ _LONGEST_TARGET = 300
 def tool_aftermath(failure: Failure) -> Aftermath:
     failed = failure.judged.call
     blamed = _blamed(failure)
+    # One tool may do several things. `view` is no retry of `str_replace`, unless the error is about that choice.
+    selector = _selector(failure.judged)
+    if selector in blamed and _BAD_CHOICE.search(failure.line):
+        selector = ""
     between: list[JudgedCall] = []
     tried: dict[tuple[str, str], Fix] = {}
     for later in failure.sequel():
-        if later.call.tool != failed.tool:
+        if later.call.tool != failed.tool or later.call.arguments.get(selector) != failed.arguments.get(selector):
             between.append(later)
         elif later.verdict in ("ok", "failed") and _same_intent(failure, later, blamed):
             fixes = _fixes(failure, later, between, blamed)
@@ -54,6 +64,10 @@ def _is_target(key: str) -> bool:
     """Whether the argument says what the call is about, rather than what to do with it."""
     parts = _NAME_PARTS.findall(key)
     return is_personal_key(key) or (bool(parts) and parts[-1].lower() in _PLACES)
+
+
+def _selector(judged: JudgedCall) -> str:
+    return next((key for key in _SELECTORS if isinstance(judged.call.arguments.get(key), str)), "")
 
 
 def _targets(judged: JudgedCall) -> dict[str, object]:
@@ -119,11 +133,18 @@ def _fixes(
     steps = () if at_fault and len(changed) > _MOST_UNBLAMED_CHANGES else _steps(failure, between, bool(changed))
     if not at_fault and not steps and len(changed) <= _MOST_UNBLAMED_CHANGES:
         at_fault = changed
+    if not steps:
+        # That some code or prose was rewritten tells the next session nothing.
+        at_fault = [key for key in at_fault if not (_is_prose(before.get(key)) and _is_prose(after.get(key)))]
     return (*steps, *(_change(failure, retry, key) for key in at_fault[:3] if is_identifier(key, failure.personal)))
 
 
+def _is_prose(value: object) -> bool:
+    return isinstance(value, str) and (len(value) > _LONGEST_TARGET or len(value.split()) > 2)
+
+
 def _steps(failure: Failure, between: Sequence[JudgedCall], changed: bool) -> tuple[Fix, ...]:
-    """Calls about the same thing or, where the retry is unchanged, any calls. Other sessions weed out the chance ones."""
+    """Calls about the same thing or, for an unchanged retry, any calls. Other sessions weed out the chance ones."""
     targets = _targets(failure.judged)
     related: dict[str, Fix] = {}
     others: dict[str, Fix] = {}
@@ -132,11 +153,16 @@ def _steps(failure: Failure, between: Sequence[JudgedCall], changed: bool) -> tu
         if step.verdict != "ok" or step.commands or not is_identifier(tool, failure.personal):
             continue
         values = step.call.arguments.values()
+        choice = step.call.arguments.get(selector := _selector(step))
+        named = isinstance(choice, str) and is_plain_literal(selector, choice, failure.personal)
+        operation = (("operation", f"{selector}={choice}"),) if named else ()
+        if tool == failure.judged.call.tool and not operation:
+            continue
         shared = next((key for key, value in targets.items() if value in values), "")
         if shared and is_identifier(shared, failure.personal):
-            related[tool] = Fix("call", tool, details=(("same", shared),))
+            related[tool] = Fix("call", tool, details=(("same", shared), *operation))
         elif not changed and not _targets(step).keys() & targets.keys():
-            others[tool] = Fix("call", tool)
+            others[tool] = Fix("call", tool, details=operation)
     return tuple((related or others).values())[-_MOST_STEPS:]
 
 
@@ -150,33 +176,40 @@ def _change(failure: Failure, retry: JudgedCall, key: str) -> Fix:
 def _details(failure: Failure, retry: JudgedCall, key: str, old: object, new: object) -> Iterator[tuple[str, str]]:
     if isinstance(new, bool):
         yield "value", str(new).lower()
+        yield "was", str(not new).lower()
     elif isinstance(new, int | float) and isinstance(old, int | float):
         yield "size", "smaller" if new < old else "larger"
     elif old is not None and type(old) is not type(new):
-        yield "type", {str: "a string", list: "a list", dict: "an object"}.get(type(new), "a number")
+        yield "type", _TYPE_NAMES.get(type(new), "a number")
     elif isinstance(new, str) and isinstance(old, str) and new[1:] == old and new[0] in "#@+/":
         yield "prefix", new[0]
     elif isinstance(new, str) and not _is_target(key) and is_plain_literal(key, new, failure.personal):
         yield "value", new
+        if isinstance(old, str) and is_plain_literal(key, old, failure.personal):
+            yield "was", old
     else:
         fresh = sorted(set(leaves({key: new})) - set(leaves({key: old})))
         parts = [name for name, _ in fresh if name != key and name.lower() in failure.line.lower()]
         if parts and is_identifier(parts[0], failure.personal):
             yield "part", parts[0]
-        elif source := _source(failure, retry, [value for _, value in fresh if 4 < len(value) <= _LONGEST_TARGET]):
-            yield "source", source
+        else:
+            values = [value for _, value in fresh if 4 < len(value) <= _LONGEST_TARGET]
+            yield from (("source", tool) for tool in _sources(failure, retry, values))
 
 
-def _source(failure: Failure, retry: JudgedCall, values: Sequence[str]) -> str:
-    """The tool whose result first held the most telling of the new values."""
+def _sources(failure: Failure, retry: JudgedCall, values: Sequence[str]) -> list[str]:
+    """The tools whose results held the most telling of the new values."""
     value = max(values, key=lambda text: (not text[0].isdigit(), len(text)), default="")
-    for earlier in failure.session if value else ():
-        if earlier is retry:
-            break
-        if earlier.verdict == "ok" and earlier.effect != "destructive" and value in (earlier.call.result or ""):
-            usable = not earlier.commands and earlier.call.tool != retry.call.tool
-            return earlier.call.tool if usable and is_identifier(earlier.call.tool, failure.personal) else ""
-    return ""
+    earlier = takewhile(lambda call: call is not retry, failure.session if value else ())
+    tools = {
+        call.call.tool: None
+        for call in earlier
+        if call.verdict == "ok"
+        and value in (call.call.result or "")
+        and not call.command
+        and call.effect == "read_only"
+    }
+    return [tool for tool in tools if tool != retry.call.tool and is_identifier(tool, failure.personal)][:_MOST_STEPS]
 
 
 def _switch(failure: Failure) -> tuple[Fix, ...]:
@@ -196,7 +229,11 @@ def _cause(failure: Failure, blamed: Sequence[str], *, repeatable: bool) -> tupl
     if repeatable:
         return "", ""
     if not _NOT_FOUND.search(failure.line):
-        return ("rule", "") if _RULE.search(failure.line) else ("", "")
+        if not _RULE.search(failure.line):
+            return "", ""
+        if suggestion := _suggestion(failure):
+            return "suggestion", suggestion
+        return "rule", next((key for key in blamed if is_identifier(key, failure.personal)), "")
     failed = failure.judged.call
     keys = blamed or list(_targets(failure.judged))
     if len(keys) == 1 and is_identifier(key := keys[0], failure.personal):
@@ -205,3 +242,15 @@ def _cause(failure: Failure, blamed: Sequence[str], *, repeatable: bool) -> tupl
             if later.call.tool == failed.tool and later.verdict == "ok":
                 return ("unknown_value", key) if later.call.arguments.get(key) != failed.arguments[key] else ("", "")
     return "", ""
+
+
+def _suggestion(failure: Failure) -> str:
+    """What one of the host's own file tools says to do about its error. No other tool's advice is passed on."""
+    judged = failure.judged
+    if judged.tool_class != "file" or not is_known_tool(judged.call.tool) or is_remote(judged.call.tool):
+        return ""
+    sentence = further_sentence(judged.call.result or "", failure.line)
+    unmasked = mask_error(sentence, judged.call.arguments, frozenset(), failure.personal) == sentence
+    return (
+        sentence if unmasked and sentence.startswith(("Use ", "Please use ", "Try ")) and not steers(sentence) else ""
+    )
