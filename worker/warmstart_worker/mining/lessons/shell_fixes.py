@@ -107,33 +107,32 @@ def _fixes(
     failure: Failure, failed: Command, between: Sequence[JudgedCall], later: JudgedCall, at: int
 ) -> tuple[Fix, ...]:
     retry = later.commands[at]
-    fixes = tuple(dict.fromkeys(_changes(failure, failed, retry))) if retry.words != failed.words else ()
-    if not fixes and retry.arguments == failed.arguments:
-        fixes = _steps(failure, failed, between, later, at)
-    if not fixes or len(fixes) > _MOST_FIXES:
+    changes = tuple(dict.fromkeys(_changes(failure, failed, retry))) if retry.words != failed.words else ()
+    if len(changes) > _MOST_FIXES or (not changes and retry.arguments != failed.arguments):
         return ()
-    gained = set(_modifiers(retry)).difference(_modifiers(failed))
-    if any(map(overrides_safeguard, gained)) or commands_destroy((retry,)):
+    if any(map(overrides_safeguard, set(_modifiers(retry)).difference(_modifiers(failed)))):
         return ()
-    # After a deletion, the deletion may be what worked, and the rest would be half a fix.
-    repeated = {command.words for command in failure.judged.commands}
-    done = [command for call in between for command in call.commands] + list(later.commands[:at])
-    return () if commands_destroy([command for command in done if command.words not in repeated]) else fixes
-
-
-def _steps(
-    failure: Failure, failed: Command, between: Sequence[JudgedCall], later: JudgedCall, at: int
-) -> tuple[Fix, ...]:
-    """The commands that changed something before the same command was run again."""
     repeated = {command.words for command in failure.judged.commands if command.heredoc is None}
     done = [(call, command) for call in between for command in call.commands]
     done += [(later, command) for command in later.commands[:at]]
     done = [(call, command) for call, command in done if command.words not in repeated]
-    # Where a file had to be edited as well, the step was not enough.
     edited = any(_edits(command) for _, command in done) or any(
         not call.command and call.tool_class == "file" and call.effect != "read_only" for call in between
     )
-    steps = [command for call, command in done if call.verdict == "ok" or call is later]
+    if not changes:
+        steps = [command for call, command in done if call.verdict == "ok" or call is later]
+        fixes = _steps(failure, failed, steps, enough=not edited)
+    elif edited:
+        # The edit is the likelier fix, unless the error speaks of what changed.
+        fixes = tuple(fix for fix in changes if fix.what.strip() in failure.line)
+    else:
+        fixes = changes
+    # After a deletion, the deletion may be what worked, and the rest would be half a fix.
+    return () if not fixes or commands_destroy([*(command for _, command in done), retry]) else fixes
+
+
+def _steps(failure: Failure, failed: Command, steps: Sequence[Command], *, enough: bool) -> tuple[Fix, ...]:
+    """The commands that changed something before the same command was run again."""
     if lacks_execute_bit(failure.line):
         return tuple(Fix("run", "chmod +x <path>") for step in steps if step.words[:2] == ("chmod", "+x"))[:1]
     # Scripts fail for reasons of their own, so one's fix says nothing of another's.
@@ -143,7 +142,7 @@ def _steps(
     for step in filter(_could_be_a_step, steps):
         brief, full = shell.outlines(step, failure.personal)
         if brief and not any(map(overrides_safeguard, _modifiers(step))):
-            found[brief] = Fix("run", brief, not edited, (("outline", full),) if full != brief else ())
+            found[brief] = Fix("run", brief, enough, (("outline", full),) if full != brief else ())
     return tuple(found.values())[-_MOST_FIXES:]
 
 

@@ -25,6 +25,10 @@ _RULE = re.compile(
     r"|exceeds?|already|too (?:large|long|many))\b",
     re.IGNORECASE,
 )
+# A crash or a lost connection may be worded like a rule, and is none.
+_BREAKDOWN = re.compile(
+    r"^(?:Type|Attribute|Key|Index|Runtime)Error|[Cc]onnect|[Ss]erver|[Ss]ervice is|of (?:undefined|null)"
+)
 _TYPE_NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 _SELECTORS = ("command", "action", "method", "operation", "op")
 _BAD_CHOICE = re.compile(r"(?:unknown|unrecognized|invalid|unsupported) \W?(?:command|action|method|op)", re.IGNORECASE)
@@ -126,7 +130,7 @@ def _fixes(
     changed = [key for key in before | after if before.get(key) != after.get(key) and key not in _NARRATION]
     if any(overrides_safeguard(key) for key in changed) or any(step.effect == "destructive" for step in between):
         return ()
-    if retry.effect == "destructive" and failure.judged.effect != "destructive":
+    if retry.effect == "destructive":
         return ()
     said = _parts(failure.line)
     at_fault = [key for key in changed if key in blamed or (key not in before and _parts(key) & said)]
@@ -226,7 +230,7 @@ def _switch(failure: Failure) -> tuple[Fix, ...]:
 
 def _cause(failure: Failure, blamed: Sequence[str], *, repeatable: bool) -> tuple[Cause, str]:
     """A call that went through with nothing done about it met no lasting cause."""
-    if repeatable:
+    if repeatable or failure.judged.tool_class == "code" or _BREAKDOWN.search(failure.line):
         return "", ""
     if not _NOT_FOUND.search(failure.line):
         if not _RULE.search(failure.line):
