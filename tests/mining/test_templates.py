@@ -28,6 +28,8 @@ def text_of(value):
         ("acme order list --state=open", "acme <subcommand> <subcommand> --state=<state>", "order list --state=open"),
         ("DEBUG=1 timeout 5 ./check.sh", "timeout <seconds> ./<script>", "DEBUG=<debug> timeout <seconds> ./<script>"),
         ("cat > a <<END\nhello\nEND", "cat > <path> <<'EOF'\n<content>\nEOF", "EOF"),
+        ("kubectl edit service billing", "kubectl <subcommand> <value> <value_2>", "edit service <value_2>"),
+        ("chmod +x a && xxd -l 64 a", "chmod +x <path> && xxd -l <number> <path>", "<number> <path>"),
         ("diff a b c d", "diff <path> <path_2>", "<path_2>"),
         ("mysql -uroot -psecret", "mysql -u<user> -p<value>", "-u<user> -p<value>"),
         ("find . -exec wc {} \\; -print", "find . -exec <command> {} \\; -print", "-print"),

@@ -54,6 +54,7 @@ def test_an_exit_code_decides_whatever_the_output_says(frame):
         "unsupported unit 'ell'; use 'metre'",
         "quantity must be positive",
         "404 Not Found",
+        '[{"type": "missing", "loc": ["unit"], "msg": "Field required"}]',
         '{"success": false}',
         '{"content": "", "error": "File not found"}',
         '{"error": {"code": 7}}',

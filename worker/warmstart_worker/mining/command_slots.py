@@ -31,7 +31,7 @@ _UNVOUCHED_WORDS: Final = 3
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,3}|-[A-Za-z]\d|-0")
 _LONG_FLAG = re.compile(r"--?[A-Za-z][A-Za-z_-]{1,39}\d?")
 _VARIABLE = re.compile(r"[A-Z][A-Z_]{1,31}")
-_SYNTAX: Final = words(". .. - -- ./... {} + ! /dev/null")
+_SYNTAX: Final = words(". .. - -- ./... {} + +x ! /dev/null")
 _PUBLIC_WORDS: Final = words("HEAD origin main master f d")
 _NEVER_SHOWN: Final = QUOTED_SLOTS | words(
     "value argument output branch namespace grep include exclude database base head"
@@ -161,7 +161,7 @@ class _Writer:
                 self._write_subcommand(program, word)
             elif word in _SYNTAX:
                 self.pieces.append(" " + word)
-                operands += word in (".", "..", "-")
+                operands += word in (".", "..", "-", "+x")
             elif program == "find" and word in ("-exec", "-execdir", "-ok", "-okdir"):
                 self.pieces.append(" -exec <command> {} \\;")
                 at = next((i + 1 for i in range(at, len(arguments)) if arguments[i] in (";", "+")), len(arguments))
@@ -173,9 +173,10 @@ class _Writer:
                 operands += word in ("-e", "-c") and word[1] in SHORT_FLAG_VALUES.get(program, ())
             else:
                 name = names[min(operands, len(names) - 1)] if names else literals.kind_of(word)
+                name = "number" if name == "path" and word.isdecimal() else name
                 operands, alike, previous = operands + 1, alike + 1 if name == previous else 1, name
                 if alike <= _MAX_ALIKE_OPERANDS:
-                    self._write_operand(program, name, word)
+                    self._write_operand(program, name, word, first=operands == 1)
 
     def _write_subcommand(self, program: str, word: str) -> None:
         if program in PROGRAMS and word in KNOWN_SUBCOMMANDS:
@@ -185,14 +186,17 @@ class _Writer:
         else:
             self.pieces.append(Proposal(" " + word, " <subcommand>"))
 
-    def _write_operand(self, program: str, name: str, word: str) -> None:
+    def _write_operand(self, program: str, name: str, word: str, first: bool) -> None:
         slot = " " + self._slot(name, word, quoted=name == "script" and program in ("sed", "awk", "gawk"))
         if name == "package":
             plain = literals.is_package_name(word, self.personal)
         elif name == "program":
             plain = word in PROGRAMS
         else:
-            plain = name == "value" and program in PROGRAMS and self._is_literal(word)
+            # The first operand may be a kind of thing, as in `kubectl edit service`. The next says which one.
+            plain = (
+                name == "value" and program in PROGRAMS and (first or word in _PUBLIC_WORDS) and self._is_literal(word)
+            )
         self.pieces.append(Proposal(" " + word, slot) if plain else slot)
 
     def _is_literal(self, word: str) -> bool:

@@ -94,6 +94,8 @@ def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
                 actions[wrapper if PROGRAM_NAME.fullmatch(wrapper) else SCRIPT] = None
         if runs_script(command):
             actions[SCRIPT] = None
+        elif command.program in PROGRAMS and command.program not in SUBCOMMAND_DEPTH:
+            actions[command.program] = None
         else:
             actions[" ".join([command.program, *_subcommands(command)])] = None
     return tuple(actions)

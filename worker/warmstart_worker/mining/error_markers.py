@@ -65,6 +65,7 @@ _ERROR_OPENING = _any_of(
     r"An? (?:\w{1,20} )?(?:error|exception) (?:has )?occurred",
     r"(?i:(?:code |script |command )?execution failed|(?:request|command|validation) failed)",
     r"\d+ validation errors? (?:for|:)",
+    r"""\[\s{0,9}\{\s{0,9}["']type["']: ?["']\w{1,40}["'],\s{0,9}["']loc["']:""",
     r"\{'(?:error': (?!None|''|False)|success': False|status': 'error')",
     r"(?:HTTP(?:/[\d.]+| [Ee]rror)?:? )[45]\d\d\b|[45]\d\d (?:Client Error|Server Error|Bad |Not Found|Unauth|Forbid)",
 )

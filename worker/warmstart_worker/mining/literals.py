@@ -27,7 +27,7 @@ _DATA_NOUNS: Final = words(
 )
 _SETTING_NOUNS: Final = words(
     """limit max min count top k n timeout page size depth tokens ms seconds retries context lines jobs workers level
-    results tail"""
+    results tail maxdepth mindepth"""
 )
 _URL = re.compile(r"[a-z][a-z+]{1,10}://|git@")
 _NUMBER = re.compile(r"[+-]?\d++(?:\.\d++)?[a-zA-Z]?")

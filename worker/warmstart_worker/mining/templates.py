@@ -14,6 +14,7 @@ from warmstart_worker.mining.argument_slots import USUAL_NAMES, draft_arguments
 from warmstart_worker.mining.command_slots import draft_command, join_pieces
 from warmstart_worker.mining.command_traits import SCRIPT, actions_of
 from warmstart_worker.mining.judging import JudgedCall, ShellInput
+from warmstart_worker.mining.programs import PROGRAMS
 from warmstart_worker.mining.result_shapes import draft_result
 from warmstart_worker.mining.shell import parse
 from warmstart_worker.mining.step_choice import choose_steps, latest_dependency
@@ -169,5 +170,6 @@ def _label(step: Step) -> str:
     # A single word is an editor's operation, and a slot would be read as two redirections.
     if isinstance(command, str) and (" " in command or step.result == "<output>"):
         actions = [action for action in actions_of(parse(_SLOT.sub("./_", command))) if action != SCRIPT]
-        return max(actions[:2], key=lambda action: " " in action) if actions else "a script"
+        telling = [action for action in actions if PROGRAMS.get(action, ("", ""))[1] != "read_only"]
+        return next(iter(telling + actions), "a script")
     return step.tool.rpartition("__")[2] or step.tool
