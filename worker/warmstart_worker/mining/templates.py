@@ -170,6 +170,6 @@ def _label(step: Step) -> str:
     # A single word is an editor's operation, and a slot would be read as two redirections.
     if isinstance(command, str) and (" " in command or step.result == "<output>"):
         actions = [action for action in actions_of(parse(_SLOT.sub("./_", command))) if action != SCRIPT]
-        telling = [action for action in actions if PROGRAMS.get(action, ("", ""))[1] != "read_only"]
+        telling = [action for action in actions if action not in PROGRAMS or PROGRAMS[action][1] != "read_only"]
         return next(iter(telling + actions), "a script")
     return step.tool.rpartition("__")[2] or step.tool
