@@ -46,9 +46,17 @@ SHELL_FIXES = [
     ([broke("timeout 5 make", "bash: timeout: command not found", 127)], "`timeout` may not be installed"),
     ([broke("ls --tree", "ls: unrecognized option '--tree'")], "Do not pass `--tree` to `ls`."),
     (installs("yaml", "PyYAML==6.0"), "run `pip install pyyaml` first"),
+    (installs("inhouse", "inhouse --index-url https://example.org"), "`pip install inhouse --index-url <url>`"),
 ]
 
 TOOL_FIXES = [
+    (
+        [
+            failed("pay", "The amount is too low", order_id="W1", cards=[{"id": "c1", "amount": 5}]),
+            ok("pay", order_id="W1", cards=[{"id": "c1", "amount": 9}]),
+        ],
+        "Retry with the `amount` in `cards` changed.",
+    ),
     (
         [failed("Write", "File has not been read yet.", path="a"), ok("Read", path="a"), ok("Write", path="a")],
         "Call `Read` with the same `path` first, then retry `Write`.",
@@ -100,7 +108,7 @@ def test_two_unrelated_sessions_teach_nothing(calls, advice):
 
 
 def test_kinds_and_needed_tools():
-    step = only(thrice(*TOOL_FIXES[0][0]))
+    step = only(thrice(*TOOL_FIXES[1][0]))
     assert (step.kind, step.needs, step.action, step.fix_rate) == ("step_first", ["Read"], "Write", 1.0)
     assert only(thrice(*SHELL_FIXES[0][0])).kind == "changed_arguments"
     avoid = only(thrice(broke("file a", "bash: file: command not found", 127)))
@@ -122,8 +130,7 @@ def test_an_install_that_failed_is_not_credited_with_a_later_success():
         ran("python a.py"),
     ]
     advice = thrice(*session)["No module named 'widget'"].advice
-    assert "pip install widget" not in advice
-    assert "example" not in advice
+    assert "`pip install git+<url>`" in advice
 
 
 def test_the_fix_rate_counts_sessions_where_the_fix_was_not_enough():
@@ -162,7 +169,7 @@ def test_a_namespaces_marker_picks_the_line():
 
 
 def test_a_retry_in_the_same_turn_is_no_answer_to_the_error():
-    assert thrice(*(replace(call, turn=4) for call in TOOL_FIXES[0][0])) == {}
+    assert thrice(*(replace(call, turn=4) for call in TOOL_FIXES[1][0])) == {}
 
 
 def test_the_order_of_witnesses_does_not_matter():

@@ -33,7 +33,7 @@ def advise_avoiding(tool: str, action: str, cause: str, subject: str) -> Advice 
     if not subject and cause != "rule":
         return None
     if cause in ("program", "module"):
-        return Advice(f"{_absence(cause, subject)} Check for it first, then install it or do without it.", "avoid")
+        return Advice(f"{_absence(cause, subject)} Check first, then install its package or do without it.", "avoid")
     if cause == "unsupported" and action:
         return Advice(f"Do not pass `{subject}` to `{action}`.", "avoid", drops=(f"{action} {subject}",))
     if cause == "unknown_value":
@@ -95,14 +95,12 @@ def _installing(tool: str, remedies: Sequence[Remedy], cause: str, subject: str)
     if "installer" not in details:
         return advise_avoiding(tool, "", cause, subject)
     packages = [remedy.what for remedy in remedies if remedy.how == "install"]
+    packages = packages[:1] if "<url>" in packages[0] else packages
     command = " ".join(filter(None, [details["installer"], details.get("flag"), *packages]))
     if "refresh" in details:
         command = f"{details['refresh']} && {command}"
     if not subject:
         return Advice(f"Install the package that provides it with `{command}`, then retry.", "step_first")
-    if "<url>" in packages:
-        route = f"sessions that installed it gave `{details['installer']}` a URL or another index"
-        return Advice(f"{_absence(cause, subject)} Check for it first; {route}.", "step_first")
     where = " in the project's folder" if any(package.endswith(".") for package in packages) else ""
     return Advice(f"{_absence(cause, subject)} If you need it, run `{command}`{where} first.", "step_first")
 
@@ -163,9 +161,10 @@ def _change(change: Remedy, action: str) -> str:
         return f"pass `{name}` as {details['type']}"
     if "prefix" in details:
         return f"start `{name}` with `{details['prefix']}`"
-    if "part" in details:
-        return f"retry with the `{details['part']}` in `{name}` corrected"
+    part = f"the `{details['part']}` in `{name}`" if "part" in details else ""
     if change.sources:
         tools = " or ".join(f"`{tool}`" for tool in change.sources)
-        return f"retry with `{name}` chosen from what {tools} returns"
+        return f"retry with {part or f'`{name}`'} chosen from what {tools} returns"
+    if part:
+        return f"retry with {part} changed"
     return ""

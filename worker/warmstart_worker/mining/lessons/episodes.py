@@ -9,7 +9,7 @@ from warmstart_schemas.settings import Settings
 from warmstart_worker.mining.judging import JudgedCall
 from warmstart_worker.mining.lessons import commands as shell
 from warmstart_worker.mining.lessons import missing as absent
-from warmstart_worker.mining.lessons.error_lines import naming_line, teaches_nothing
+from warmstart_worker.mining.lessons.error_lines import naming_line, opens_with, teaches_nothing
 from warmstart_worker.mining.lessons.failures import Aftermath, Failure
 from warmstart_worker.mining.lessons.masking import is_identifier, mask_error, says_enough, shape
 from warmstart_worker.mining.lessons.safety import fetches_pages, is_client_error, steers
@@ -44,14 +44,16 @@ def _worth(episode: Episode) -> tuple[bool, bool, bool]:
 
 
 def _line_of(judged: JudgedCall, settings: Settings) -> str | None:
-    runs_code = bool(judged.commands) or judged.tool_class == "code"
-    # A client that talks to a service reports its own error first. What follows may be the service's content.
-    remote = judged.tool_class == "research"
-    line = naming_line(judged.call.result or "", settings.error_markers, shell=runs_code, first_only=remote)
+    result = judged.call.result or ""
+    runs_code = judged.command is not None or judged.tool_class == "code"
+    line = naming_line(result, settings.error_markers, shell=runs_code)
     if line is None or not line.isprintable():
         return None
     # The name of a missing thing says nothing of the error: `timeout: command not found` is no timeout.
-    return None if teaches_nothing(line, runs_code) and absent.missing_thing(line) is None else line
+    if teaches_nothing(line, runs_code) and absent.missing_thing(line) is None:
+        return None
+    # A client that talks to a service reports its own error first. What follows may be the service's content.
+    return None if runs_code and judged.tool_class == "research" and not opens_with(result, line) else line
 
 
 def _episodes(failure: Failure) -> Iterator[Episode]:

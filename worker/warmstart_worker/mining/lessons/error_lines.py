@@ -50,14 +50,12 @@ _STOPPED = frozenset({-1, -9, -15, 124, 130, 137, 143})
 _NOT_EXECUTABLE = re.compile(r"\.{0,2}/\S+: Permission denied|permission denied: \.{0,2}/\S+")
 
 
-def naming_line(result: str, markers: tuple[str, ...], *, shell: bool, first_only: bool = False) -> str | None:
+def naming_line(result: str, markers: tuple[str, ...], *, shell: bool) -> str | None:
     """The first sentence of the line that names the error. A command's output may have none."""
     lines, code = plain_lines(result)
     if code in _STOPPED or not lines:
         return None
-    if first_only and shell:
-        lines = lines[:1]
-    elif len(lines) > 2 * _LINES_AT_EACH_END:
+    if len(lines) > 2 * _LINES_AT_EACH_END:
         lines = lines[:_LINES_AT_EACH_END] + lines[-_LINES_AT_EACH_END:]
     line = _marked(lines, markers) or _raised(lines) or (_reported(lines) if shell else _stated(lines))
     return _SENTENCE_END.split(bare(line), maxsplit=1)[0] if line else None
@@ -70,6 +68,10 @@ def teaches_nothing(line: str, runs_code: bool) -> bool:
     if runs_code and _OWN_WORK.search(lowered):
         return True
     return _NO_LESSON.search(lowered.encode(errors="replace")) is not None and not lacks_execute_bit(line)
+
+
+def opens_with(result: str, line: str) -> bool:
+    return any(bare(first).startswith(line) for first in plain_lines(result)[0][:1])
 
 
 def further_sentence(result: str, line: str) -> str:

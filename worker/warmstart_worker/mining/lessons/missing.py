@@ -33,7 +33,8 @@ _WHOLE_PROJECT = ("-e .", ".", "-r <file>", "")
 _INSTALL_FAILED = re.compile(
     r"No matching distribution|Unable to locate package|no installation candidate|E404|externally-managed"
 )
-_VALUED_FLAGS = words("-r -e -i -c -t -o --index-url --extra-index-url --target --python --timeout --channel")
+_INDEX_FLAGS = words("-i --index-url --extra-index-url --find-links --registry")
+_VALUED_FLAGS = _INDEX_FLAGS | words("-r -e -c -t -o --target --python --timeout --channel")
 _REQUIREMENT = re.compile(r"@?[\w./+-]+")
 _MOST_PACKAGES = 4
 
@@ -104,27 +105,25 @@ def _fixes(
 ) -> tuple[Fix, ...]:
     """One fix for each package that could have been the one. Other sessions settle which."""
     named = [command for command in installs if any(_resembles(name, missing.name) for name in _packages(command))]
-    if installs and _packages(installs[-1]) == ["<url>"]:
-        named = []
     if not (named or (installs and worked)):
         return ()
-    install = (named or installs)[-1]
-    packages = [name for name in _packages(install) if not named or _resembles(name, missing.name)]
-    if missing.name in packages:
-        packages = [missing.name]
+    install = installs[-1] if not named or _origin(installs[-1]).endswith("+<url>") else named[-1]
+    packages = _packages(install)
+    packages = [missing.name] if missing.name in packages else packages
+    packages = [name for name in packages if _resembles(name, missing.name)] or packages
     details = [
         ("installer", _installer(install)),
         *(("flag", flag) for flag in _SCOPE_FLAGS if flag in install.arguments),
     ]
     if refreshed and install.program in _SYSTEM_INSTALLERS:
         details.append(("refresh", f"{'sudo ' * ('sudo' in install.wrappers)}{install.program} update"))
-    usable = [
-        name for name in packages if name in (*_WHOLE_PROJECT, "<url>") or is_software_name(name, failure.personal)
-    ]
+    usable = [name for name in packages if name in _WHOLE_PROJECT or is_software_name(name, failure.personal)]
     if len(packages) > _MOST_PACKAGES or not usable:
         usable = ["<package>"]
     if head(install)[-2].startswith("pip"):
         usable = [name.lower() for name in usable]
+    if origin := _origin(install):
+        usable = [f"{name} {origin}" for name in usable] if origin.startswith("-") else [origin]
     return tuple(Fix("install", name, worked, tuple(details) if worked else ()) for name in dict.fromkeys(usable))
 
 
@@ -144,11 +143,18 @@ def _installer(command: Command) -> str:
     return " ".join([*sudo, *module, *head(command), *(["-y"] if command.program in _ASKS_FIRST else [])])
 
 
+def _origin(command: Command) -> str:
+    """Where it installs from, if not the usual index. The same name may be a stranger's package there."""
+    for word in command.arguments:
+        if (flag := word.partition("=")[0]) in _INDEX_FLAGS:
+            return f"{flag} <url>"
+    urls = [word for word in command.arguments if "://" in word]
+    return "" if not urls else "git+<url>" if urls[0].startswith("git+") else "<url>"
+
+
 def _packages(command: Command) -> list[str]:
-    """What it installs, without versions. Nothing from another index is passed on, since the name means less there."""
+    """What it installs, without versions."""
     arguments = command.arguments
-    if any("://" in word for word in arguments):
-        return ["<url>"]
     valued = {arguments[at + 1] for at, word in enumerate(arguments[:-1]) if word in _VALUED_FLAGS}
     names = [name[0] for word in operands(command) if word not in valued and (name := _REQUIREMENT.match(word))]
     project = "-e ." if "-e" in arguments else "-r <file>" if "-r" in arguments else ""

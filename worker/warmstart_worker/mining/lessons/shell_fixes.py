@@ -112,6 +112,9 @@ def _fixes(
         return ()
     if any(map(overrides_safeguard, set(_modifiers(retry)).difference(_modifiers(failed)))):
         return ()
+    # Scripts fail for reasons of their own, so a step that helped one says nothing of another.
+    if not changes and not shell.action(failed, failure.personal) and not lacks_execute_bit(failure.line):
+        return ()
     repeated = {command.words for command in failure.judged.commands if command.heredoc is None}
     done = [(call, command) for call in between for command in call.commands]
     done += [(later, command) for command in later.commands[:at]]
@@ -121,7 +124,7 @@ def _fixes(
     )
     if not changes:
         steps = [command for call, command in done if call.verdict == "ok" or call is later]
-        fixes = _steps(failure, failed, steps, enough=not edited)
+        fixes = _steps(failure, steps, enough=not edited)
     elif edited:
         # The edit is the likelier fix, unless the error speaks of what changed.
         fixes = tuple(fix for fix in changes if fix.what.strip() in failure.line)
@@ -131,13 +134,10 @@ def _fixes(
     return () if not fixes or commands_destroy([*(command for _, command in done), retry]) else fixes
 
 
-def _steps(failure: Failure, failed: Command, steps: Sequence[Command], *, enough: bool) -> tuple[Fix, ...]:
+def _steps(failure: Failure, steps: Sequence[Command], *, enough: bool) -> tuple[Fix, ...]:
     """The commands that changed something before the same command was run again."""
     if lacks_execute_bit(failure.line):
         return tuple(Fix("run", "chmod +x <path>") for step in steps if step.words[:2] == ("chmod", "+x"))[:1]
-    # Scripts fail for reasons of their own, so one's fix says nothing of another's.
-    if not shell.action(failed, failure.personal):
-        return ()
     found: dict[str, Fix] = {}
     for step in filter(_could_be_a_step, steps):
         brief, full = shell.outlines(step, failure.personal)

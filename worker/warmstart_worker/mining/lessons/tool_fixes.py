@@ -192,13 +192,20 @@ def _details(failure: Failure, retry: JudgedCall, key: str, old: object, new: ob
         if isinstance(old, str) and is_plain_literal(key, old, failure.personal):
             yield "was", old
     else:
-        fresh = sorted(set(leaves({key: new})) - set(leaves({key: old})))
-        parts = [name for name, _ in fresh if name != key and name.lower() in failure.line.lower()]
-        if parts and is_identifier(parts[0], failure.personal):
-            yield "part", parts[0]
-        else:
-            values = [value for _, value in fresh if 4 < len(value) <= _LONGEST_TARGET]
-            yield from (("source", tool) for tool in _sources(failure, retry, values))
+        yield from _new_values(failure, retry, key, old, new)
+
+
+def _new_values(failure: Failure, retry: JudgedCall, key: str, old: object, new: object) -> Iterator[tuple[str, str]]:
+    """Which fields inside the argument changed, and where their new values came from."""
+    before, after = set(leaves({key: old})), set(leaves({key: new}))
+    fresh = sorted(after - before)
+    tokens = failure.line.split()
+    named = {name for name, value in before - after if name in failure.line.lower() or value in tokens}
+    fresh = [(name, value) for name, value in fresh if name in named] or fresh
+    parts = dict.fromkeys(name for name, _ in fresh if name != key and is_identifier(name, failure.personal))
+    yield from (("part", name) for name in list(parts)[:_MOST_STEPS] if named or len(parts) == 1)
+    values = [value for _, value in fresh if 4 < len(value) <= _LONGEST_TARGET]
+    yield from (("source", tool) for tool in _sources(failure, retry, values))
 
 
 def _sources(failure: Failure, retry: JudgedCall, values: Sequence[str]) -> list[str]:
