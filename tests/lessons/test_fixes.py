@@ -133,6 +133,17 @@ def test_an_install_that_failed_is_not_credited_with_a_later_success():
     assert "`pip install git+<url>`" in advice
 
 
+def test_a_package_that_was_soon_uninstalled_is_not_advised():
+    lesson = thrice(*installs("yaml", "ruamel"), ran("pip uninstall -y ruamel"))["No module named 'yaml'"]
+    assert (lesson.kind, "ruamel" in lesson.advice) == ("avoid", False)
+
+
+def test_a_tools_own_advice_loses_the_part_that_failed():
+    message = "The file exceeds the maximum size. Use a limit to read a part, or search it."
+    lesson = only(thrice(failed("Read", message, path="a"), failed("Read", message, path="a", limit=5)))
+    assert lesson.advice == "The tool's own advice: search it."
+
+
 def test_the_fix_rate_counts_sessions_where_the_fix_was_not_enough():
     error = broke("npm run lint", "error: script failed")
     enough = [error, ran("npm run format"), ran("npm run lint")]

@@ -93,7 +93,8 @@ def installs_after(missing: Missing, failure: Failure) -> tuple[tuple[Fix, ...],
                 refreshed |= head(command)[1:] == ["update"]
             elif _uses(command, missing, failed):
                 if _got_past(later, missing):
-                    return _fixes(missing, failure, pending, worked=True, refreshed=refreshed), True
+                    fixes = _fixes(missing, failure, pending, worked=True, refreshed=refreshed)
+                    return tuple(Fix(fix.how, fix.what, False) if _undone(fix, failure) else fix for fix in fixes), True
                 if later.verdict == "failed" and _recurs(later, missing):
                     in_vain, pending = in_vain + pending, []
     # An install that nothing put to the test is neither a success nor a failure.
@@ -125,6 +126,12 @@ def _fixes(
     if origin := _origin(install):
         usable = [f"{name} {origin}" for name in usable] if origin.startswith("-") else [origin]
     return tuple(Fix("install", name, worked, tuple(details) if worked else ()) for name in dict.fromkeys(usable))
+
+
+def _undone(install: Fix, failure: Failure) -> bool:
+    """A package that the session soon uninstalled was the wrong one, though the error went away."""
+    later = (call for call in failure.sequel() if "uninstall" in (call.command or ""))
+    return any("uninstall" in head(each) and install.what in each.arguments for call in later for each in call.commands)
 
 
 def generalised(fixes: Sequence[Fix]) -> tuple[Fix, ...]:

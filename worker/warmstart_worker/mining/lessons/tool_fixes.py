@@ -262,6 +262,9 @@ def _suggestion(failure: Failure) -> str:
         return ""
     sentence = further_sentence(judged.call.result or "", failure.line)
     unmasked = mask_error(sentence, judged.call.arguments, frozenset(), failure.personal) == sentence
-    return (
-        sentence if unmasked and sentence.startswith(("Use ", "Please use ", "Try ")) and not steers(sentence) else ""
-    )
+    if not unmasked or not sentence.startswith(("Use ", "Please use ", "Try ")) or steers(sentence):
+        return ""
+    # Of its alternatives, leave out those that this session took and that still failed.
+    attempts = (call for call in (judged, *failure.sequel()) if call.call.tool == judged.call.tool)
+    in_vain = {key for call in attempts if _same_error(failure, call) for key in call.call.arguments}
+    return ", or ".join(clause for clause in sentence.split(", or ") if in_vain.isdisjoint(clause.split()))
