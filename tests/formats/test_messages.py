@@ -38,6 +38,12 @@ def test_an_unknown_format_is_refused_with_the_known_ones(messages):
         read_messages(messages)
 
 
+@pytest.mark.parametrize("field", ["content", "parts"])
+def test_calls_in_an_unknown_spelling_are_refused_and_not_lost(field):
+    with pytest.raises(TranscriptError, match="tool calls in no known format"):
+        read_messages([user(), {"role": "assistant", field: [{"type": "tool-call", "toolName": "f"}]}])
+
+
 def test_parallel_results_pair_by_id_and_share_a_turn():
     calls = read_messages([parallel(ask("a"), ask("b")), answer("b", "B"), answer("a", "A"), ask("c")]).calls
     assert [(call.result, call.turn) for call in calls] == [("A", 0), ("B", 0), (None, 1)]

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from warmstart.formats.conversation import KNOWN_FORMATS, as_one, read_rows
+from warmstart.formats.conversation import as_one, read_rows
 from warmstart.formats.documents import is_document, read_document
 from warmstart.formats.files import read_file
 from warmstart.formats.locations import HOSTS, host_paths, walk
+from warmstart.formats.messages import KNOWN_FORMATS
 from warmstart.formats.session import checked
 from warmstart.formats.values import row_of
 from warmstart.transcript import Problem, Transcript, TranscriptError

@@ -10,15 +10,10 @@ from warmstart.formats.claude_code import ClaudeCodeLog
 from warmstart.formats.codex import CodexLog
 from warmstart.formats.entry_tree import InduscodeLog, PiLog
 from warmstart.formats.loom import LoomLog
-from warmstart.formats.messages import add_message, unwrapped
+from warmstart.formats.messages import KNOWN_FORMATS, add_message, unwrapped
 from warmstart.formats.session import Session
 from warmstart.formats.values import Row, row_of
 from warmstart.transcript import Transcript, TranscriptError
-
-KNOWN_FORMATS = (
-    "the formats read are warmstart's plain JSONL, OpenAI chat, OpenAI Responses, openai-agents, Anthropic, Gemini, "
-    "Bedrock Converse, pydantic-ai, LangChain, ATIF, Hermes, Claude Code, Codex, induscode, pi, loom-agent and gloamy"
-)
 
 
 class Log(Protocol):

@@ -7,10 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from warmstart.formats.conversation import KNOWN_FORMATS, Conversation, read_rows
+from warmstart.formats.conversation import Conversation, read_rows
 from warmstart.formats.documents import is_document, read_document
 from warmstart.formats.json_values import NOT_UTF8, Broken, Value, json_values
 from warmstart.formats.locations import DATABASE_SUFFIXES
+from warmstart.formats.messages import KNOWN_FORMATS
 from warmstart.formats.naming import SessionNamer
 from warmstart.formats.session import checked
 from warmstart.formats.values import row_of

@@ -13,12 +13,19 @@ from warmstart.formats import (
 )
 from warmstart.formats.session import Session
 from warmstart.formats.values import Row, row_of, rows_of, word_of
+from warmstart.transcript import TranscriptError
+
+KNOWN_FORMATS = (
+    "the formats read are warmstart's plain JSONL, OpenAI chat, OpenAI Responses, openai-agents, Anthropic, Gemini, "
+    "Bedrock Converse, pydantic-ai, LangChain, ATIF, Hermes, Claude Code, Codex, induscode, pi, loom-agent and gloamy"
+)
 
 
 def add_message(session: Session, message: Row) -> bool:
     """Adds a message in any format, and says whether it was one."""
     role = word_of(message.get("role"))
     if gemini.recognises(message) and "kind" not in message:
+        _refuse_foreign_calls(rows_of(message["parts"]))
         gemini.add(session, message, role)
     elif role in openai_chat.ROLES:
         _add_chat_message(session, message, role)
@@ -62,6 +69,7 @@ def _add_chat_message(session: Session, message: Row, role: str) -> None:
     elif bedrock.recognises(blocks):
         bedrock.add(session, blocks, role)
     elif not blocks or not anthropic.recognises(message, blocks):
+        _refuse_foreign_calls(blocks if role == "assistant" else [])
         openai_chat.add(session, message, role)
     elif role == "assistant":
         anthropic.add_reply(session, message, blocks)
@@ -69,3 +77,9 @@ def _add_chat_message(session: Session, message: Row, role: str) -> None:
         anthropic.add_results(session, blocks)
         if role == "user":
             session.user(blocks)
+
+
+def _refuse_foreign_calls(blocks: list[Row]) -> None:
+    """Other formats share the roles but spell calls their own way. Reading on would silently lose every call."""
+    if any(word_of(block.get("type")).startswith(("tool", "function")) for block in blocks):
+        raise TranscriptError(f"a message holds tool calls in no known format; {KNOWN_FORMATS}")

@@ -14,8 +14,8 @@ from warmstart.formats.values import (
     seconds_of,
     texts_of,
     truth_of,
-    well_formed,
 )
+from warmstart.scrubbing.text import well_formed
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, Usage
 from warmstart_schemas.limits import MAX_CALLS, MAX_NAME_CHARS

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from warmstart.scrubbing.text import well_formed
 from warmstart.transcript import TranscriptError
 from warmstart_schemas.limits import MAX_NESTING
 
@@ -127,23 +128,12 @@ def seconds_of(value: Any) -> float | None:
     return float(number) if number <= _LATEST_SECOND else number / 1000
 
 
-def well_formed(text: str) -> str:
-    """Replaces lone surrogates, which no UTF-8 encoder accepts."""
-    if text.isascii():
-        return text
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
-
-
 def plain(value: Any, levels: int = MAX_NESTING) -> Any:
     """A copy made only of what JSON can hold."""
     if isinstance(value, Enum):
         value = value.value
     if isinstance(value, str):
-        return well_formed(str(value))
+        return well_formed(value)
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
