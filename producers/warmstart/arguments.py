@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, cast, get_args
 
+from warmstart.scrubbing import scrub_id
 from warmstart_schemas.limits import MAX_NAME_CHARS
 from warmstart_schemas.terms import Outcome
 
@@ -11,11 +12,11 @@ _TASK_TYPE = re.compile(r"[a-z][a-z0-9_.-]{0,63}")
 
 
 def checked_session_id(session_id: object) -> str:
-    """Numbers and UUIDs are taken as their text."""
-    text = "" if session_id is None else str(session_id).encode(errors="backslashreplace").decode()
+    """The id as it is published. Numbers and UUIDs are taken as their text."""
+    text = "" if session_id is None else str(session_id)
     if not 0 < len(text) <= MAX_NAME_CHARS:
         raise ValueError(f"a session id must have 1 to {MAX_NAME_CHARS} characters")
-    return text
+    return scrub_id(text)
 
 
 def checked_task_type(task_type: str | None) -> str | None:
@@ -50,7 +51,10 @@ def tool_names(tools: Iterable[Any] | None) -> frozenset[str] | None:
 def _names(tool: Any) -> list[str]:
     if isinstance(tool, str):
         return [tool]
-    part = tool.get if isinstance(tool, Mapping) else lambda name: getattr(tool, name, None)
+
+    def part(name: str) -> Any:
+        return tool.get(name) if isinstance(tool, Mapping) else getattr(tool, name, None)
+
     if several := part("function_declarations") or part("functionDeclarations"):
         return [name for declaration in several for name in _names(declaration)]
     if isinstance(name := part("name") or part("__name__"), str):

@@ -129,14 +129,14 @@ class Client:
             "outcome": outcome,
             "status": status,
             "task_type": checked_task_type(task_type),
-            "user": user,
-            "parent_id": parent_id,
-            "correlation_id": correlation_id,
+            "user": None if user is None else str(user),
+            "parent_id": checked_session_id(parent_id) if parent_id else None,
+            "correlation_id": None if correlation_id is None else str(correlation_id),
             "host": host,
             "model": model,
             "usage": usage,
         }
-        transcript = messages if isinstance(messages, Transcript) else read_messages(messages)
+        transcript = messages if isinstance(messages, Transcript) else read_messages(messages, host)
         transcript = msgspec.structs.replace(transcript, **{k: v for k, v in given.items() if v is not None})
         self._outbox.settle(transcript, Deadline(self.deadline))
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from warmstart_schemas.drafts import DraftStep
 from warmstart_schemas.episodes import Episode
 from warmstart_schemas.events import BriefingServed, Timestamp
-from warmstart_schemas.terms import Outcome, Status, Version
+from warmstart_schemas.terms import MINED_TASK_TYPES, Outcome, Status, Version
 
 
 class Told(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -63,8 +63,11 @@ class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="t
 
     @property
     def task_type(self) -> str:
+        """The type it settled with, else a type of the producer's own that it started with, else the mined one."""
         if self.told.task_type:
             return self.told.task_type[1]
+        if self.served and self.served.task_type and self.served.task_type not in MINED_TASK_TYPES:
+            return self.served.task_type
         return self.work.task_type if self.work else "mixed"
 
     @property
@@ -82,10 +85,5 @@ class SessionRecord(Struct, frozen=True, array_like=True, gc=False):
     digest: Digest
     entries: tuple[str, ...] = ()
     """The ids of the session's entries in the `events` stream."""
-    sealed: Digest | None = None
-    """The digest as it stood when some of its events left the log, if the session has gained entries since."""
-
-    @property
-    def base(self) -> Digest | None:
-        """What the log can no longer tell."""
-        return self.sealed if self.entries else self.digest
+    partial: bool = False
+    """Whether some of its events have left the log, so that only the digest knows of them."""

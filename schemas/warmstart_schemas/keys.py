@@ -15,7 +15,8 @@ FORMAT = "warmstart:format"  # string; workers; forever. Unversioned, so that ol
 NAMESPACES = f"{PREFIX}:@namespaces"  # set; workers; forever
 STALE = f"{PREFIX}:@stale"  # set of namespaces whose view is behind their index; workers; until the view is published
 HEARTBEATS = f"{PREFIX}:@heartbeats"  # sorted set of "role host pid" by expiry; each process; until it stops
-HALTED = f"{PREFIX}:@halted"  # string, why a worker stopped itself; workers; until the next commit
+HALTED = f"{PREFIX}:@halted"  # string, why a worker stopped itself; workers; until a sound worker starts
+NOTHING = f"{PREFIX}:@nothing"  # never exists; a script that deletes it first may go on to write on a full server
 STREAM_PATTERN = f"{PREFIX}:*"  # with TYPE stream, finds namespaces whose producers only XADD
 
 # Fields of the `view` hash.
@@ -79,6 +80,7 @@ class Keys:
         self.control = f"{prefix}:control"  # stream; operators; never trimmed
         self.view = f"{prefix}:view"  # hash; workers, read by agents; replaced whole
         self.dead = f"{prefix}:dead"  # hash: entry id -> DeadLetter; workers; until retried, dropped or forgotten
+        self.dead_payloads = f"{prefix}:dead-payloads"  # hash: entry id -> the entry's fields; as `dead`
         self.attempts = f"{prefix}:attempts"  # hash: entry id -> tries; workers; until the entry is acknowledged
         self.state = f"{prefix}:state"  # hash: revision, generation, last rescore; workers; forever
         self.meters = f"{prefix}:meters"  # hash of throughput and latency counters; workers; minutes last a day

@@ -5,6 +5,8 @@ from typing import Final, Literal
 FORMAT_VERSION: Final = 1
 Version = Literal[1]
 
+MINED_TASK_TYPES: Final = ("code", "file", "research", "mixed")
+
 Verdict = Literal["ok", "failed", "denied", "unknown"]
 Outcome = Literal["success", "failure", "unknown"]
 Status = Literal["completed", "faulted", "aborted"]

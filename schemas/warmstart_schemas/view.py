@@ -14,7 +14,7 @@ class Candidate(Struct, frozen=True, array_like=True, gc=False):
     state: TemplateState
     tools: tuple[str, ...]
     actions: tuple[int, ...]
-    """Indexes into `View.actions`."""
+    """What its steps do. Actions are only numbered here, because their names have not been vouched for."""
     score: float
     mean: float
     spread: float
@@ -64,10 +64,10 @@ class View(Struct, frozen=True, kw_only=True):
 
     version: int = FORMAT_VERSION
     serving: Serving = Serving()
-    actions: tuple[str, ...] = ()
     candidates: tuple[Candidate, ...] = ()
     """Best first."""
     lessons: tuple[Lesson, ...] = ()
     """Best first."""
+    lesson_actions: tuple[int, ...] = ()
     examples: tuple[Example, ...] = ()
     prompts: PromptIndex = PromptIndex()

@@ -1,7 +1,7 @@
 """Chooses a template and lessons from a view."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from heapq import nlargest
@@ -75,33 +75,43 @@ class Catalogue:
     def __init__(self, view: View) -> None:
         self.view = view
         self._search = PromptSearch(view.prompts)
-        self._servable = [candidate for candidate in view.candidates if candidate.state in ("active", "pinned")]
+        self.servable = [candidate for candidate in view.candidates if candidate.state in ("active", "pinned")]
         self._mask = cache(action_mask)
 
     def templates(self) -> list[Template]:
         """Every template, best first, with those that are not served."""
         return [_template(candidate) for candidate in self.view.candidates]
 
-    def choose(self, request: Request, fraction: float | None = None) -> Choice:
-        """Takes the template with the best lower bound or, given a uniform fraction, samples one."""
-        neighbours = self._neighbours(request.prompt) if request.prompt else []
-        contenders, why = self._contenders(request, neighbours)
-        template, probability, rival = None, 1.0, None
-        if contenders:
-            if fraction is None or len(contenders) == 1:
-                chosen = max(contenders, key=lambda pair: pair[0].score - pair[1])[0]
-            else:
-                chosen, probability, rival = _sample(contenders, fraction)
-            template = _template(chosen)
-            why += f" It scores {chosen.score:.2f}, from {template.sessions} source session(s)."
-        lessons = self._lessons(request, neighbours)
-        template, lessons = fit_budget(template, lessons, self.view.serving.budget)
-        if contenders and template is None:
-            why = "The best template does not fit the token budget."
-        reason = "served" if template or lessons else "empty"
-        return Choice(Briefing(reason=reason, template=template, lessons=lessons, why=why), probability, rival)
+    def best(self, request: Request) -> tuple[Template | None, str]:
+        """The template with the best lower bound, whatever the budget, and why."""
+        briefing = self._pick(request, self._neighbours(request.prompt), None).briefing
+        return briefing.template, briefing.why
 
-    def _neighbours(self, prompt: str) -> Neighbours:
+    def choose(self, request: Request, fraction: float | None = None) -> Choice:
+        """A whole briefing, with the best template or, given a uniform fraction, a sampled one."""
+        neighbours = self._neighbours(request.prompt)
+        choice = self._pick(request, neighbours, fraction)
+        picked = choice.briefing
+        template, lessons = fit_budget(picked.template, self._lessons(request, neighbours), self.view.serving.budget)
+        why = "The best template does not fit the token budget." if picked.template and not template else picked.why
+        briefing = Briefing(
+            reason="served" if template or lessons else "empty", template=template, lessons=lessons, why=why
+        )
+        return Choice(briefing, choice.probability, choice.rival_id) if template else Choice(briefing)
+
+    def _pick(self, request: Request, neighbours: Neighbours, fraction: float | None) -> Choice:
+        contenders, why = self._contenders(request, neighbours)
+        if not contenders:
+            return Choice(Briefing(reason="empty", why=why))
+        if fraction is None or len(contenders) == 1:
+            chosen, probability, rival = max(contenders, key=lambda pair: pair[0].score - pair[1])[0], 1.0, None
+        else:
+            chosen, probability, rival = _sample(contenders, fraction)
+        return Choice(Briefing(reason="served", template=_template(chosen), why=why), probability, rival)
+
+    def _neighbours(self, prompt: str | None) -> Neighbours:
+        if not prompt:
+            return []
         return [
             (self.view.examples[number], similarity)
             for numbers, similarity in self._search.similar(prompt, _SIMILAR_PROMPTS)
@@ -111,7 +121,7 @@ class Catalogue:
 
     def _contenders(self, request: Request, neighbours: Neighbours) -> tuple[list[tuple[Candidate, float]], str]:
         """The templates worth serving, each with a handicap for fitting the prompt less well, and the reason."""
-        eligible = self._servable
+        eligible = self.servable
         if request.task_type:
             eligible = [candidate for candidate in eligible if candidate.task_type == request.task_type]
         if request.tools is not None:
@@ -135,7 +145,9 @@ class Catalogue:
         eligible = list(eligible if request.task_type else default_candidates(eligible))
         # The best so far, and those that could yet prove better.
         hopeful = nlargest(_CONTENDERS, eligible[1:], key=lambda candidate: candidate.mean + 2 * candidate.spread)
-        return [(candidate, 0.0) for candidate in (eligible[0], *hopeful)], "It ranks high for its task type."
+        return [
+            (candidate, 0.0) for candidate in (eligible[0], *hopeful)
+        ], "With no prompt to match, it is chosen by score."
 
     def _fits(self, eligible: Sequence[Candidate], voters: Neighbours) -> list[tuple[Candidate, float]]:
         """How much each likely template overlaps with what the voters did."""
@@ -158,16 +170,16 @@ class Catalogue:
 
     def _lessons(self, request: Request, neighbours: Neighbours) -> list[Lesson]:
         """The lessons that are worth most, favouring errors that similar sessions met or could have met."""
-        met: Counter[int] = Counter()
+        met: dict[int, float] = defaultdict(float)
         done: set[int] = set()
         total = sum(similarity for _, similarity in neighbours)
         for example, similarity in neighbours:
             done.update(example.actions)
             for number in example.lessons:
-                met[number] += similarity / total  # type: ignore[assignment]
-        actions = {self.view.actions[action] for action in done}
+                met[number] += similarity / total
+        actions = self.view.lesson_actions
         ranked = [
-            ((lesson.pinned, lesson_worth(lesson) * (1 + (lesson.action in actions) + 8 * met[number])), lesson)
+            ((lesson.pinned, lesson_worth(lesson) * (1 + (actions[number] in done) + 8 * met.get(number, 0))), lesson)
             for number, lesson in enumerate(self.view.lessons)
             if request.tools is None or (lesson.tool in request.tools and request.tools.issuperset(lesson.needs))
         ]

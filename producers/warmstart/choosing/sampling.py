@@ -24,7 +24,9 @@ def chances_of_being_best(beliefs: Sequence[tuple[float, float]]) -> list[float]
     for cell in range(_CELLS):
         if (mass := all_below[cell + 1] - all_below[cell]) > 0:
             # The highest draw falls in this cell with chance `mass`, shared out by each belief's hazard there.
-            hazards = [(upper - lower) / (upper + lower) for lower, upper in zip(below[cell], below[cell + 1], strict=True)]
+            hazards = [
+                (upper - lower) / (upper + lower) for lower, upper in zip(below[cell], below[cell + 1], strict=True)
+            ]
             scale = mass / sum(hazards)
             chances = [chance + hazard * scale for chance, hazard in zip(chances, hazards, strict=True)]
     total = sum(chances)

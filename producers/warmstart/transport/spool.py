@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,17 +25,17 @@ def client_folder(address: Address) -> Path:
     return home() / "clients" / ("embedded" if address.embedded else stable_hash(repr(address), 16))
 
 
-def write_whole(file: Path, content: bytes, *, durable: bool = False) -> None:
+def write_whole(file: Path, content: bytes | Iterable[bytes], *, durable: bool = False) -> None:
     """Other processes see all of the content or none of it."""
     draft = private_folder(file.parent) / f".{os.urandom(8).hex()}"
     try:
         with draft.open("wb") as stream:
-            stream.write(content)
+            stream.writelines([content] if isinstance(content, bytes) else content)
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
         draft.replace(file)
-    except OSError:
+    except BaseException:
         with suppress(OSError):
             draft.unlink()
         raise

@@ -1,0 +1,3 @@
+from warmstart_worker.cli.app import main
+
+main()

@@ -1,0 +1,116 @@
+"""Commands that change what is served."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
+from warmstart_worker.cli.items import print_template
+from warmstart_worker.cli.options import Json, NamespaceName, Url, open_for_reading, open_namespace
+from warmstart_worker.cli.output import counted, print_json, progress_bars, say
+from warmstart_worker.cli.reading import ItemReference
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.operations import curation
+from warmstart_worker.operations.settings import apply_settings, read_settings
+
+settings_app = typer.Typer(help="Apply or show a namespace's settings.", no_args_is_help=True)
+
+
+def create(
+    session_id: Annotated[str, typer.Argument(help="A session that did not fail.")],
+    name: Annotated[str, typer.Option(help="What to call the template.")],
+    description: Annotated[str, typer.Option(help="What it is for.")] = "",
+    max_calls: Annotated[int, typer.Option(min=1, max=MAX_TEMPLATE_STEPS, help="The most steps.")] = MAX_TEMPLATE_STEPS,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """Make a named template from one session. It is never pruned."""
+    template = curation.create(open_namespace(url, namespace), session_id, name, description, max_calls)
+    (print_json if as_json else print_template)(template)
+
+
+def pin(reference: ItemReference, url: Url = None, namespace: NamespaceName = None) -> None:
+    """Serve a template or lesson ahead of the others, whatever its score."""
+    say(f"Pinned {curation.pin(open_for_reading(url, namespace), reference).id}.")
+
+
+def unpin(reference: ItemReference, url: Url = None, namespace: NamespaceName = None) -> None:
+    """Rank a pinned template or lesson by its evidence again."""
+    say(f"Unpinned {curation.unpin(open_for_reading(url, namespace), reference)}.")
+
+
+def delete(reference: ItemReference, url: Url = None, namespace: NamespaceName = None) -> None:
+    """Withdraw a template or lesson. It is not learnt again."""
+    item_id = curation.delete(open_for_reading(url, namespace), reference)
+    say(f"Deleted {item_id}. `warmstart restore {item_id}` takes that back.")
+
+
+def restore(
+    item_id: Annotated[str, typer.Argument(metavar="ID", help="The id of a deleted template or lesson.")],
+    url: Url = None,
+    namespace: NamespaceName = None,
+) -> None:
+    """Take back a deletion."""
+    curation.restore(open_namespace(url, namespace), item_id)
+    say(f"Restored {item_id}.")
+
+
+def forget(
+    session_id: Annotated[str | None, typer.Argument(help="The session to erase.")] = None,
+    user: Annotated[str | None, typer.Option(help="Erase every session of this user, past and future.")] = None,
+    url: Url = None,
+    namespace: NamespaceName = None,
+) -> None:
+    """Erase a session or a user's sessions, and whatever rested on them alone. This cannot be undone."""
+    if bool(session_id) == bool(user):
+        raise RefusedError("Give either a session id or --user.")
+    space = open_namespace(url, namespace)
+    erased = curation.forget_user(space, user) if user else curation.forget_session(space, session_id or "")
+    say(f"Erased {counted(erased, 'session')} from namespace {space.name}. Late deliveries will be dropped.")
+
+
+def pause(url: Url = None, namespace: NamespaceName = None) -> None:
+    """Stop serving briefings and hints. Learning goes on."""
+    curation.pause(open_namespace(url, namespace), "an operator paused it")
+    say("Serving is paused until `warmstart resume`.")
+
+
+def resume(url: Url = None, namespace: NamespaceName = None) -> None:
+    """Serve again after a pause, and start a new comparison with the holdout."""
+    resumed = curation.resume(open_for_reading(url, namespace))
+    say("Serving has resumed. `warmstart lift` counts from now." if resumed else "Serving was not paused.")
+
+
+@settings_app.command("apply")
+def apply(
+    file: Annotated[Path, typer.Argument(help="A TOML file. Settings that it leaves out go back to their defaults.")],
+    check: Annotated[bool, typer.Option("--check", help="Only validate the file.")] = False,
+    url: Url = None,
+    namespace: NamespaceName = None,
+) -> None:
+    """Validate a settings file and apply it. Sessions still in the log are mined again if need be."""
+    settings = read_settings(file)
+    if check:
+        say(f"{file} is valid.")
+        return
+    space = open_namespace(url, namespace)
+    with progress_bars() as bars:
+        bars.add_task("Applying", total=None)
+        remined = apply_settings(space, settings)
+    say(
+        f"Applied {file} to namespace {space.name}."
+        + (f" Mined {counted(remined, 'session')} again." if remined else "")
+    )
+
+
+@settings_app.command("show")
+def show(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """Print the settings in force, as a file that `apply` reads."""
+    settings = msgspec.structs.asdict(open_namespace(url, namespace).policy().settings)
+    if as_json:
+        print_json(settings)
+    else:
+        say(msgspec.toml.encode(settings).decode().rstrip())

@@ -1,0 +1,214 @@
+"""Commands that take transcripts in, or write the log out."""
+
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from warmstart.formats import HOSTS, host_paths
+from warmstart.hosts.projects import project_namespace
+from warmstart.transcript import Problem, Transcript
+from warmstart.transport.spool import write_whole
+from warmstart_schemas.events import Event, SessionSettled
+from warmstart_schemas.keys import DEFAULT_NAMESPACE
+from warmstart_schemas.settings import Settings
+from warmstart_worker.cli.options import (
+    Json,
+    NamespaceName,
+    UnusedNamespace,
+    UnusedUrl,
+    Url,
+    given_namespace,
+    open_namespace,
+    open_server,
+)
+from warmstart_worker.cli.output import console, counted, fields, listed, note, print_json, progress_bars, say, table
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.mining.digesting import digest_of
+from warmstart_worker.mining.work import judge_session, mine_work
+from warmstart_worker.operations.exports import export_lines
+from warmstart_worker.operations.learning import Learner, Learnt
+from warmstart_worker.operations.settings import read_settings
+from warmstart_worker.operations.sources import Found, Sources
+
+Paths = Annotated[list[Path] | None, typer.Argument(metavar="PATH...", help="Files or folders; `-` is standard input.")]
+SettingsFile = Annotated[Path | None, typer.Option("--settings", help="Mine with this settings file.", metavar="FILE")]
+
+
+def learn(
+    paths: Paths = None,
+    host: Annotated[
+        str | None, typer.Option("--from", metavar="HOST", help=f"Read a host's own sessions: {', '.join(HOSTS)}.")
+    ] = None,
+    per_file: Annotated[bool, typer.Option("--namespace-per-file", help="Name a namespace after each file.")] = False,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """Learn from transcripts or an export. Returns when all is indexed and scored.
+
+    With --from and no namespace, each project folder gets its own, as it does with the hooks.
+    Exits with 1 if anything had to be skipped; the rest is still learnt.
+    """
+    sources, chosen = Sources(_paths(paths, host)), given_namespace(namespace)
+    server = open_server(url)
+    learners: dict[str, Learner] = {}
+    problems: list[Problem] = []
+
+    def namespace_for(found: Found) -> str:
+        if per_file:
+            return re.sub(r"[^\w.-]+", "-", found.file.stem, flags=re.ASCII).strip("_.-")[:100] or DEFAULT_NAMESPACE
+        project = found.item.project if host and isinstance(found.item, Transcript) else None
+        return chosen or (project_namespace(project) if project else DEFAULT_NAMESPACE)
+
+    with progress_bars() as bars:
+        reading = bars.add_task("Reading", total=sources.total_bytes() or None)
+        for found in sources.read(partial(bars.advance, reading)):
+            if isinstance(found, Found) and (name := namespace_for(found)) not in learners:
+                learners[name] = Learner(Namespace(server, name))
+            if problem := found if isinstance(found, Problem) else learners[name].add(found):
+                problems.append(problem)
+                note(problem, "yellow")
+        for learner in learners.values():
+            learner.send()
+        results = [_finish(learner, bars) for learner in learners.values()]
+
+    if as_json:
+        print_json(
+            {"namespaces": results, "problems": [*map(str, problems)], "passed_over": [*map(str, sources.passed_over)]}
+        )
+    else:
+        _summarise(results, problems, sources)
+    if not results and not problems:
+        raise RefusedError("No sessions were found there.")
+    if problems or any(result.dead_letters for result in results):
+        raise typer.Exit(1)
+
+
+def _paths(paths: Sequence[Path] | None, host: str | None) -> Sequence[Path]:
+    if host is not None and host.lower() not in HOSTS:
+        raise RefusedError(f"--from takes one of {', '.join(HOSTS)}.")
+    if not paths and host is None:
+        raise RefusedError("Give a file or folder of transcripts, or --from HOST.")
+    return paths or host_paths(host or "")
+
+
+def _finish(learner: Learner, bars: Any) -> Learnt:
+    events = learner.space.events
+
+    def left() -> int:
+        progress = events.progress()
+        return events.unread(progress) + progress.pending
+
+    total = left()
+    task = bars.add_task(f"Indexing {learner.space.name}", total=total)
+    return learner.finish(None if bars.disable else lambda: bars.update(task, completed=total - left()))
+
+
+def _summarise(results: Sequence[Learnt], problems: Sequence[Problem], sources: Sources) -> None:
+    for result in results:
+        known = result.read - result.new - result.forgotten
+        parts = {"new": result.new, "already known": known, "forgotten earlier": result.forgotten}
+        say(
+            f"Read {counted(result.read, 'session')} into namespace {result.namespace}: "
+            f"{listed({name: count for name, count in parts.items() if count}) or 'none'}.",
+            "bold",
+        )
+        totals = [
+            ("  sessions", f"{result.sessions:,}" + (f" ({listed(result.task_types)})" if result.task_types else "")),
+            ("  calls", f"{result.calls:,} ({result.failed_calls:,} failed)"),
+            ("  templates", result.templates),
+            ("  lessons", result.lessons),
+        ]
+        console().print(fields(totals))
+        for letter in result.dead_letters:
+            say(f"  dead letter {letter.id} (session {letter.session_id}): {letter.cause}", "yellow")
+    if sources.passed_over:
+        say(f"Passed over {counted(len(sources.passed_over), 'file')} in those folders that held no transcript.")
+    if problems:
+        say(f"Skipped {counted(len(problems), 'part')} that could not be read, listed above.", "yellow")
+    if results:
+        where = "" if results[-1].namespace == DEFAULT_NAMESPACE else f" --namespace {results[-1].namespace}"
+        say(f"Next: warmstart top{where}, warmstart lessons{where}", "dim")
+
+
+def inspect(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders; `-` is standard input.")],
+    settings_file: SettingsFile = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a line of JSON for each session, with every call.")
+    ] = False,
+    _url: UnusedUrl = None,
+    _namespace: UnusedNamespace = None,
+) -> None:
+    """Show how transcripts are read: each session's task type, outcome and verdicts. Needs no server."""
+    settings = read_settings(settings_file) if settings_file else Settings()
+    rows, problems, sessions = [], 0, 0
+    for found in _sessions(Sources(paths), settings):
+        if isinstance(found, Problem):
+            problems += 1
+            note(found, "yellow")
+            continue
+        sessions += 1
+        settled = [event for event in found if isinstance(event, SessionSettled)]
+        digest = digest_of(found[0].session_id, found, mine_work(settled, settings))
+        calls = [
+            {"id": one.call.id, "tool": one.call.tool, "verdict": one.verdict}
+            for one in judge_session(settled, settings)
+        ]
+        if as_json:
+            print_json(
+                {
+                    "session_id": digest.session_id,
+                    "task_type": digest.task_type,
+                    "outcome": digest.outcome,
+                    "calls": calls,
+                }
+            )
+        else:
+            verdicts = Counter(call["verdict"] for call in calls)
+            counts = (verdicts[verdict] for verdict in ("ok", "failed", "denied", "unknown"))
+            rows.append((digest.session_id, digest.task_type, digest.outcome, len(calls), *counts))
+    if rows:
+        console().print(table(["~session", "type", "outcome", ">calls", ">ok", ">failed", ">denied", ">unknown"], rows))
+    if problems:
+        raise typer.Exit(1)
+    if not sessions:
+        raise RefusedError("No sessions were found there.")
+
+
+def _sessions(sources: Sources, settings: Settings) -> Iterator[list[Event] | Problem]:
+    """A transcript is a session by itself. An export's events are gathered by session."""
+    exported: dict[str, list[Event]] = defaultdict(list)
+    for found in sources.read():
+        item = found if isinstance(found, Problem) else found.scrubbed(settings)
+        if isinstance(item, Problem):
+            yield item
+        elif isinstance(item, Event) and isinstance(found, Found):
+            if isinstance(found.item, Transcript):
+                yield [item]
+            else:
+                exported[item.session_id].append(item)
+    yield from (events for events in exported.values() if any(isinstance(one, SessionSettled) for one in events))
+
+
+def export(
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not stdout.")] = None,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    _as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Write the namespace as JSONL that `learn` reads: its log, older digests, settings and curation."""
+    space = open_namespace(url, namespace)
+    if output:
+        write_whole(output, export_lines(space), durable=True)
+    else:
+        sys.stdout.buffer.writelines(export_lines(space))
+    if dead := space.server.hlen(space.keys.dead):
+        note(f"{counted(dead, 'dead letter')} not exported. See `warmstart dead list`.", "yellow")

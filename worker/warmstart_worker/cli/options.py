@@ -1,0 +1,87 @@
+"""The options that commands share, and the way from them to a server."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warmstart.hosts.projects import project_namespace
+from warmstart.transport.address import Address, resolve_address
+from warmstart_schemas.keys import DEFAULT_NAMESPACE, Keys
+from warmstart_worker.cli.output import note
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.connection import Redis, connect
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.operations.diagnosis import refuse_unusable
+from warmstart_worker.pipeline.catch_up import catch_up, has_workers
+from warmstart_worker.pipeline.spools import drain_spools
+from warmstart_worker.servers import ensure_embedded
+
+_URL_HELP = "The Redis or Valkey server. Default: WARMSTART_URL, else the embedded server."
+_NAMESPACE_HELP = (
+    "The fleet or tenant; `.` is this project's, as hooks name it. Default: WARMSTART_NAMESPACE, else `default`."
+)
+_DRAIN_SECONDS = 60
+
+Url = Annotated[str | None, typer.Option("--url", help=_URL_HELP, metavar="URL", show_default=False)]
+NamespaceName = Annotated[str | None, typer.Option("--namespace", "-n", help=_NAMESPACE_HELP, metavar="NAME")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+# Every command takes both options, so that a script can pass them to any.
+UnusedUrl = Annotated[str | None, typer.Option("--url", hidden=True)]
+UnusedNamespace = Annotated[str | None, typer.Option("--namespace", "-n", hidden=True)]
+
+
+def address_of(url: str | None) -> Address:
+    try:
+        return resolve_address(url)
+    except ValueError as error:
+        raise RefusedError(str(error)) from None
+
+
+def given_namespace(namespace: str | None) -> str | None:
+    """The namespace that the user chose, if any."""
+    name = namespace or os.environ.get("WARMSTART_NAMESPACE") or None
+    try:
+        return project_namespace(Path.cwd()) if name == "." else name and Keys(name).namespace
+    except ValueError as error:
+        raise RefusedError(str(error)) from None
+
+
+def reach_server(url: str | None) -> Redis:
+    """Connects, starting the embedded server if need be."""
+    address = address_of(url)
+    if address.embedded and ensure_embedded():
+        note("Started the embedded server. It stays up for your agents; `warmstart down` stops it.")
+    return connect(address)
+
+
+def open_server(url: str | None) -> Redis:
+    """A server that warmstart can run on, holding whatever this machine had spooled for it."""
+    server = reach_server(url)
+    refuse_unusable(server)
+    drain_spools(address_of(url), _DRAIN_SECONDS)
+    return server
+
+
+def open_namespace(url: str | None, namespace: str | None) -> Namespace:
+    name = given_namespace(namespace) or DEFAULT_NAMESPACE
+    return Namespace(open_server(url), name)
+
+
+def open_for_reading(url: str | None, namespace: str | None) -> Namespace:
+    """On the embedded server with no workers running, the backlog is worked off first."""
+    space = open_namespace(url, namespace)
+    if address_of(url).embedded and not has_workers(space) and (space.events.oldest_unfinished() or space.is_stale()):
+        catch_up(space)
+    return space
+
+
+def nothing_learnt(space: Namespace, what: str) -> str:
+    """Says so, and points at the likeliest reason."""
+    others = [name for name in Fleet(space.server).namespaces() if name != space.name]
+    if space.server.exists(space.keys.index.sessions):
+        return f"Namespace {space.name} has no {what} yet."
+    elsewhere = f" Other namespaces (--namespace): {', '.join(others[:20])}." if others else ""
+    return f"Namespace {space.name} has no sessions yet. Try `warmstart learn PATH`.{elsewhere}"

@@ -1,0 +1,118 @@
+"""Commands that read the index."""
+
+from typing import Annotated
+
+import typer
+
+from warmstart.arguments import checked_task_type
+from warmstart.choosing.catalogue import Catalogue, Request
+from warmstart_schemas.items import Template
+from warmstart_worker.cli.items import print_lesson, print_lessons, print_template, print_templates
+from warmstart_worker.cli.options import Json, NamespaceName, Url, nothing_learnt, open_for_reading
+from warmstart_worker.cli.output import note, print_json, say
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.views import read_view
+from warmstart_worker.operations.curation import find_item, templates_of
+
+ItemReference = Annotated[str, typer.Argument(metavar="ID", help="An id, the start of one, or a template's name.")]
+Prompt = Annotated[str | None, typer.Option(help="Match this prompt against past tasks.", metavar="TEXT")]
+
+
+def top(
+    task_type: Annotated[
+        str | None, typer.Argument(metavar="[TYPE]", help="code, file, research, mixed or your own.")
+    ] = None,
+    prompt: Prompt = None,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """Show the best template for a task type or a prompt, and why."""
+    space = open_for_reading(url, namespace)
+    catalogue = Catalogue(read_view(space))
+    template, why = catalogue.best(Request(_task_type(task_type), prompt))
+    if as_json:
+        print_json(template)
+    elif template:
+        print_template(template, why)
+    elif types := sorted({candidate.task_type for candidate in catalogue.servable}):
+        note(f"Namespace {space.name} has no {task_type} template yet. It has: {', '.join(types)}.", "")
+    else:
+        note(nothing_learnt(space, "templates"), "")
+
+
+def list_templates(
+    task_type: Annotated[str | None, typer.Option("--type", help="Only templates of this task type.")] = None,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """List the templates, best first."""
+    space, wanted = open_for_reading(url, namespace), _task_type(task_type)
+    templates = [template for template in templates_of(space) if wanted in (None, template.task_type)]
+    if as_json:
+        print_json(templates)
+    elif templates:
+        print_templates(templates)
+    else:
+        note(nothing_learnt(space, f"{wanted} templates" if wanted else "templates"), "")
+
+
+def lessons(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """List the lessons: errors that recur, and what got past them."""
+    space = open_for_reading(url, namespace)
+    found = read_view(space).lessons
+    if as_json:
+        print_json(found)
+    elif found:
+        print_lessons(found)
+    else:
+        note(nothing_learnt(space, "lessons") + " A lesson needs the same error in three unrelated sessions.", "")
+
+
+def show(
+    reference: ItemReference,
+    prompt: Prompt = None,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """Show a template or lesson, with its evidence and sources."""
+    space = open_for_reading(url, namespace)
+    item = find_item(space, reference)
+    if as_json:
+        print_json(item)
+    elif isinstance(item, Template):
+        peers = [template.id for template in templates_of(space) if template.task_type == item.task_type]
+        why = f"It ranks {peers.index(item.id) + 1} of {len(peers)} among {item.task_type} templates."
+        if prompt:
+            chosen, reason = Catalogue(read_view(space)).best(Request(prompt=prompt))
+            why += f" For this prompt, {chosen.id} is chosen. {reason}" if chosen else ""
+        print_template(item, why)
+    else:
+        print_lesson(item)
+
+
+def preview(
+    task_type: Annotated[str | None, typer.Argument(metavar="[TYPE]", help="The task type, if known.")] = None,
+    prompt: Prompt = None,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """Print the briefing that such a session would get, as the agent reads it."""
+    space = open_for_reading(url, namespace)
+    briefing = Catalogue(read_view(space)).choose(Request(_task_type(task_type), prompt)).briefing
+    if as_json:
+        print_json(briefing)
+    elif briefing.text:
+        say(briefing.text)
+    else:
+        note(nothing_learnt(space, "briefing for such a session"), "")
+
+
+def _task_type(text: str | None) -> str | None:
+    try:
+        return checked_task_type(text)
+    except ValueError as error:
+        raise RefusedError(str(error)) from None

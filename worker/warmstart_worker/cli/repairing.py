@@ -1,0 +1,127 @@
+"""Commands that recompute the index or deal with dead letters."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from warmstart_worker.cli.options import Json, NamespaceName, Url, given_namespace, open_namespace, open_server
+from warmstart_worker.cli.output import console, counted, note, print_json, progress_bars, say, table
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.index import dead_letters as dead
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.status import read_status
+from warmstart_worker.pipeline import rebuild as rebuilding
+from warmstart_worker.pipeline import rescore as rescoring
+from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.maintenance import maintenance
+from warmstart_worker.scoring.sample import iso_time
+
+dead_app = typer.Typer(help="List, retry or drop entries that could not be processed.", no_args_is_help=True)
+
+AsOf = Annotated[str | None, typer.Option("--as-of", metavar="TIME", help="Score as of this ISO 8601 time, not now.")]
+LetterIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all of them.")]
+
+
+def rescore(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """Do the nightly job now: decay, retire and prune templates, and trim the log.
+
+    It covers every namespace unless one is named.
+    """
+    now, chosen, server = _timestamp(as_of), given_namespace(namespace), open_server(url)
+    results = []
+    for name in [chosen] if chosen else Fleet(server).namespaces():
+        space = Namespace(server, name)
+        catch_up(space)
+        with maintenance(space) as turn:
+            done = rescoring.rescore(space, turn, now)
+        results.append({"namespace": name, **done._asdict()})
+        if not as_json:
+            say(
+                f"{name}: rescored {counted(done.sessions, 'session')}, mined {done.remined:,} again, "
+                f"trimmed {counted(done.trimmed, 'event')} from the log."
+            )
+    if as_json:
+        print_json(results)
+    elif not results:
+        note("No namespaces yet.", "")
+
+
+def rebuild(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """Mine the whole log again beside the live index, then switch over. Agents are served throughout."""
+    now, space = _timestamp(as_of), open_namespace(url, namespace)
+    with progress_bars() as bars, maintenance(space) as turn:
+        bars.add_task("Rebuilding", total=None)
+        rebuilding.rebuild(space, turn, now)
+    after = read_status(space)
+    if as_json:
+        print_json(after)
+    else:
+        say(
+            f"Rebuilt {space.name}: {counted(after.sessions, 'session')}, {counted(after.templates, 'template')}, "
+            f"{counted(after.lessons, 'lesson')}."
+        )
+
+
+@dead_app.command("list")
+def list_dead(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """List the dead letters with their causes."""
+    space = open_namespace(url, namespace)
+    letters = dead.dead_letters(space)
+    if as_json:
+        print_json(letters)
+    elif letters:
+        rows = ((one.id, iso_time(one.at), one.session_id or "-", one.cause) for one in letters)
+        console().print(table(["id", "since", "~session", "~cause"], rows))
+    else:
+        say(f"Namespace {space.name} has no dead letters.")
+
+
+@dead_app.command("retry")
+def retry_dead(ids: LetterIds = None, url: Url = None, namespace: NamespaceName = None) -> None:
+    """Put dead letters back in the stream and see them through. Exits with 1 if any fail again."""
+    space = open_namespace(url, namespace)
+    before = dead.dead_letters(space)
+    letters = _chosen(before, ids)
+    dead.retry(space, letters)
+    catch_up(space)
+    known = {letter.id for letter in before}
+    again = [letter for letter in dead.dead_letters(space) if letter.id not in known]
+    say(f"Retried {counted(len(letters), 'dead letter')}; {len(again):,} failed again.")
+    for letter in again:
+        say(f"  {letter.id}: {letter.cause}", "yellow")
+    if again:
+        raise typer.Exit(1)
+
+
+@dead_app.command("drop")
+def drop_dead(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The letters to discard.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Discard all of them.")] = False,
+    url: Url = None,
+    namespace: NamespaceName = None,
+) -> None:
+    """Discard dead letters for good."""
+    if bool(ids) == every:
+        raise RefusedError("Give either some ids or --all.")
+    space = open_namespace(url, namespace)
+    dead.drop(space, letters := _chosen(dead.dead_letters(space), ids))
+    say(f"Dropped {counted(len(letters), 'dead letter')}.")
+
+
+def _chosen(letters: Sequence[dead.DeadLetter], ids: Sequence[str] | None) -> list[dead.DeadLetter]:
+    if unknown := set(ids or ()) - {letter.id for letter in letters}:
+        raise RefusedError(f"No dead letter has the id {', '.join(sorted(unknown))}. See `warmstart dead list`.")
+    return [letter for letter in letters if not ids or letter.id in ids]
+
+
+def _timestamp(text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise RefusedError("--as-of takes a time such as 2027-01-31 or 2027-01-31T03:00:00Z.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

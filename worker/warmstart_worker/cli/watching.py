@@ -1,0 +1,159 @@
+"""Commands that report on the pipeline and on whether it helps."""
+
+import time
+from typing import Annotated
+
+import msgspec
+import typer
+from rich.live import Live
+from rich.table import Table
+
+from warmstart_worker.cli.options import (
+    Json,
+    NamespaceName,
+    UnusedNamespace,
+    Url,
+    address_of,
+    given_namespace,
+    open_for_reading,
+    open_namespace,
+    open_server,
+    reach_server,
+)
+from warmstart_worker.cli.output import console, counted, fields, listed, note, print_json, say, table
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.status import Status, read_lift, read_status
+from warmstart_worker.operations.diagnosis import diagnose
+from warmstart_worker.pipeline.spools import local_spool
+from warmstart_worker.scoring.lift import Comparison, Measure
+from warmstart_worker.scoring.sample import iso_time
+
+_WATCH_SECONDS = 1.0
+_MEASURES = {"success": "success rate", "failed_calls": "failed calls", "calls": "calls", "tokens": "tokens"}
+_VERDICTS = {
+    "helps": "Serving helps: served sessions succeed more often.",
+    "hurts": "Serving hurts: served sessions succeed less often.",
+    "undecided": "Undecided: the interval for the success rate still includes no effect.",
+}
+
+
+def status(
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Keep it up to date until Ctrl-C.")] = False,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """Show what has been learnt, the backlog, dead letters and live processes."""
+    space = open_namespace(url, namespace)
+    spool = local_spool(address_of(url), space.name)
+    with Live(console=console(), auto_refresh=False, redirect_stdout=False) as screen:
+        while True:
+            current, local = read_status(space), {"spooled": len(spool), "dropped": spool.dropped_in_all()}
+            if as_json:
+                print_json(msgspec.structs.asdict(current) | local)
+            elif watch and console().is_terminal:
+                screen.update(_status_table(current, local), refresh=True)
+            else:
+                console().print(_status_table(current, local))
+            if not watch:
+                return
+            print(end="", flush=True)
+            time.sleep(_WATCH_SECONDS)
+
+
+def _status_table(now: Status, local: dict[str, int]) -> Table:
+    waiting = f" ({now.unread:,} unread, {now.pending:,} pending; oldest {now.oldest_pending_seconds:,.0f} s)"
+    running = (
+        f"{counted(now.dispatchers, 'dispatcher')}, {counted(now.workers, 'worker')}, {counted(now.clocks, 'clock')}"
+    )
+    return fields(
+        [
+            ("namespace", now.namespace),
+            ("PAUSED", now.paused_because and f"{now.paused_because} (`warmstart resume` serves again)"),
+            ("HALTED", now.halted_because),
+            ("sessions", f"{now.sessions:,}" + (f" ({listed(now.task_types)})" if now.sessions else "")),
+            ("outcomes", listed(now.outcomes)),
+            ("calls", f"{now.calls:,} ({now.failed_calls:,} failed)"),
+            ("learnt", f"{counted(now.templates, 'template')}, {counted(now.lessons, 'lesson')}"),
+            ("briefings", listed(now.briefings)),
+            ("backlog", f"{now.backlog:,}" + (waiting if now.unread + now.pending else "")),
+            ("dead letters", now.dead),
+            ("this machine", listed({name: count for name, count in local.items() if count})),
+            ("running", running),
+            ("last rescore", iso_time(now.last_rescore) if now.last_rescore else "never"),
+        ]
+    )
+
+
+def namespaces(url: Url = None, _namespace: UnusedNamespace = None, as_json: Json = False) -> None:
+    """List the server's namespaces."""
+    server = open_server(url)
+    found = [read_status(Namespace(server, name)) for name in Fleet(server).namespaces()]
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = (
+            (s.namespace, s.sessions, s.templates, s.lessons, s.backlog, s.dead, "paused" * s.paused) for s in found
+        )
+        console().print(table(["~namespace", ">sessions", ">templates", ">lessons", ">backlog", ">dead", ""], rows))
+    else:
+        note("No namespaces yet. Try `warmstart learn PATH`.", "")
+
+
+def lift(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """Compare served sessions with the holdout. The intervals stay valid however often you look."""
+    space = open_for_reading(url, namespace)
+    result = read_lift(space)
+    if as_json:
+        print_json(result)
+        return
+    if cause := space.policy().pause:
+        say(f"Serving is PAUSED: {cause}. `warmstart resume` serves again.", "bold red")
+    if not (result.served and result.holdout):
+        say(f"Nothing to compare yet: {result.served:,} served and {result.holdout:,} held-out sessions.")
+        say("A session joins an arm when it calls `start`, while the holdout is between 0 and 1.", "dim")
+        return
+    no_outcomes = "No verdict: an arm has no outcomes. Pass `outcome` to `settle`, or call `report`."
+    say(no_outcomes if result.difference is None else _VERDICTS[result.verdict], "bold")
+    _print_comparison("All sessions", result)
+    if len(result.by_task_type) > 1:
+        for task_type, comparison in result.by_task_type.items():
+            _print_comparison(f"Task type {task_type}", comparison)
+
+
+def _print_comparison(title: str, comparison: Comparison) -> None:
+    say(
+        f"\n{title}: {comparison.served:,} served ({comparison.served_unsettled:,} never settled), "
+        f"{comparison.holdout:,} held out ({comparison.holdout_unsettled:,} never settled)"
+    )
+    rows = [_measure_row(name, measure) for name, measure in comparison.measures.items()]
+    console().print(table(["per session", ">served", ">held out", ">difference", ">95% interval"], rows))
+
+
+def _measure_row(name: str, measure: Measure) -> list[str]:
+    form = {"success": ".1%", "tokens": ",.0f"}.get(name, ",.2f")
+
+    def shown(value: float | None, sign: str = "") -> str:
+        return "-" if value is None else format(value, sign + form)
+
+    interval = "-" if measure.low is None else f"{shown(measure.low, '+')} to {shown(measure.high, '+')}"
+    return [_MEASURES[name], shown(measure.served), shown(measure.holdout), shown(measure.difference, "+"), interval]
+
+
+def doctor(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """Check the server, the processes and every namespace, and name the fix for what is wrong.
+
+    Exits with 1 if anything risks data or stops learning.
+    """
+    chosen = given_namespace(namespace)
+    findings = diagnose(reach_server(url), [chosen] if chosen else None)
+    if as_json:
+        print_json(findings)
+    else:
+        say(f"Checked {address_of(url)!r}: {counted(len(findings), 'finding') if findings else 'all is well'}.", "bold")
+        for finding in findings:
+            say(f"\n{finding.severity}: {finding.message}", "yellow" if finding.severity == "notice" else "red")
+            say(f"  {finding.fix}")
+    if any(finding.severity != "notice" for finding in findings):
+        raise typer.Exit(1)

@@ -1,0 +1,76 @@
+"""The workers' connection to Redis, and the Lua scripts that they run on it."""
+
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha1
+from importlib.resources import files
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.exceptions import NoScriptError
+from redis.retry import Retry
+from redis.sentinel import Sentinel
+
+from warmstart.transport.address import Address
+from warmstart_schemas.keys import NOTHING
+
+# redis-py types each reply as "a value or an awaitable", which would need a cast on every call.
+Redis = Any
+Word = str | bytes | int | float
+
+_SOCKET_SECONDS = 30
+_SENTINEL_SECONDS = 1
+
+
+def connect(address: Address) -> Redis:
+    """A client that reconnects once and then fails, so that the caller's own loop decides what to do."""
+    transport: dict[str, Any] = {"retry": Retry(NoBackoff(), 1, (redis.ConnectionError,)), "protocol": 2}
+    if tls := address.tls:
+        transport |= {
+            "ssl": True,
+            "ssl_ca_certs": tls.ca_certs,
+            "ssl_certfile": tls.certfile,
+            "ssl_keyfile": tls.keyfile,
+            "ssl_cert_reqs": "required" if tls.verify else "none",
+            "ssl_check_hostname": tls.check_hostname,
+        }
+    options: dict[str, Any] = transport | {
+        "db": address.db,
+        "username": address.username,
+        "password": address.password,
+        "socket_timeout": _SOCKET_SECONDS,
+        "socket_connect_timeout": 5,
+    }
+    if address.socket:
+        return redis.Redis(unix_socket_path=address.socket, **options)
+    if address.service:
+        asking = transport | {"password": address.sentinel_password, "socket_timeout": _SENTINEL_SECONDS}
+        sentinel: Any = Sentinel(list(address.hosts), sentinel_kwargs=asking)
+        return sentinel.master_for(address.service, **options)
+    return redis.Redis(host=address.hosts[0][0], port=address.hosts[0][1], **options)
+
+
+def run_script(server: Redis, name: str, keys: Sequence[str], arguments: Sequence[Word]) -> Any:
+    source, digest = _script(name)
+    try:
+        return server.evalsha(digest, len(keys), *keys, *arguments)
+    except NoScriptError:
+        return server.eval(source, len(keys), *keys, *arguments)
+
+
+def write_essential(server: Redis, *commands: Sequence[Word]) -> Any:
+    """Runs the commands as one, even on a full server, and returns the last reply."""
+    keys = dict.fromkeys(str(command[2 if command[0] == "XGROUP" else 1]) for command in commands)
+    words = [word for command in commands for word in (len(command), *command)]
+    return run_script(server, "essential", [NOTHING, *keys], words)
+
+
+def read_counters(server: Redis, key: str) -> dict[str, int]:
+    return {field.decode(): int(amount) for field, amount in server.hgetall(key).items()}
+
+
+@cache
+def _script(name: str) -> tuple[bytes, str]:
+    source = files("warmstart_worker.index").joinpath("lua", f"{name}.lua").read_bytes()
+    return source, sha1(source, usedforsecurity=False).hexdigest()

@@ -1,0 +1,114 @@
+-- Replaces sessions' digests and their shares of the index, then acknowledges their entries.
+--
+-- KEYS  1 sessions, 2 postings, 3 totals, 4 tallies, 5 arms, 6 common templates, 7 common lessons, 8 recent lessons,
+--       9 events, 10 control, 11 attempts, 12 state, 13 meters, 14 stale namespaces, 15 a key that never exists
+-- ARGV  1 the plan, as JSON; then each change's new record, or '' to erase the session
+--
+-- Returns the keys of the sessions that were left alone because they, or the control stream, had changed meanwhile.
+local sessions, postings, events, control, attempts, state = KEYS[1], KEYS[2], KEYS[9], KEYS[10], KEYS[11], KEYS[12]
+local plan = cjson.decode(ARGV[1])
+
+-- Redis does not undo a script that fails, so everything that could fail is checked before the first write.
+local kinds = { 'hash', 'zset', 'hash', 'hash', 'hash', 'zset', 'zset', 'zset', 'stream', 'stream', 'hash', 'hash', 'hash', 'set' }
+for index, kind in ipairs(kinds) do
+  local found = redis.call('TYPE', KEYS[index]).ok
+  if found ~= kind and found ~= 'none' then
+    return redis.error_reply('WRONGTYPE ' .. KEYS[index] .. ' should be a ' .. kind)
+  end
+end
+
+local tip = redis.call('XREVRANGE', control, '+', '-', 'COUNT', 1)[1]
+local policy_holds = (tip and tip[1] or '') == plan.control_tip
+local conflicts, accepted = {}, {}
+for index, change in ipairs(plan.changes) do
+  local current = redis.call('HGET', sessions, change.key)
+  if policy_holds and (current and redis.sha1hex(current) or '') == change.revision then
+    change.record = ARGV[index + 1]
+    accepted[#accepted + 1] = change
+  else
+    conflicts[#conflicts + 1] = change.key
+  end
+end
+
+-- A full server refuses a script only if its first write needs memory, and the backlog must still drain.
+redis.call('DEL', KEYS[15])
+
+local function call_with(command, key, values)
+  for first = 1, #values, 1000 do
+    redis.call(command, key, unpack(values, first, math.min(first + 999, #values)))
+  end
+end
+
+local counter_keys = { totals = KEYS[3], tallies = KEYS[4], arms = KEYS[5], meters = KEYS[13] }
+local sums = { totals = {}, tallies = {}, arms = {}, meters = {} }
+local added, removed, touched, changed, mined = {}, {}, {}, false, false
+for _, change in ipairs(accepted) do
+  if change.record == '' then
+    redis.call('HDEL', sessions, change.key)
+  else
+    redis.call('HSET', sessions, change.key, change.record)
+  end
+  for _, posting in ipairs(change.remove) do
+    removed[#removed + 1] = posting
+    touched[string.match(posting, '^[^|]*')] = true
+  end
+  for _, posting in ipairs(change.add) do
+    added[#added + 1] = '0'
+    added[#added + 1] = posting
+    touched[string.match(posting, '^[^|]*')] = true
+  end
+  for group, amounts in pairs(change.counters) do
+    for field, amount in pairs(amounts) do
+      sums[group][field] = (sums[group][field] or 0) + amount
+    end
+  end
+  changed, mined = changed or change.changed, mined or change.mined
+end
+call_with('ZREM', postings, removed)
+call_with('ZADD', postings, added)
+
+for group, amounts in pairs(sums) do
+  for field, amount in pairs(amounts) do
+    if redis.call('HINCRBY', counter_keys[group], field, string.format('%.0f', amount)) == 0 then
+      redis.call('HDEL', counter_keys[group], field)
+    end
+  end
+end
+
+local function rank(key, item, score)
+  if score then redis.call('ZADD', key, score, item) else redis.call('ZREM', key, item) end
+end
+for list in pairs(touched) do
+  local kind, item = string.sub(list, 1, 2), string.sub(list, 3)
+  if kind == plan.sources or kind == plan.witnesses then
+    local from, to = '[' .. list .. '|', '(' .. list .. '}'
+    local size = redis.call('ZLEXCOUNT', postings, from, to)
+    if kind == plan.sources then
+      rank(KEYS[6], item, size >= 2 and size)
+    else
+      local newest = size >= plan.quorum and redis.call('ZREVRANGEBYLEX', postings, to, from, 'LIMIT', 0, 1)[1]
+      rank(KEYS[7], item, newest and size)
+      rank(KEYS[8], item, newest and string.match(newest, '|(%d+)|'))
+    end
+  end
+end
+
+if plan.live then
+  if changed then
+    redis.call('HINCRBY', state, 'revision', 1)
+    redis.call('SADD', KEYS[14], plan.namespace)
+  end
+  if mined then redis.call('HDEL', state, 'buried_in_a_row', 'held_because') end
+end
+
+local done, dropped = {}, {}
+for _, change in ipairs(accepted) do
+  for _, id in ipairs(change.acknowledge) do done[#done + 1] = id end
+  for _, id in ipairs(change.drop) do dropped[#dropped + 1] = id end
+end
+call_with('XDEL', events, dropped)
+call_with('HDEL', attempts, done)
+for _, id in ipairs(done) do
+  redis.pcall('XACK', events, plan.group, id) -- with the group gone, the entry is delivered again and changes nothing
+end
+return conflicts

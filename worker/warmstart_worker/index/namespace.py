@@ -1,0 +1,105 @@
+"""One namespace on one server: its streams, its policy and its state."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from warmstart_schemas.control import ControlEvent
+from warmstart_schemas.keys import FORMAT, NAMESPACES, STALE, Keys
+from warmstart_schemas.terms import FORMAT_VERSION
+from warmstart_schemas.wire import PACKED_FIELD, PLAIN_FIELD, InvalidEventError, cause_of, entry_json
+from warmstart_worker.index.connection import Redis, Word, write_essential
+from warmstart_worker.index.streams import Entry, Stream
+from warmstart_worker.scoring.policy import Policy, policy_of
+
+_control_events: msgspec.json.Decoder[ControlEvent] = msgspec.json.Decoder(ControlEvent)
+
+
+class State(msgspec.Struct, frozen=True):
+    """The `state` hash."""
+
+    revision: int = 0
+    """Rises with each change to the index or the policy."""
+    generation: int = 0
+    """Rises with each rebuild."""
+    view_revision: int = 0
+    view_at: float = 0.0
+    view_seconds: float = 0.0
+    rescored_at: float = 0.0
+    rescore_wanted: bool = False
+    buried_in_a_row: int = 0
+    """Entries dead-lettered for failing their worker since a session was last mined."""
+    held_because: str | None = None
+
+    def owes_rescore(self, due_at: float) -> bool:
+        return self.rescore_wanted or self.rescored_at < due_at
+
+
+def decode_control(entry: Entry) -> ControlEvent:
+    try:
+        return _control_events.decode(entry_json(entry.fields))
+    except msgspec.MsgspecError as error:
+        raise InvalidEventError(cause_of(error)) from None
+
+
+class Namespace:
+    """What every job and command starts from."""
+
+    def __init__(self, server: Redis, name: str) -> None:
+        self.server = server
+        self.name = name
+        self.keys = Keys(name)
+        self.events = Stream(server, self.keys.events)
+        self.control = Stream(server, self.keys.control)
+        self._policy: tuple[str, Policy] = "", Policy()
+
+    def open(self) -> None:
+        """Makes the namespace known to dispatchers and clocks, and its streams ready to read."""
+        self.events.ensure_group()
+        self.control.ensure_group()
+        write_essential(self.server, ("SET", FORMAT, FORMAT_VERSION, "NX"), ("SADD", NAMESPACES, self.name))
+
+    def publish(self, payloads: Sequence[bytes]) -> None:
+        """Adds encoded events to the log."""
+        pipeline = self.server.pipeline(transaction=False)
+        for payload in payloads:
+            pipeline.xadd(self.keys.events, {PACKED_FIELD: payload})
+        pipeline.execute()
+
+    def decide(self, *events: ControlEvent) -> None:
+        """Adds control events to the log. They bind every commit and view from now on."""
+        adds = [("XADD", self.keys.control, "*", PLAIN_FIELD, msgspec.json.encode(event)) for event in events]
+        write_essential(self.server, *adds, ("SADD", NAMESPACES, self.name), *self._staling())
+
+    def mark_stale(self) -> None:
+        write_essential(self.server, *self._staling())
+
+    def is_stale(self) -> bool:
+        return bool(self.server.sismember(STALE, self.name))
+
+    def control_events(self) -> Iterator[tuple[str, ControlEvent]]:
+        """Each with its entry's id. An invalid entry decides nothing, and is on its way to the dead letters."""
+        for page in self.control.pages(size=1000):
+            for entry in page:
+                with suppress(InvalidEventError):
+                    yield entry.id, decode_control(entry)
+
+    def policy_at_tip(self) -> tuple[str, Policy]:
+        """The policy, after the id of the newest control entry, which a commit checks is still the newest."""
+        if (tip := self.control.last_id() or "") != self._policy[0]:
+            self._policy = tip, policy_of(event for _, event in self.control_events())
+        return self._policy
+
+    def policy(self) -> Policy:
+        return self.policy_at_tip()[1]
+
+    def state(self) -> State:
+        fields = {name.decode(): value.decode() for name, value in self.server.hgetall(self.keys.state).items()}
+        return msgspec.convert(fields, State, strict=False)
+
+    def set_state(self, **fields: Word) -> None:
+        write_essential(self.server, *(("HSET", self.keys.state, name, value) for name, value in fields.items()))
+
+    def _staling(self) -> list[tuple[Word, ...]]:
+        return [("HINCRBY", self.keys.state, "revision", 1), ("SADD", STALE, self.name)]

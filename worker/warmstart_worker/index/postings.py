@@ -1,0 +1,68 @@
+"""The index's lists. All share one sorted set, where a list is a range of members that sort by time."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from warmstart_schemas.keys import IndexKeys
+from warmstart_worker.index.connection import Redis, run_script
+from warmstart_worker.scoring.contribution import Posting
+
+_POSTINGS_PER_CALL = 4000  # a few milliseconds of the server's time
+_LISTS_PER_CALL = 250
+
+
+class Listing(NamedTuple):
+    """A list's size, the time of its oldest posting, and its latest postings, newest first."""
+
+    size: int
+    oldest: float
+    latest: list[Posting]
+
+
+def member_of(posting: Posting) -> str:
+    return f"{_from_time(posting.list_name, posting.at)}|{posting.session_key}|{posting.note}"
+
+
+def _from_time(list_name: str, at: float) -> str:
+    return f"{list_name}|{round(at * 1000):014}"
+
+
+def _posting_of(member: str) -> Posting:
+    list_name, milliseconds, session_key, note = member.split("|")
+    return Posting(list_name, int(milliseconds) / 1000, session_key, note)
+
+
+class Postings:
+    """Reads the lists. Only the commit script writes them."""
+
+    def __init__(self, server: Redis, keys: IndexKeys) -> None:
+        self._server = server
+        self._key = keys.postings
+
+    def newest_first(self, list_name: str, most: int | None = None) -> Iterator[Posting]:
+        before, left = f"({list_name}}}", most
+        while left is None or left > 0:
+            count = min(left or _POSTINGS_PER_CALL, _POSTINGS_PER_CALL)
+            page = [m.decode() for m in self._server.zrevrangebylex(self._key, before, f"[{list_name}|", 0, count)]
+            yield from map(_posting_of, page)
+            if len(page) < count:
+                return
+            before, left = f"({page[-1]}", left and left - count
+
+    def describe(self, list_names: Sequence[str], latest: int) -> list[Listing]:
+        listings, step = [], min(_LISTS_PER_CALL, max(1, _POSTINGS_PER_CALL // latest))
+        for start in range(0, len(list_names), step):
+            for text in run_script(self._server, "lists", [self._key], [latest, *list_names[start : start + step]]):
+                size, oldest, *members = text.decode().splitlines()
+                listings.append(
+                    Listing(int(size), _posting_of(oldest).at if oldest else 0, [*map(_posting_of, members)])
+                )
+        return listings
+
+    def counts_between(self, list_name: str, times: Sequence[float]) -> list[int]:
+        """How many postings fall between each time and the next."""
+        pipeline = self._server.pipeline(transaction=False)
+        for start, end in pairwise(times):
+            pipeline.zlexcount(self._key, f"[{_from_time(list_name, start)}", f"({_from_time(list_name, end)}")
+        return list(pipeline.execute())

@@ -1,0 +1,66 @@
+"""Folds a session's events into its digest. Order and repetition make no difference."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from warmstart_schemas.digests import Digest, Told, Work
+from warmstart_schemas.events import BriefingServed, Event, HintServed, OutcomeReported, SessionSettled
+from warmstart_schemas.hashing import session_key, user_key
+from warmstart_schemas.terms import FORMAT_VERSION
+
+_MOST_HINTS = 50
+
+
+def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earlier: Digest | None = None) -> Digest:
+    """Adds what the events say to `earlier`, around work that is already mined."""
+    earlier = earlier or Digest(version=FORMAT_VERSION, session_id=session_id)
+    told: dict[str, Any] = msgspec.structs.asdict(earlier.told)
+    for event in events:
+        for name, value in _claims(event).items():
+            if value is not None and (told[name] is None or (event.at, value) > told[name]):
+                told[name] = event.at, value
+    servings = [event for event in (earlier.served, *events) if isinstance(event, BriefingServed)]
+    hinted = {lesson for event in events if isinstance(event, HintServed) for lesson in event.lesson_ids}
+    return msgspec.structs.replace(
+        earlier,
+        told=Told(**told),
+        served=min(servings, key=_serving_order, default=None),
+        hinted=tuple(sorted(hinted.union(earlier.hinted))[:_MOST_HINTS]),
+        work=work,
+    )
+
+
+def merged_digests(one: Digest, other: Digest) -> Digest:
+    """Two accounts of one session, as when an export is learnt by a namespace that already knows it."""
+    pairs = zip(msgspec.structs.astuple(one.told), msgspec.structs.astuple(other.told), strict=True)
+    works = [work for work in (one.work, other.work) if work]
+    return msgspec.structs.replace(
+        one,
+        told=Told(*(max(filter(None, pair), default=None) for pair in pairs)),
+        served=min(filter(None, (one.served, other.served)), key=_serving_order, default=None),
+        hinted=tuple(sorted({*one.hinted, *other.hinted})[:_MOST_HINTS]),
+        work=max(works, key=lambda work: (work.calls, work.at), default=None),
+    )
+
+
+def _claims(event: Event) -> dict[str, Any]:
+    if isinstance(event, OutcomeReported):
+        return {"outcome": event.outcome}
+    if not isinstance(event, SessionSettled):
+        return {}
+    return {
+        "status": event.status,
+        # A host that settles without knowing the outcome does not take back one that was reported.
+        "outcome": None if event.outcome == "unknown" else event.outcome,
+        "task_type": event.task_type and event.task_type.lower(),
+        "user_key": event.user and user_key(event.user),
+        "parent_key": event.parent_id and session_key(event.parent_id),
+        "tokens": event.usage and event.usage.input_tokens + event.usage.output_tokens,
+    }
+
+
+def _serving_order(served: BriefingServed) -> tuple[bool, float, bytes]:
+    """A session is what its first real briefing made it."""
+    return served.reason == "unavailable", served.at, msgspec.msgpack.encode(served)

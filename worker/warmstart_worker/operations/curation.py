@@ -1,0 +1,149 @@
+"""Curation. Each decision is an event in the control stream, and is in effect when its function returns."""
+
+import time
+from typing import TypedDict
+
+import msgspec
+
+from warmstart.choosing.catalogue import Catalogue
+from warmstart.scrubbing import scrub_id
+from warmstart_schemas import control
+from warmstart_schemas.hashing import session_key, user_key
+from warmstart_schemas.items import Lesson, Template
+from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
+from warmstart_schemas.terms import FORMAT_VERSION, Version
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.postings import Postings
+from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.views import read_view
+from warmstart_worker.mining.templates import template_id
+from warmstart_worker.pipeline.catch_up import catch_up, take_effect
+from warmstart_worker.scoring.contribution import SESSIONS_OF_USER
+
+_SHORTEST_PREFIX = 4
+
+
+class Stamp(TypedDict):
+    version: Version
+    at: float
+
+
+def stamp() -> Stamp:
+    return {"version": FORMAT_VERSION, "at": time.time()}
+
+
+def templates_of(space: Namespace) -> list[Template]:
+    """Best first."""
+    return Catalogue(read_view(space)).templates()
+
+
+def find_item(space: Namespace, reference: str) -> Template | Lesson:
+    """A template or lesson by its id, the start of its id, or a template's name."""
+    view, wanted = read_view(space), reference.strip().casefold()
+    items: list[Template | Lesson] = [*Catalogue(view).templates(), *view.lessons]
+    found = (
+        [item for item in items if item.id == wanted]
+        or [item for item in items if isinstance(item, Template) and item.name.casefold() == wanted]
+        or [item for item in items if len(wanted) >= _SHORTEST_PREFIX and item.id.startswith(wanted)]
+    )
+    if len(found) > 1:
+        raise RefusedError(f"{reference!r} could be any of {', '.join(item.id for item in found[:10])}. Give the id.")
+    if not found:
+        raise RefusedError(
+            f"Namespace {space.name} has no template or lesson {reference!r}. "
+            "`warmstart list` and `warmstart lessons` show what it has."
+        )
+    return found[0]
+
+
+def create(
+    space: Namespace, session_id: str, name: str, description: str = "", max_calls: int = MAX_TEMPLATE_STEPS
+) -> Template:
+    """Makes a named template from one session's first steps. It is kept whatever its score, and outlives the log."""
+    catch_up(space)
+    digest = Sessions(space).load([session_key(scrub_id(session_id))])[0].digest
+    if digest is None or digest.work is None:
+        raise RefusedError(f"Namespace {space.name} has no settled session {session_id!r}.")
+    if digest.outcome == "failure":
+        raise RefusedError(f"Session {session_id!r} failed, and templates come only from sessions that did not.")
+    if not (steps := digest.work.steps[:max_calls]):
+        raise RefusedError(f"Session {session_id!r} has no call that worked and is safe to serve.")
+    item_id, name = template_id(digest.task_type, steps), " ".join(name.split())
+    if any(other.name.casefold() == name.casefold() and other.id != item_id for other in templates_of(space)):
+        raise RefusedError(f"Another template is already named {name!r}.")
+    event = control.TemplateCreated(
+        **stamp(),
+        item_id=item_id,
+        name=name,
+        description=" ".join(description.split()),
+        session_id=digest.session_id,
+        task_type=digest.task_type,
+        steps=steps,
+    )
+    _decide(space, event)
+    return next(template for template in templates_of(space) if template.id == item_id)
+
+
+def pin(space: Namespace, reference: str) -> Template | Lesson:
+    item = find_item(space, reference)
+    _decide(space, control.ItemPinned(**stamp(), item_id=item.id))
+    return item
+
+
+def unpin(space: Namespace, reference: str) -> str:
+    item_id = reference if reference in space.policy().pinned else find_item(space, reference).id
+    _decide(space, control.ItemUnpinned(**stamp(), item_id=item_id))
+    return item_id
+
+
+def delete(space: Namespace, reference: str) -> str:
+    item_id = reference if reference in space.policy().deleted else find_item(space, reference).id
+    _decide(space, control.ItemDeleted(**stamp(), item_id=item_id))
+    return item_id
+
+
+def restore(space: Namespace, item_id: str) -> None:
+    if item_id not in (deleted := space.policy().deleted):
+        raise RefusedError(f"{item_id!r} was not deleted. Deleted ids: {', '.join(sorted(deleted)) or 'none'}.")
+    _decide(space, control.ItemRestored(**stamp(), item_id=item_id))
+
+
+def forget_session(space: Namespace, session_id: str) -> int:
+    """Returns how many stored sessions were erased. The tombstone is left either way."""
+    catch_up(space)
+    stored = Sessions(space).load([key := session_key(scrub_id(session_id))])[0]
+    space.decide(control.SessionForgotten(**stamp(), tombstone=key))
+    catch_up(space)
+    return int(stored.record is not None)
+
+
+def forget_user(space: Namespace, user: str) -> int:
+    catch_up(space)
+    # A user's id is published as a hash whenever it matches one of the secret patterns in force at the time.
+    keys = sorted({user_key(scrub_id(user)), user_key(scrub_id(user, ("(?s).+",)))})
+    listings = Postings(space.server, space.keys.index).describe([SESSIONS_OF_USER + key for key in keys], 1)
+    space.decide(*(control.UserForgotten(**stamp(), tombstone=key) for key in keys))
+    catch_up(space)
+    return sum(listing.size for listing in listings)
+
+
+def pause(space: Namespace, cause: str) -> None:
+    _decide(space, control.ServingPaused(**stamp(), epoch=space.policy().epoch, cause=cause))
+
+
+def resume(space: Namespace) -> bool:
+    """Starts a new comparison, since the old one would pause serving again at once. False if it was not paused."""
+    if (policy := space.policy()).pause is None:
+        return False
+    _decide(space, control.ServingResumed(**stamp(), epoch=policy.epoch + 1))
+    return True
+
+
+def _decide(space: Namespace, event: control.ControlEvent) -> None:
+    try:
+        msgspec.json.decode(msgspec.json.encode(event), type=type(event))  # limits are checked only when decoding
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise RefusedError(str(error).replace("$.", "")) from None
+    space.decide(event)
+    take_effect(space)

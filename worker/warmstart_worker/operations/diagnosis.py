@@ -1,0 +1,123 @@
+"""Checks a server and its namespaces, and names the fix for what is wrong."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Literal
+
+from msgspec import Struct
+from redis import ResponseError
+
+from warmstart.transport.outbox import FULL_SHARE
+from warmstart_schemas.terms import FORMAT_VERSION
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.connection import Redis
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.status import read_status
+from warmstart_worker.index.streams import time_of
+from warmstart_worker.logs import log
+from warmstart_worker.scoring.evidence import DAY
+
+_OLDEST_SERVER = 7
+_OVERDUE_SECONDS = 1.5 * DAY
+
+# Nothing runs against a `fatal` finding. A `problem` risks data or stops learning. A `notice` asks for a look.
+Severity = Literal["fatal", "problem", "notice"]
+
+
+class Finding(Struct, frozen=True):
+    """Something that is wrong, and what to do about it."""
+
+    check: str
+    severity: Severity
+    message: str
+    fix: str
+
+
+def refuse_unusable(server: Redis) -> None:
+    """Raises RefusedError for a server that warmstart cannot run on."""
+    for finding in _compatibility(Fleet(server)):
+        raise RefusedError(f"{finding.message} {finding.fix}")
+
+
+def warn_at_start(server: Redis, role: str) -> None:
+    fleet = Fleet(server)
+    findings = [*_durability(fleet), *(f for name in fleet.registered() for f in _rescore(Namespace(server, name)))]
+    if role != "work":
+        findings += [finding for finding in _processes(fleet) if finding.check == "workers"]
+    for finding in findings:
+        log.warning(f"check.{finding.check}", problem=finding.message, fix=finding.fix)
+
+
+def diagnose(server: Redis, namespaces: Sequence[str] | None = None) -> list[Finding]:
+    """Of every namespace, unless some are named."""
+    fleet = Fleet(server)
+    if fatal := list(_compatibility(fleet)):
+        return fatal
+    findings = [*_durability(fleet), *_processes(fleet)]
+    for name in fleet.namespaces() if namespaces is None else namespaces:
+        findings += _namespace(Namespace(server, name))
+    return findings
+
+
+def _compatibility(fleet: Fleet) -> Iterator[Finding]:
+    info = fleet.info("server")
+    version = info.get("redis_version", str(_OLDEST_SERVER))
+    if int(version.partition(".")[0]) < _OLDEST_SERVER:
+        yield Finding("version", "fatal", f"Redis {version} is too old.", "Upgrade to Redis 7.0 or later, or Valkey.")
+    elif "cluster" in (info.get("redis_mode"), info.get("server_mode")):
+        fix = "Use a single primary, with Sentinel for failover. To grow, give namespaces servers of their own."
+        yield Finding("cluster", "fatal", "This is a Redis Cluster, which RQ cannot use.", fix)
+    elif "sentinel" in (info.get("redis_mode"), info.get("server_mode")):
+        yield Finding("sentinel", "fatal", "This is a sentinel.", "Use redis+sentinel://HOST:PORT/SERVICE as the URL.")
+    elif (stored := fleet.stored_format()) > FORMAT_VERSION:
+        message = f"The server holds format {stored}, and this warmstart knows only up to {FORMAT_VERSION}."
+        yield Finding("format", "fatal", message, "Upgrade warmstart.")
+
+
+def _durability(fleet: Fleet) -> Iterator[Finding]:
+    if (policy := fleet.info("memory").get("maxmemory_policy", "noeviction")) != "noeviction":
+        message = f"The server's maxmemory-policy is {policy}, so it may silently evict the log or the index."
+        yield Finding("eviction", "problem", message, "Set `maxmemory-policy noeviction`.")
+    if fleet.info("persistence").get("aof_enabled") == "0":
+        snapshots = "what came after the last snapshot"
+        with suppress(ResponseError):
+            snapshots = snapshots if fleet.server.config_get("save").get("save") else "everything"
+        message = f"The server's append-only file (persistence) is off, so a restart loses {snapshots}."
+        yield Finding("persistence", "problem", message, "Set `appendonly yes`.")
+    used, limit = fleet.memory()
+    if limit and used > FULL_SHARE * limit:
+        message = f"The server has used {used / limit:.0%} of its maxmemory, so producers are spooling."
+        yield Finding("memory", "problem", message, "Raise `maxmemory`, or lower `retention_days`.")
+
+
+def _processes(fleet: Fleet) -> Iterator[Finding]:
+    roles = fleet.roles()
+    if cause := fleet.halted():
+        yield Finding("halted", "problem", f"A worker halted: {cause}.", "Roll back or mend the deploy, and restart.")
+    for check, role, noun in (("workers", "work", "worker"), ("dispatcher", "dispatch", "dispatcher")):
+        if not roles[role]:
+            message = f"No live {noun}s, so published sessions wait in the stream."
+            yield Finding(check, "problem", message, f"Run `warmstart {role}`, or `warmstart up` for everything.")
+
+
+def _namespace(space: Namespace) -> Iterator[Finding]:
+    status, where = read_status(space), f"--namespace {space.name}"
+    yield from _rescore(space)
+    if cause := space.state().held_because:
+        yield Finding("held", "problem", f"In {space.name}, {cause}.", "Roll back or mend the deploy.")
+    if status.dead:
+        fix = f"See `warmstart dead list {where}`, then `dead retry` or `dead drop`."
+        yield Finding("dead", "notice", f"{space.name} has {status.dead} dead letter(s).", fix)
+    if status.paused:
+        message = f"Serving is paused in {space.name}: {status.paused_because}."
+        yield Finding("paused", "notice", message, f"See `warmstart lift {where}`, then `warmstart resume {where}`.")
+
+
+def _rescore(space: Namespace) -> Iterator[Finding]:
+    first = space.events.first_id()
+    since = space.state().rescored_at or (time_of(first) if first else time.time())
+    if (age := time.time() - since) > _OVERDUE_SECONDS:
+        message = f"The rescore of {space.name} is overdue: none has completed in {age / DAY:.1f} days."
+        yield Finding("rescore", "problem", message, "Run `warmstart clock`, or `warmstart rescore` from cron.")

@@ -1,0 +1,95 @@
+"""A namespace as JSONL: its control events, its log, and the digests of sessions older than the log."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+
+from warmstart.transcript import Problem
+from warmstart_schemas.control import ControlEvent, SettingsChanged, TemplateCreated
+from warmstart_schemas.digests import Digest
+from warmstart_schemas.events import Event, SessionSettled
+from warmstart_schemas.hashing import session_key, user_key
+from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
+from warmstart_schemas.wire import InvalidEventError, cause_of, decode_event, well_formed
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.operations.settings import check_patterns
+from warmstart_worker.pipeline.ingest import clean
+from warmstart_worker.pipeline.rebuild import outlives_log
+from warmstart_worker.scoring.policy import Policy
+
+Exported = Event | ControlEvent | Digest
+
+_TAGS = frozenset(kind.__struct_config__.tag for kind in get_args(Exported))
+_LINES_SNIFFED = 5
+_exported: msgspec.json.Decoder[Exported] = msgspec.json.Decoder(Exported)
+
+
+class _Tagged(msgspec.Struct):
+    type: str
+    version: int
+
+
+def export_lines(space: Namespace) -> Iterator[bytes]:
+    policy = space.policy()
+    for item in _contents(space, policy):
+        if not _is_forgotten(item, policy):  # it may be in the backlog still, on its way to being erased
+            yield msgspec.json.encode(item) + b"\n"
+
+
+def _contents(space: Namespace, policy: Policy) -> Iterator[Exported]:
+    yield from (event for _, event in space.control_events())
+    for page in space.events.pages(last=space.events.last_id() or "+"):
+        for entry in page:
+            with suppress(InvalidEventError):
+                yield clean(decode_event(entry.fields), policy.settings)
+    # Last, so that they also stand for anything trimmed while the log was being read.
+    first_logged = space.events.first_id()
+    for records in Sessions(space).pages():
+        yield from (record.digest for record in records.values() if outlives_log(record, first_logged))
+
+
+def _is_forgotten(item: Exported, policy: Policy) -> bool:
+    if isinstance(item, SessionSettled) and item.user and user_key(item.user) in policy.forgotten_users:
+        return True
+    return (
+        isinstance(item, Event | Digest | TemplateCreated) and session_key(item.session_id) in policy.forgotten_sessions
+    )
+
+
+def is_export(file: Path) -> bool:
+    """Whether one of its first lines is one of warmstart's own events."""
+    with suppress(OSError), file.open("rb") as stream:
+        lines = filter(bytes.strip, iter(lambda: stream.readline(MAX_EVENT_BYTES), b""))
+        for line in islice(lines, _LINES_SNIFFED):
+            with suppress(InvalidEventError, msgspec.MsgspecError):
+                if b'"version"' in line and msgspec.json.decode(well_formed(line), type=_Tagged).type in _TAGS:
+                    return True
+    return False
+
+
+def read_export(file: Path, progress: Callable[[int], None]) -> Iterator[tuple[int, Exported | Problem]]:
+    """Each line's number, with what it holds or why it cannot be read."""
+    with file.open("rb") as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_EVENT_BYTES + 1), b""), 1):
+            progress(len(line))
+            if len(line) > MAX_EVENT_BYTES:
+                while line and not line.endswith(b"\n"):
+                    line = stream.readline(MEGABYTE)
+                yield number, Problem(file, number, f"the event is over the limit of {MAX_EVENT_BYTES // MEGABYTE} MB")
+            elif line.strip():
+                yield number, _decoded(file, number, line)
+
+
+def _decoded(file: Path, number: int, line: bytes) -> Exported | Problem:
+    try:
+        item = _exported.decode(well_formed(line))
+        if isinstance(item, SettingsChanged):
+            check_patterns(item.settings)
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
+        return Problem(file, number, cause_of(error))
+    return item

@@ -1,0 +1,114 @@
+"""Publishes files to their namespaces, and sees them through to the index."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from warmstart.transcript import Problem
+from warmstart.transport.parcels import parcels
+from warmstart_schemas.control import ControlEvent, SettingsChanged
+from warmstart_schemas.digests import Digest
+from warmstart_schemas.events import Event, SessionSettled
+from warmstart_schemas.hashing import session_key
+from warmstart_schemas.limits import MEGABYTE
+from warmstart_schemas.wire import InvalidEventError, encode_event
+from warmstart_worker.index.dead_letters import DeadLetter, dead_letters
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.status import read_status
+from warmstart_worker.operations.sources import Found
+from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.ingest import Update, update_sessions
+from warmstart_worker.pipeline.maintenance import maintenance
+from warmstart_worker.pipeline.rescore import rescore
+
+_SENT_AT_ONCE, _BYTES_AT_ONCE = 200, 2 * MEGABYTE
+
+
+class Learnt(msgspec.Struct, frozen=True, kw_only=True):
+    """What learning did to one namespace. `read`, `new` and `forgotten` count sessions; the rest are its totals."""
+
+    namespace: str
+    read: int
+    new: int
+    forgotten: int
+    sessions: int
+    calls: int
+    failed_calls: int
+    task_types: dict[str, int]
+    templates: int
+    lessons: int
+    dead_letters: list[DeadLetter]
+
+
+class Learner:
+    """Takes in what is meant for one namespace."""
+
+    def __init__(self, space: Namespace) -> None:
+        space.open()
+        self.space = space
+        self._before = read_status(space).sessions
+        self._dead_before = {letter.id for letter in dead_letters(space)}
+        self._decided = {msgspec.json.encode(event) for _, event in space.control_events()}
+        self._settings = space.policy().settings
+        self._settings_changed = False
+        self._read: set[str] = set()
+        self._payloads: list[bytes] = []
+        self._decisions: list[ControlEvent] = []
+        self._digests: dict[str, Update] = {}
+
+    def add(self, found: Found) -> Problem | None:
+        item = found.scrubbed(self._settings)
+        if isinstance(item, Problem):
+            return item
+        if isinstance(item, Digest):
+            self._digests[session_key(item.session_id)] = Update(adopted=item)
+        elif isinstance(item, Event):
+            try:
+                self._payloads += list(parcels(item)) if isinstance(item, SessionSettled) else [encode_event(item)]
+            except InvalidEventError as error:
+                return found.problem(error)
+        elif (encoded := msgspec.json.encode(item)) not in self._decided:
+            self._decided.add(encoded)
+            self._decisions.append(item)
+            self._settings_changed |= isinstance(item, SettingsChanged)
+        if isinstance(item, Digest | SessionSettled):
+            self._read.add(session_key(item.session_id))
+        waiting = len(self._payloads) + len(self._digests) + len(self._decisions)
+        if waiting >= _SENT_AT_ONCE or sum(map(len, self._payloads)) >= _BYTES_AT_ONCE:
+            self.send()
+        return None
+
+    def send(self) -> None:
+        if self._decisions:
+            self.space.decide(*self._decisions)
+            self._settings = self.space.policy().settings
+        self.space.publish(self._payloads)
+        if self._digests:
+            # They go straight into the index: in `events`, any agent could forge one. A rebuild must not miss them.
+            with maintenance(self.space):
+                update_sessions(Sessions(self.space), self._digests)
+        self._payloads, self._decisions, self._digests = [], [], {}
+
+    def finish(self, on_progress: Callable[[], None] | None = None) -> Learnt:
+        """Returns when all is indexed and scored."""
+        space = self.space
+        self.send()
+        catch_up(space, on_progress)
+        if self._settings_changed:
+            with maintenance(space) as turn:
+                rescore(space, turn)
+        status, forgotten = read_status(space), space.policy().forgotten_sessions
+        return Learnt(
+            namespace=space.name,
+            read=len(self._read),
+            new=min(len(self._read), max(0, status.sessions - self._before)),
+            forgotten=len(self._read & forgotten),
+            sessions=status.sessions,
+            calls=status.calls,
+            failed_calls=status.failed_calls,
+            task_types=status.task_types,
+            templates=status.templates,
+            lessons=status.lessons,
+            dead_letters=[letter for letter in dead_letters(space) if letter.id not in self._dead_before],
+        )

@@ -1,0 +1,99 @@
+"""Reads whatever a command was given: transcripts of any format, exports, folders and pipes."""
+
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from warmstart.formats import read_file, walk
+from warmstart.scrubbing import to_event
+from warmstart.transcript import Problem, Transcript, TranscriptError
+from warmstart_schemas.events import Event
+from warmstart_schemas.settings import Settings
+from warmstart_schemas.wire import InvalidEventError
+from warmstart_worker.operations.exports import Exported, is_export, read_export
+from warmstart_worker.pipeline.ingest import clean
+
+
+class Found(NamedTuple):
+    """A transcript, or one line of an export, and where it was read."""
+
+    item: Transcript | Exported
+    file: Path
+    line: int | None
+
+    def problem(self, cause: Exception) -> Problem:
+        return Problem(self.file, self.line, str(cause))
+
+    def scrubbed(self, settings: Settings) -> Exported | Problem:
+        """What may be published: a transcript becomes its settled event."""
+        try:
+            if isinstance(self.item, Transcript):
+                return to_event(self.item, self.item.at or 0.0, settings.secret_patterns)
+            return clean(self.item, settings) if isinstance(self.item, Event) else self.item
+        except (TranscriptError, InvalidEventError) as error:
+            return self.problem(error)
+
+
+class Sources:
+    """The files under some paths. `-` is standard input."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._named = set(paths)
+        self.files = list(dict.fromkeys(walk(paths)))
+        self.passed_over: list[Path] = []
+        """Files found in a folder that turned out not to be transcripts."""
+
+    def total_bytes(self) -> int:
+        total = 0
+        for file in self.files:
+            with suppress(OSError):
+                total += file.stat().st_size
+        return total
+
+    def read(self, progress: Callable[[int], None] = lambda _: None) -> Iterator[Found | Problem]:
+        for file in self.files:
+            for found in _read_pipe(file, progress) if _is_pipe(file) else _read(file, progress):
+                if isinstance(found, Problem) and found.stray and file not in self._named:
+                    self.passed_over.append(file)
+                else:
+                    yield found
+
+
+def _is_pipe(file: Path) -> bool:
+    return str(file) == "-" or file.is_fifo()
+
+
+def _read_pipe(pipe: Path, progress: Callable[[int], None]) -> Iterator[Found | Problem]:
+    """Recognising a format takes a first look, and a pipe can be read only once."""
+    with tempfile.NamedTemporaryFile() as copy, sys.stdin.buffer if str(pipe) == "-" else pipe.open("rb") as stream:
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        for found in _read(Path(copy.name), progress):
+            yield found._replace(file=pipe) if isinstance(found, Found) else msgspec.structs.replace(found, path=pipe)
+
+
+def _read(file: Path, progress: Callable[[int], None]) -> Iterator[Found | Problem]:
+    if is_export(file):
+        for line, item in read_export(file, progress):
+            yield item if isinstance(item, Problem) else Found(item, file, line)
+        return
+    versions: Counter[str | None] = Counter()
+    for found in read_file(file, progress):
+        if isinstance(found, Problem):
+            yield found
+            continue
+        # The file's time, not the present: learning it again must not make it newer than what was said since.
+        # A session that comes up again in a file has grown, so it is a little later.
+        at = min(found.at or file.stat().st_mtime, time.time())
+        found.at = max(0.0, at) + versions[found.session_id] / 1000
+        versions[found.session_id] += 1
+        number = (found.origin or "").removeprefix(f"{file}:")
+        yield Found(found, file, int(number) if number.isdecimal() else None)

@@ -1,0 +1,69 @@
+"""Lets a command wait for the backlog, and work it off itself when no worker does."""
+
+import time
+from collections.abc import Callable
+
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.streams import Stream, order
+from warmstart_worker.pipeline.batches import index_entries, index_one_by_one
+from warmstart_worker.pipeline.decisions import apply_decisions
+from warmstart_worker.pipeline.dispatch import BATCH_ENTRIES
+from warmstart_worker.pipeline.refresh import refresh
+
+# Workers that make no headway for this long get help. A commit is safe to repeat, so helping can do no harm.
+_PATIENCE_SECONDS = 2.0
+
+
+def has_workers(space: Namespace) -> bool:
+    roles = Fleet(space.server).roles()
+    return bool(roles["dispatch"] and roles["work"])
+
+
+def catch_up(space: Namespace, on_progress: Callable[[], None] | None = None) -> None:
+    """Returns once everything published before the call is indexed, scored and being served."""
+    space.open()
+    apply_all_decisions(space)
+    target, helping = space.events.last_id(), not has_workers(space)
+    waiting_on, since = None, time.monotonic()
+    while oldest := _unfinished_up_to(space.events, target):
+        if oldest != waiting_on:
+            waiting_on, since = oldest, time.monotonic()
+        if helping := helping or time.monotonic() - since > _PATIENCE_SECONDS:
+            _work_off_some(space, target or "+")
+        else:
+            time.sleep(0.05)
+        if on_progress:
+            on_progress()
+    take_effect(space)
+
+
+def take_effect(space: Namespace) -> None:
+    """Returns once every control event so far has been carried out and shows in the view."""
+    apply_all_decisions(space)
+    refresh(space)
+    apply_all_decisions(space)  # the refresh may have paused serving
+    if space.is_stale() and not has_workers(space):
+        refresh(space)
+
+
+def apply_all_decisions(space: Namespace) -> None:
+    space.control.ensure_group()
+    while ids := space.control.pending(1000) or [entry.id for entry in space.control.take_new(1000)]:
+        apply_decisions(space, ids)
+
+
+def _unfinished_up_to(stream: Stream, target: str | None) -> str | None:
+    oldest = stream.oldest_unfinished()
+    return oldest if oldest and target and order(oldest) <= order(target) else None
+
+
+def _work_off_some(space: Namespace, target: str) -> None:
+    unread = space.events.first_id(space.events.progress().delivered)
+    if unread and order(unread) <= order(target):
+        index_entries(space, space.events.take_new(BATCH_ENTRIES))
+    elif pending := space.events.pending(BATCH_ENTRIES, last=target):
+        index_one_by_one(space, pending)
+        if (cause := space.state().held_because) and space.events.pending(BATCH_ENTRIES, last=target) == pending:
+            raise RefusedError(f"Stopped: {cause}. Nothing is lost; the entries are still in the log.")

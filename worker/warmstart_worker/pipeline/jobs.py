@@ -1,0 +1,104 @@
+"""RQ jobs. They are disposable: each names entries or a lease, and whatever is lost with one is dispatched again."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from rq import Queue
+from rq.job import Job
+from rq.serializers import JSONSerializer
+
+from warmstart_schemas.keys import QUEUE
+from warmstart_worker.index.connection import Redis
+from warmstart_worker.index.leases import Lease
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.pipeline.batches import index_batch, index_one_by_one
+from warmstart_worker.pipeline.decisions import apply_decisions
+from warmstart_worker.pipeline.maintenance import Maintenance
+from warmstart_worker.pipeline.refresh import refresh
+from warmstart_worker.pipeline.rescore import rescore
+from warmstart_worker.pipeline.timing import job_seconds
+
+Kind = Literal["index", "retry", "control", "refresh", "rescore"]
+
+_FUNCTION = f"{__name__}.run_job"
+_ID_PREFIX = "warmstart-"
+_RESCORE_SECONDS = 6 * 3600
+_ABANDONED_SECONDS = 2 * _RESCORE_SECONDS
+
+
+def run_job(kind: Kind, space: Namespace, arguments: Sequence[str], on_progress: Callable[[], None]) -> None:
+    match kind:
+        case "index":
+            index_batch(space, arguments)
+        case "retry":
+            index_one_by_one(space, arguments)
+        case "control":
+            apply_decisions(space, arguments)
+        case "refresh":
+            if space.is_stale():
+                refresh(space)
+            Lease(space, "refresh", arguments[0]).release()
+        case "rescore":
+            _rescore_once(space, float(arguments[0]), on_progress)
+
+
+def _rescore_once(space: Namespace, due_at: float, on_progress: Callable[[], None]) -> None:
+    """However many clocks asked for it."""
+    turn = Maintenance(space, on_progress)
+    if turn.take():
+        try:
+            if space.state().owes_rescore(due_at):
+                rescore(space, turn)
+        finally:
+            turn.release()
+
+
+class OwnJob(Job):
+    """A job in Redis can name any function or callback. These load none, whatever it names."""
+
+    def restore(self, raw_data: Any) -> Any:
+        return super().restore({name: value for name, value in raw_data.items() if not _runs_code(name)})
+
+    @property
+    def is_ours(self) -> bool:
+        return bool(self.func_name == _FUNCTION)
+
+
+def _runs_code(field: bytes | str) -> bool:
+    name = field.decode() if isinstance(field, bytes) else field
+    return "callback" in name or "webhook" in name
+
+
+class JobQueue:
+    """The one RQ queue."""
+
+    def __init__(self, server: Redis) -> None:
+        self._server = server
+        self.queue = Queue(QUEUE, connection=server, serializer=JSONSerializer, job_class=OwnJob)
+
+    def __len__(self) -> int:
+        return int(self.queue.count)
+
+    def add(self, kind: Kind, namespace: str, arguments: Sequence[str]) -> None:
+        self.queue.enqueue_call(
+            _FUNCTION,
+            args=(kind, namespace, list(arguments)),
+            job_id=f"{_ID_PREFIX}{int(time.time())}-{os.urandom(6).hex()}",
+            description=f"{kind} {namespace}",
+            timeout=_RESCORE_SECONDS if kind == "rescore" else job_seconds(),
+            result_ttl=0,
+            failure_ttl=60,
+            at_front=kind in ("control", "refresh"),
+        )
+
+    def sweep(self, now: float) -> int:
+        """Deletes the jobs that killed workers left behind."""
+        prefix = OwnJob.key_for(_ID_PREFIX)
+        swept = 0
+        for key in self._server.scan_iter(match=f"{prefix}*", count=1000):
+            enqueued = key.decode().removeprefix(prefix).partition("-")[0]
+            if enqueued.isdecimal() and int(enqueued) < now - _ABANDONED_SECONDS:
+                swept += self._server.delete(key)
+        return swept

@@ -1,0 +1,37 @@
+"""Brings the view up to date with the index."""
+
+import time
+
+from warmstart_schemas.control import ServingPaused
+from warmstart_schemas.terms import FORMAT_VERSION
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sampling import read_sample
+from warmstart_worker.index.status import read_lift
+from warmstart_worker.index.views import publish_view
+from warmstart_worker.logs import log
+from warmstart_worker.scoring.view import view_of
+
+
+def refresh(space: Namespace, now: float | None = None) -> None:
+    """Returns once a view with everything committed before the call is being served. `now` is the time to score at."""
+    _pause_if_it_hurts(space)
+    while True:
+        started, state, policy = time.time(), space.state(), space.policy()
+        view = view_of(read_sample(space, policy), policy, started if now is None else now)
+        seconds = time.time() - started
+        if publish_view(space, view, policy.settings, state, time.time(), seconds):
+            log.info(
+                "view.published", templates=len(view.candidates), lessons=len(view.lessons), ms=int(seconds * 1000)
+            )
+            return
+
+
+def _pause_if_it_hurts(space: Namespace) -> None:
+    lift = read_lift(space)
+    if lift.verdict == "hurts" and not lift.paused:
+        cause = (
+            f"served sessions succeeded less often than held-out ones: {lift.difference:+.1%} "
+            f"({lift.low:+.1%} to {lift.high:+.1%}), over {lift.served} and {lift.holdout} sessions"
+        )
+        space.decide(ServingPaused(version=FORMAT_VERSION, at=time.time(), epoch=lift.epoch, cause=cause))
+        log.error("serving.paused", cause=cause, remedy=f"warmstart resume --namespace {space.name}")

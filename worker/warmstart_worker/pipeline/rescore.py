@@ -1,0 +1,76 @@
+"""The nightly job. Every step is a commit of its own, so it is safe to kill and to run beside the workers."""
+
+import time
+from typing import NamedTuple
+
+from redis import RedisError
+from rq.timeouts import JobTimeoutException
+
+from warmstart_worker.errors import describe
+from warmstart_worker.index.meters import prune_meters
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.streams import id_at, order, time_of
+from warmstart_worker.logs import log
+from warmstart_worker.mining.work import miner_fingerprint
+from warmstart_worker.pipeline.ingest import Update, update_sessions
+from warmstart_worker.pipeline.maintenance import Maintenance
+from warmstart_worker.pipeline.refresh import refresh
+from warmstart_worker.scoring.evidence import DAY
+
+# A session that never ends would hold the log forever. Past this, its digest alone keeps its oldest calls.
+_MOST_RETENTIONS = 3
+
+
+class Rescored(NamedTuple):
+    """What a rescore did."""
+
+    sessions: int
+    remined: int
+    trimmed: int
+
+
+def rescore(space: Namespace, turn: Maintenance, now: float | None = None) -> Rescored:
+    """Mines again what older settings mined, trims the log, and publishes scores as of `now`.
+
+    `now` does not move the retention: scoring as of another time must not destroy events.
+    """
+    started = time.time()
+    sessions, settings = Sessions(space), space.policy().settings
+    fingerprint, first_logged = miner_fingerprint(settings), space.events.first_id()
+    retention = settings.retention_days * DAY
+    horizon = cutoff = started - retention
+    seen = remined = 0
+    for page in sessions.pages():
+        seen += len(page)
+        outdated = []
+        for key, record in page.items():
+            if not (record.entries and first_logged and order(record.entries[-1]) >= order(first_logged)):
+                continue
+            if record.digest.work and record.digest.work.mined_with != fingerprint:
+                outdated.append(key)
+            if time_of(record.entries[-1]) >= cutoff:
+                horizon = min(horizon, max(time_of(record.entries[0]), started - _MOST_RETENTIONS * retention))
+        remined += _remine(sessions, outdated)
+        turn.keep()
+    trimmed = space.events.trim(id_at(horizon))
+    turn.keep()
+    prune_meters(space, started)
+    refresh(space, now)
+    space.set_state(rescored_at=started, rescore_wanted=int(miner_fingerprint(space.policy().settings) != fingerprint))
+    log.info("rescore.done", sessions=seen, remined=remined, trimmed=trimmed, seconds=round(time.time() - started, 2))
+    return Rescored(seen, remined, trimmed)
+
+
+def _remine(sessions: Sessions, keys: list[str]) -> int:
+    """A session that today's miner fails on keeps its digest, and does not stop the others."""
+    try:
+        update_sessions(sessions, dict.fromkeys(keys, Update(remine=True)))
+    except (RedisError, JobTimeoutException):
+        raise
+    except Exception as error:  # noqa: BLE001
+        if len(keys) > 1:
+            return sum(_remine(sessions, [key]) for key in keys)
+        log.error("session.not_remined", session_key=keys[0], cause=describe(error))
+        return 0
+    return len(keys)

@@ -1,0 +1,47 @@
+"""Makes room on a server that is close to `maxmemory`, so that producers can stop spooling."""
+
+from collections.abc import Sequence
+
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.streams import id_at, time_of
+from warmstart_worker.logs import log
+from warmstart_worker.pipeline.maintenance import Maintenance
+
+# Just under where producers stop, and far enough below that to leave them room.
+_SHED_ABOVE, _SHED_TO = 0.8, 0.7
+_STEPS = 20
+
+
+def shed_log(fleet: Fleet, spaces: Sequence[Namespace]) -> None:
+    """Trims the oldest indexed entries ahead of the retention. Their digests stay, so no session is lost.
+
+    The alternative is that spools fill up and new sessions are dropped whole.
+    """
+    used, limit = fleet.memory()
+    if not limit or used <= _SHED_ABOVE * limit:
+        return
+    sizes = {space: fleet.server.memory_usage(space.keys.events, samples=200) or 0 for space in spaces}
+    if used - sum(sizes.values()) > _SHED_ABOVE * limit:
+        log.error("memory.full", used=used, limit=limit, remedy="raise maxmemory: trimming the log would not be enough")
+        return
+    for space in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        turn = Maintenance(space)  # a rebuild is reading the log
+        if fleet.memory()[0] > _SHED_TO * limit and turn.take():
+            try:
+                _shed(fleet, space, _SHED_TO * limit)
+            finally:
+                turn.release()
+
+
+def _shed(fleet: Fleet, space: Namespace, goal: float) -> None:
+    if (first := space.events.first_id()) is None:
+        return
+    start, end = time_of(first), time_of(space.events.progress().delivered) + 0.002
+    trimmed = 0
+    for step in range(1, _STEPS + 1):
+        trimmed += space.events.trim(id_at(start + (end - start) * step / _STEPS))
+        if fleet.memory()[0] <= goal:
+            break
+    if trimmed:
+        log.warning("log.shed", namespace=space.name, entries=trimmed, remedy="raise maxmemory or lower retention_days")

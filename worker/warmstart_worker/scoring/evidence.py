@@ -1,0 +1,102 @@
+"""How much to believe in a template."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from warmstart_worker.scoring.contribution import Trial
+
+DAY = 86_400
+HALF_LIFE_DAYS = 30
+# Counted in the template's own trials, so that a busy fleet notices a change in hours and a quiet one forgets nothing.
+HALF_LIFE_TRIALS = 300
+
+_PRIOR_SESSIONS = 4
+# Source sessions chose their own steps, so however many there are, a few dozen trials can outweigh them.
+_MOST_SOURCE_WEIGHT = 12
+_UNKNOWN_WEIGHT, _UNKNOWN_RATE = 0.25, 0.75
+_SCORE_Z = 1.28  # a one-sided 90% bound
+_RETIRE_Z, _FEWEST_TO_RETIRE = 2.33, 20
+
+
+@dataclass(slots=True)
+class Record:
+    """A template's trials, discounted by age."""
+
+    successes: float = 0.0
+    failures: float = 0.0
+    trials: int = 0
+    last_success: float = 0.0
+    rivals: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True, slots=True)
+class Belief:
+    """A Beta posterior over a template's success rate."""
+
+    mean: float
+    spread: float
+    score: float
+
+
+def recency(at: float, now: float) -> float:
+    """Goes by whole days, so that scores stay the same between one night and the next."""
+    return math.pow(0.5, max(0, now // DAY - at // DAY) / HALF_LIFE_DAYS)
+
+
+def records_of(trials: Iterable[Trial], now: float) -> dict[str, Record]:
+    """Sums trials, which come newest first, for each template."""
+    records: dict[str, Record] = defaultdict(Record)
+    for trial in trials:
+        record = records[trial.template_id]
+        weight = recency(trial.at, now) * 0.5 ** (record.trials / HALF_LIFE_TRIALS)
+        record.trials += 1
+        if trial.succeeded:
+            record.successes += weight
+            record.last_success = max(record.last_success, trial.at)
+        else:
+            record.failures += weight
+        if trial.rival_id:
+            record.rivals[trial.rival_id] += 1
+    return dict(records)
+
+
+def belief_in(
+    *, successes: int, failures: int, unknown: int, typicality: float, freshness: float, record: Record
+) -> Belief:
+    """The counts are of source sessions. `typicality` is relative to the most typical template of its type."""
+    prior = 0.3 + 0.4 * typicality
+    observed = successes + failures + _UNKNOWN_WEIGHT * unknown
+    scale = freshness * _MOST_SOURCE_WEIGHT / (_MOST_SOURCE_WEIGHT + observed)
+    wins = _PRIOR_SESSIONS * prior + scale * (successes + _UNKNOWN_WEIGHT * _UNKNOWN_RATE * unknown) + record.successes
+    weight = _PRIOR_SESSIONS + scale * observed + record.successes + record.failures
+    mean = wins / weight
+    return Belief(
+        mean=round(mean, 6),
+        spread=round(math.sqrt(mean * (1 - mean) / (weight + 1)), 6),
+        score=round(_wilson(mean, weight, -_SCORE_Z) * (0.75 + 0.25 * freshness), 6),
+    )
+
+
+def is_beaten(template_id: str, records: Mapping[str, Record]) -> bool:
+    """Whether its trials are clearly worse than those of a template that could have been served in its place.
+
+    Only rivals count: a template for hard tasks must not be retired by one for easy tasks.
+    """
+    own = records.get(template_id)
+    if own is None or own.trials < _FEWEST_TO_RETIRE:
+        return False
+    ceiling = _bound(own, _RETIRE_Z)
+    usual_rivals = (rival for rival, times in own.rivals.items() if times * 4 >= own.trials and rival in records)
+    return any(_bound(records[rival], -_RETIRE_Z) > ceiling for rival in usual_rivals)
+
+
+def _bound(record: Record, z: float) -> float:
+    weight = record.successes + record.failures + 1e-9
+    return _wilson(record.successes / weight, weight, z)
+
+
+def _wilson(rate: float, weight: float, z: float) -> float:
+    margin = z * math.sqrt(rate * (1 - rate) / weight + z**2 / (4 * weight**2))
+    return (rate + z**2 / (2 * weight) + margin) / (1 + z**2 / weight)

@@ -1,0 +1,62 @@
+"""What a namespace's control events add up to."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from warmstart_schemas import control
+from warmstart_schemas.settings import Settings
+from warmstart_schemas.view import Serving
+
+
+class Policy(msgspec.Struct):
+    """The operators' standing decisions."""
+
+    settings: Settings = Settings()
+    created: dict[str, control.TemplateCreated] = {}
+    pinned: set[str] = set()
+    deleted: set[str] = set()
+    forgotten_sessions: set[str] = set()
+    forgotten_users: set[str] = set()
+    epoch: int = 0
+    pauses: dict[int, str] = {}
+
+    @property
+    def pause(self) -> str | None:
+        """Why serving is paused, if it is."""
+        return self.pauses.get(self.epoch)
+
+    @property
+    def serving(self) -> Serving:
+        settings = self.settings
+        return Serving(settings.budget, settings.holdout, settings.shadow, self.pause is not None, self.epoch)
+
+
+def policy_of(events: Iterable[control.ControlEvent]) -> Policy:
+    """The same policy for any order or repetition of the events: conflicts go by their own times."""
+    policy = Policy()
+    for event in sorted(events, key=lambda event: (event.at, msgspec.msgpack.encode(event))):
+        match event:
+            case control.SettingsChanged():
+                policy.settings = event.settings
+            case control.TemplateCreated():
+                policy.created[event.item_id] = event
+                policy.deleted.discard(event.item_id)
+            case control.ItemPinned():
+                policy.pinned.add(event.item_id)
+            case control.ItemUnpinned():
+                policy.pinned.discard(event.item_id)
+            case control.ItemDeleted():
+                policy.deleted.add(event.item_id)
+                policy.pinned.discard(event.item_id)
+            case control.ItemRestored():
+                policy.deleted.discard(event.item_id)
+            case control.SessionForgotten():
+                policy.forgotten_sessions.add(event.tombstone)
+            case control.UserForgotten():
+                policy.forgotten_users.add(event.tombstone)
+            case control.ServingPaused():
+                policy.pauses[event.epoch] = event.cause
+            case control.ServingResumed():
+                policy.epoch = max(policy.epoch, event.epoch)
+    return policy
