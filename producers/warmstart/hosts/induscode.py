@@ -1,6 +1,6 @@
 """Creates an induscode conductor that is briefed, given hints and published."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,45 +15,41 @@ from warmstart_schemas.terms import Status
 def create_warm_conductor(
     options: Any, deps: Any = None, *, client: Client | AsyncClient | None = None, task_type: str | None = None
 ) -> Any:
-    """Takes and returns what `create_session_conductor` does."""
-    from induscode.conductor import create_session_conductor
-
-    watcher = _Watcher(Link("induscode", client, task_type))
-    if (agent := getattr(deps, "agent", None)) is not None:  # the options' tools are ignored then
-        agent.set_tools(watcher.hinting(agent.state.tools))
-    elif options.tools is not None:
-        options = replace(options, tools=watcher.hinting(options.tools))
-    conductor = create_session_conductor(options, deps)
-    watcher.watch(conductor)
-    return conductor
+    """Takes what `create_session_conductor` does, and returns a conductor with all the same methods."""
+    return _WarmConductor(Link("induscode", client, task_type), options, deps)
 
 
-class _Watcher:
-    def __init__(self, link: Link) -> None:
+class _WarmConductor:
+    """Wraps the real one, which has slots and so cannot be given another `submit`."""
+
+    def __init__(self, link: Link, options: Any, deps: Any) -> None:
+        from induscode.conductor import create_session_conductor
+
         self._link = link
-        self._tools: list[str] | None = None
         self._saved: list[Any] = []
         self._before_compaction: list[list[Any]] = []
+        agent = getattr(deps, "agent", None)
+        given = options.tools if agent is None else agent.state.tools  # the options' are ignored beside an agent
+        tools = [_HintingTool(tool, self._hint) for tool in given or ()]
+        self._tools = [tool.name for tool in tools] or None
+        if tools and agent is None:
+            options = replace(options, tools=tools)
+        elif tools and agent is not None:
+            agent.set_tools(tools)
+        self._conductor = create_session_conductor(options, deps)
+        self._conductor.subscribe(self._on_signal)
 
-    def hinting(self, tools: Sequence[Any]) -> list[Any]:
-        self._tools = [tool.name for tool in tools]
-        return [
-            _HintingTool(tool, lambda name, text: self._link.hint(self._session_id(), name, text)) for tool in tools
-        ]
-
-    def watch(self, conductor: Any) -> None:
-        self._conductor, self._submit = conductor, conductor.submit
-        conductor.submit = self.submit
-        conductor.subscribe(self._on_signal)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._conductor, name)
 
     async def submit(self, input: str) -> Any:  # noqa: A002 - the conductor's own name for it
         session_id = self._session_id()
         briefed = input if self._conductor.is_busy() else await self._briefed(session_id, input)
         if self._conductor.is_busy():  # it is queued, and the call that is running publishes it
-            return await self._submit(input)
+            return await self._conductor.submit(input)
         status: Status | None = None
         try:
-            state = await self._submit(briefed)
+            state = await self._conductor.submit(briefed)
             if state.phase == "faulted":
                 status = "aborted" if state.fault and state.fault.kind == "aborted" else "faulted"
             return state
@@ -84,6 +80,9 @@ class _Watcher:
             histories.append(list(self._conductor.messages()))
         for history in histories:
             await off_loop(self._link.settle, session_id, history, status)
+
+    def _hint(self, tool: str, result: str) -> str:
+        return self._link.hint(self._session_id(), tool, result)
 
     def _session_id(self) -> str:
         return str(self._conductor.snapshot().head.sessionId)

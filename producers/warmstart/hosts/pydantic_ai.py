@@ -7,7 +7,9 @@ from typing import Any
 from warmstart.async_client import AsyncClient
 from warmstart.client import Client
 from warmstart.formats.values import texts_of
-from warmstart.hosts.link import Link, ToolResult, followed_by, harmless, off_loop, status_after
+from warmstart.hosts.link import Link, Recent, ToolResult, followed_by, harmless, off_loop, status_after
+
+_OPEN_RUNS = 10_000
 
 
 def warmstart_capability(client: Client | AsyncClient | None = None, *, task_type: str | None = None) -> Any:
@@ -22,16 +24,23 @@ class Hooks:
 
     def __init__(self, link: Link) -> None:
         self._link = link
+        # The context that `wrap_run` gets does not follow the run, while a request's holds the live history.
+        self._histories: Recent[str, list[Any]] = Recent(_OPEN_RUNS)
 
     async def prepare_model_request(self, ctx: Any, request_context: Any) -> Any:
+        self._histories.drop(ctx.run_id)
+        self._histories.keep(ctx.run_id, ctx.messages)
         return await off_loop(self._prepared, ctx, request_context)
 
     async def wrap_run(self, ctx: Any, *, handler: Callable[[], Awaitable[Any]]) -> Any:
         try:
             result = await handler()
         except BaseException as error:
-            await off_loop(self._link.settle, _session_id(ctx), list(ctx.messages), status_after(error))
+            history = list(self._histories.get(ctx.run_id) or ctx.messages)
+            await off_loop(self._link.settle, _session_id(ctx), history, status_after(error))
             raise
+        finally:
+            self._histories.drop(ctx.run_id)
         await off_loop(self._link.settle, _session_id(ctx), result.all_messages())
         return result
 

@@ -1,0 +1,161 @@
+import json
+import os
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.hosts.namespace import ADVICE, lesson
+from warmstart.hosts.command import main
+
+_THEIRS = {"type": "command", "command": "notify-send 'warmstart is nice'"}
+_SETTINGS = {"model": "é", "hooks": {"Stop": [{"hooks": [_THEIRS]}], "Notification": []}, "env": {"A": "1"}}
+
+
+@pytest.fixture
+def settings(tmp_path, project):
+    (folder := tmp_path / "home" / ".claude").mkdir(parents=True)
+    return folder / "settings.json"
+
+
+def connect(*options, host="claude-code"):
+    return main(["connect", host, *options])
+
+
+def commands(path, event="Stop"):
+    return [hook["command"] for group in json.loads(path.read_text())["hooks"][event] for hook in group["hooks"]]
+
+
+@pytest.mark.parametrize(("indent", "newline"), [(2, "\n"), (4, "\r\n"), ("\t", "\n")])
+def test_undo_restores_the_very_bytes(settings, indent, newline):
+    before = (json.dumps(_SETTINGS, indent=indent, ensure_ascii=False) + "\n").replace("\n", newline).encode()
+    settings.write_bytes(before)
+
+    assert connect() == 0
+    assert commands(settings)[0] == _THEIRS["command"]
+    assert len(commands(settings)) == 2
+    assert connect("--undo") == 0
+
+    assert settings.read_bytes() == before
+
+
+def test_connecting_again_changes_nothing_or_replaces_the_hook_in_place(settings, capsys):
+    connect()
+    values = json.loads(settings.read_text())
+    values["hooks"]["Stop"].append({"hooks": [_THEIRS]})
+    settings.write_text(compact := json.dumps(values))
+
+    connect()
+    assert settings.read_text() == compact
+    assert "already has" in capsys.readouterr().out
+
+    connect("--namespace", "team")
+    ours, theirs = commands(settings)
+    assert ours.endswith("--namespace team")
+    assert theirs == _THEIRS["command"]
+
+
+def test_undo_takes_a_handwritten_hook_out_of_a_shared_group(settings):
+    ours = {"type": "command", "command": "/opt/bin/warmstart hook"}
+    settings.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [ours, _THEIRS]}]}}))
+    connect("--undo")
+    assert commands(settings) == [_THEIRS["command"]]
+
+
+@pytest.mark.parametrize("options", [["--dry-run", "--url", "redis://:hunter2@localhost"], ["--undo"]])
+def test_a_dry_run_or_a_needless_undo_writes_nothing(tmp_path, project, options, capsys):
+    assert connect(*options) == 0
+    assert list(tmp_path.rglob("*")) == [project]
+    assert ("UserPromptSubmit" in capsys.readouterr().out) == ("--dry-run" in options)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b'{"a": 1,}', b"// note\n{}", b"[]", b'{"hooks": []}', b'{"hooks": {"Stop": {}}}', b'{"a": 1, "a": 2}', b"\xff"],
+)
+def test_settings_that_cannot_be_understood_are_left_alone(settings, content, capsys):
+    settings.write_bytes(content)
+    assert connect() == 1
+    assert settings.read_bytes() == content
+    assert f"cannot understand {settings}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [["--url", "localhost"], ["--namespace", "no good"]])
+def test_a_bad_option_is_refused(settings, options):
+    assert connect(*options) == 1
+    assert not settings.exists()
+
+
+def test_a_link_and_its_targets_mode_are_kept(settings, tmp_path):
+    (target := tmp_path / "dotfiles.json").write_text("{}")
+    target.chmod(0o640)
+    settings.symlink_to(target)
+
+    connect()
+
+    assert settings.is_symlink()
+    assert stat.S_IMODE(target.stat().st_mode) == 0o640
+    assert len(commands(target)) == 1
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(settings, monkeypatch, capsys):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    settings.write_text("{}")
+    monkeypatch.setattr(os, "fsync", full)
+
+    assert connect() == 1
+
+    assert {file: file.read_text() for file in settings.parent.iterdir()} == {settings: "{}"}
+    assert "No space left" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("host", "file"), [("claude-code", ".claude/settings.local.json"), ("codex", ".codex/hooks.json")]
+)
+def test_a_password_stays_out_of_the_projects_settings(project, host, file, monkeypatch, capsys):
+    (project / ".git").mkdir()
+    (project / "src").mkdir()
+    monkeypatch.chdir(project / "src")
+
+    connect("--scope", "project", "--url", "redis://localhost?password=hunter2", host=host)
+
+    assert "hunter2" not in (project / file).read_text() + capsys.readouterr().out
+    url_file = Path(commands(project / file)[0].rpartition(" ")[2])
+    assert url_file.read_text().endswith("hunter2")
+    assert stat.S_IMODE(url_file.stat().st_mode) == 0o600
+    connect("--scope", "project", "--undo", host=host)
+    assert not url_file.exists()
+
+
+@pytest.mark.parametrize(("host", "variable"), [("claude-code", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME")])
+def test_the_hosts_own_home_variable_is_honoured(tmp_path, host, variable, monkeypatch):
+    monkeypatch.setenv(variable, str(tmp_path / "elsewhere"))
+    connect(host=host)
+    assert commands(*(tmp_path / "elsewhere").iterdir())[0].endswith(f"hook {host}")
+
+
+def test_the_command_works_from_an_odd_path_with_nothing_on_path(settings, project, namespace, url, monkeypatch):
+    namespace.serve(lesson("Bash"))
+    (odd := project / "it's a $venv").symlink_to(sys.prefix)
+    (project / "msgspec.py").write_text("raise SystemExit('the project was imported')")
+    monkeypatch.setattr(sys, "executable", str(odd / "bin" / "python"))
+    connect("--url", url)
+    monkeypatch.delenv("WARMSTART_URL")
+    monkeypatch.setenv("PATH", "")
+
+    event = '{"hook_event_name": "UserPromptSubmit", "session_id": "s1"}'
+    output = subprocess.check_output(commands(settings, "UserPromptSubmit")[0], shell=True, input=event, text=True)
+
+    assert ADVICE in output
+
+
+def test_for_hermes_it_prints_the_steps(capsys):
+    assert connect("--url", "redis://:hunter2@localhost", "--namespace", "team", host="hermes") == 0
+    output = capsys.readouterr().out
+    assert "hermes plugins enable warmstart" in output
+    assert "WARMSTART_NAMESPACE=team" in output
+    assert "hunter2" not in output

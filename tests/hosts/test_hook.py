@@ -1,0 +1,183 @@
+"""The hook command, run as hosts run it."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.hosts.namespace import ADVICE, BRIEFING, ERROR, FAILING, HINT, Namespace, lesson
+from warmstart.hosts.projects import project_namespace
+from warmstart.rendering.labels import BRIEFING_CLOSING
+from warmstart_schemas.events import BriefingServed
+from warmstart_schemas.view import Serving
+
+
+def run_hook(stdin, *options):
+    done = subprocess.run([sys.executable, "-m", "warmstart.hosts", "hook", *options], input=stdin, capture_output=True)
+    assert done.returncode == 0
+    return done
+
+
+def context(name, *options, **fields):
+    """What the hook adds to the model's context for an event."""
+    done = run_hook(json.dumps({"hook_event_name": name, "session_id": "s1", **fields}).encode(), *options)
+    assert b"warmstart hook:" not in done.stderr
+    if not done.stdout:
+        return ""
+    output = json.loads(done.stdout)["hookSpecificOutput"]
+    assert output["hookEventName"] == name
+    return output["additionalContext"]
+
+
+def written(path, rows):
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return str(path)
+
+
+def claude_transcript(project, **fields):
+    call = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": FAILING}}
+    result = {"type": "tool_result", "tool_use_id": "t1", "content": ERROR, "is_error": True}
+    turns = [("user", "Build it.", project), ("assistant", [call], project), ("user", [result], project / "inner")]
+    rows = [
+        {"type": role, "sessionId": "s1", "cwd": str(folder), "message": {"role": role, "content": content}, **fields}
+        for role, content, folder in turns
+    ]
+    return written(project / "s1.jsonl", [{"type": "queue-operation"}, *rows])
+
+
+def test_a_session_is_briefed_once_and_again_after_compaction(namespace):
+    namespace.serve(lesson("Bash"))
+
+    assert context("SessionStart", source="startup") == ""
+    assert ADVICE in (briefing := context("UserPromptSubmit", prompt="Build it."))
+    assert context("SessionStart", source="resume") == context("UserPromptSubmit", prompt="Again.") == ""
+    namespace.serve(lesson("Bash", advice="Something newer."))
+    assert context("SessionStart", source="compact") == briefing
+    assert context("UserPromptSubmit", prompt="Once more.") == ""
+    assert len(namespace.events(BriefingServed)) == 1
+
+
+def test_hooks_in_two_settings_files_brief_once(namespace):
+    namespace.serve(lesson("Bash"))
+    with ThreadPoolExecutor() as threads:
+        replies = list(threads.map(lambda _: context("UserPromptSubmit", prompt="Build it."), range(2)))
+    assert sorted(BRIEFING in reply for reply in replies) == [False, True]
+
+
+def test_a_prompt_during_an_outage_leaves_the_briefing_to_the_next(namespace, tmp_path):
+    namespace.serve(lesson("Bash"))
+    assert context("UserPromptSubmit", "--url", f"unix://{tmp_path}/nothing", prompt="Build it.") == ""
+    assert ADVICE in context("UserPromptSubmit", prompt="Half a pair: \ud83d")
+
+
+def test_a_held_out_session_and_its_subagents_get_nothing(namespace, monkeypatch):
+    namespace.serve(lesson("Bash"))
+    monkeypatch.setenv("WARMSTART_HOLDOUT", "1")
+    assert context("UserPromptSubmit", prompt="Build it.") == ""
+    assert context("SubagentStart", agent_id="a1", agent_type="general-purpose") == ""
+    assert context("PostToolUseFailure", agent_id="a1", tool_name="Bash", error=f"Exit code 1\n{ERROR}") == ""
+    assert [event.reason for event in namespace.events(BriefingServed)] == ["holdout"]
+
+
+def test_a_briefing_too_long_for_the_host_loses_whole_lessons(namespace):
+    namespace.serve(*(lesson("Bash", n, f"{'word ' * 800}end.") for n in range(4)), serving=Serving(budget=50_000))
+    briefing = context("UserPromptSubmit", prompt="Build it.")
+    assert len(briefing) < 10_000
+    assert briefing.count("- Bash") == briefing.count("end.") == 2
+    assert briefing.endswith(BRIEFING_CLOSING)
+
+
+def test_only_a_known_failure_gets_a_hint(namespace):
+    namespace.serve(lesson("Bash"))
+    failure = {"tool_name": "Bash", "error": f"Exit code 1\n{ERROR}"}
+    assert context("PostToolUseFailure", **failure).startswith(HINT)
+    assert context("PostToolUseFailure", **failure, is_interrupt=True) == ""
+    assert context("PostToolUseFailure", tool_name="Bash", error="Exit code 1\nsomething else") == ""
+    assert context("PostToolUse", tool_name="Bash", tool_response=ERROR) == ""
+
+
+def test_codex_is_recognised_and_its_shell_matched_to_its_lessons(namespace):
+    namespace.serve(lesson("exec_command"))
+    assert ADVICE in context("PostToolUse", turn_id="1", transcript_path=None, tool_name="Bash", tool_response=ERROR)
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("Stop", "completed"), ("SessionEnd", "completed"), ("StopFailure", "faulted")]
+)
+def test_a_turn_is_published_to_the_project_that_it_began_in(url, project, name, status):
+    event = {"transcript_path": claude_transcript(project), "cwd": str(project / "inner")}
+
+    assert context(name, "--url", url, **event) == ""
+
+    published = Namespace(url, project_namespace(project))
+    assert published.statuses() == {"s1": status}
+    assert [(call.tool, call.flag) for call in published.calls()] == [("Bash", "failed")]
+
+
+def test_a_subagent_is_published_under_its_parent(namespace, project):
+    context("SubagentStop", agent_transcript_path=claude_transcript(project, isSidechain=True, agentId="a1"))
+    assert [(event.session_id, event.parent_id) for event in namespace.events()] == [("s1:a1", "s1")]
+
+
+def test_a_codex_rollout_is_published_to_its_project(url, project):
+    items = [
+        {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Build it."}]},
+        {"type": "function_call", "call_id": "c1", "name": "exec_command", "arguments": '{"cmd": "ls"}'},
+    ]
+    header = {"type": "session_meta", "payload": {"id": "s1", "cwd": str(project)}}
+    path = written(project / "rollout-1.jsonl", [header, *({"type": "response_item", "payload": i} for i in items)])
+
+    context("Stop", "codex", "--url", url, transcript_path=path, cwd="/elsewhere")
+
+    assert [call.tool for call in Namespace(url, project_namespace(project)).calls("s1")] == ["exec_command"]
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("Stop", {"transcript_path": None}),
+        ("SubagentStop", {"agent_type": "", "agent_transcript_path": "/no/such/file"}),
+        ("SubagentStart", {"agent_type": ""}),
+        ("SomethingNew", {}),
+    ],
+)
+def test_an_event_with_nothing_to_do_is_quiet(namespace, name, fields):
+    assert context(name, **fields) == ""
+    assert namespace.events(object) == []
+
+
+_PROMPT = b'{"hook_event_name": "UserPromptSubmit", "session_id": "s1"}'
+
+
+@pytest.mark.parametrize(
+    ("stdin", "options", "cause"),
+    [
+        (b"", [], b"JSONDecodeError"),
+        (b"\xff[", [], b"JSONDecodeError"),
+        (b'{"hook_event_name": "Stop"}', [], b"session_id"),
+        (_PROMPT, ["--no-such-option"], b"unrecognized"),
+        (_PROMPT, ["--url", "http://user:hunter2@localhost"], b"URL"),
+        (_PROMPT, ["--url-file", "/no/such/file"], b"/no/such/file"),
+        (_PROMPT, ["--namespace", "no good"], b"not a namespace"),
+    ],
+)
+def test_bad_input_never_breaks_the_host(stdin, options, cause):
+    done = run_hook(stdin, *options)
+    assert done.stdout == b""
+    assert cause in done.stderr
+    assert b"hunter2" not in done.stderr
+
+
+def test_neither_the_hook_nor_an_adapter_imports_the_worker_or_a_host():
+    program = """
+import importlib, pkgutil, sys, warmstart.hosts
+for module in pkgutil.iter_modules(warmstart.hosts.__path__):
+    if module.name != "__main__":
+        importlib.import_module(f"warmstart.hosts.{module.name}")
+print(*{name.partition(".")[0] for name in sys.modules})
+"""
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert "warmstart" in loaded
+    assert not loaded & {"warmstart_worker", "redis", "rq", "rich", "typer", "agents", "langchain", "pydantic_ai"}

@@ -1,0 +1,172 @@
+"""Runs each real host against the scripted model, with a fresh home and its telemetry and update checks off."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+from tests.live_hosts.scripted_model import Reply
+from warmstart.hosts.projects import project_namespace
+
+ROOT = Path(__file__).parents[2]
+ENVIRONMENTS = Path(os.environ.get("WARMSTART_HOST_ENVIRONMENTS") or ROOT / ".tools" / "hosts")
+
+_REPORT = """import sys
+if "--format" not in sys.argv:
+    sys.exit("report.py: error: the following arguments are required: --format")
+print("report written")
+"""
+
+
+class Host:
+    """One host in one project folder. Subclasses give the commands that make up a session."""
+
+    tool, argument = "bash", "command"
+    gives_hints = True
+    namespace = "default"
+
+    def __init__(self, name, mode, folder, model, url):
+        self.name, self.mode, self.model = name, mode, model
+        self.bin = ENVIRONMENTS / name / "bin"
+        self.home, self.project = folder / "home", folder / "shop"
+        self.home.mkdir()
+        self.project.mkdir()
+        (self.project / "report.py").write_text(_REPORT)
+        # Nothing else is inherited, so no key or provider URL of the developer's can reach a host.
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "SCRIPTED_MODEL_URL": model.url,
+            "WARMSTART_URL": url,
+            "WARMSTART_HOME": str(folder / "warmstart"),
+            "WARMSTART_HOLDOUT": "0",
+            "WARMSTART_DEADLINE": "30",  # a busy test machine is not a stalled server
+        }
+        self.set_up()
+
+    def set_up(self):
+        self.environment |= {"LANGSMITH_TRACING": "false", "OPENAI_AGENTS_DISABLE_TRACING": "1"}
+
+    def commands(self, prompts):
+        program = "early_loom" if self.name == "loom-0.0.3" else self.name.replace("-", "_")
+        return [[self.bin / "python", Path(__file__).parent / "programs" / f"with_{program}.py", self.mode, *prompts]]
+
+    def runs(self, command):
+        return Reply(tool=self.tool, arguments={self.argument: command})
+
+    def start(self, command):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, cwd=self.project, env=self.environment, text=True, **pipes)
+
+    def run(self, command, check=True):
+        with self.start(command) as process:
+            try:
+                output, _ = process.communicate(timeout=120)
+            finally:
+                process.kill()
+        print(output)
+        assert not check or process.returncode == 0
+        assert "warmstart could not" not in output
+        return output
+
+    def session(self, *prompts, check=True):
+        return "".join(self.run(command, check) for command in self.commands(prompts))
+
+    def follow_page(self):
+        """Runs the first shell block of the host's page."""
+        block = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / "hosts" / f"{self.name}.md").read_text(), re.DOTALL)
+        for program, *arguments in map(shlex.split, block[1].splitlines()):
+            self.run([self.bin / program, *arguments])
+        self.namespace = project_namespace(self.project)
+
+
+class Loom(Host):
+    gives_hints = False
+
+
+class Hermes(Host):
+    tool = "terminal"
+
+    def set_up(self):
+        self.state = state = self.home / ".hermes"
+        (state / "cache").mkdir(parents=True)
+        self.environment |= {"HERMES_HOME": str(state), "OPENAI_API_KEY": "none"}
+        model = {"provider": "custom", "default": "scripted", "base_url": f"{self.model.url}/v1", "api_key": "none"}
+        off = {"enabled": False}
+        settings = {
+            "model": model | {"context_length": 200_000},
+            "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+            "auxiliary": {"title_generation": off},
+            "model_catalog": off,
+            "lsp": off,
+            "curator": off,
+            "platform_toolsets": {"cli": ["terminal", "delegation", "memory"]},
+            "memory": {"nudge_interval": 1 if self.mode == "reviewing" else 0},
+        }
+        (state / "config.yaml").write_text(json.dumps(settings))
+        # Fresh caches stand in for the update check and for the downloads of model lists.
+        checked = {"ts": time.time(), "behind": 0, "rev": None, "ver": "0.19.0"}
+        (state / ".update_check").write_text(json.dumps(checked))
+        (state / "models_dev_cache.json").write_text('{"custom": {"models": {}}}')
+        (state / "cache" / "openrouter_model_metadata.json").write_text('{"scripted": {"context_length": 200000}}')
+        self.follow_page()
+
+    def commands(self, prompts):
+        if self.mode == "one-shot":
+            return [[self.bin / "hermes", "-z", *prompts]]
+        if self.mode == "chat":
+            chat = [self.bin / "hermes", "chat", "-Q"]
+            return [[*chat, *["--continue"][:turn], "-q", prompt] for turn, prompt in enumerate(prompts)]
+        return super().commands(prompts)
+
+
+class ClaudeCode(Host):
+    tool = "Bash"
+
+    def set_up(self):
+        switches = (
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "DISABLE_TELEMETRY",
+            "DISABLE_AUTOUPDATER",
+            "DISABLE_ERROR_REPORTING",
+        )
+        self.environment |= dict.fromkeys(switches, "1")
+        self.environment |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "none"}
+        self.follow_page()
+
+    def commands(self, prompts):
+        (claude,) = self.bin.parent.glob("lib/*/site-packages/claude_agent_sdk/_bundled/claude")
+        options = ["--model", "scripted", "--permission-mode", "default", "--allowedTools", "Bash,Agent"]
+        return [[claude, *options, *["--continue"][:turn], "-p", prompt] for turn, prompt in enumerate(prompts)]
+
+
+class Codex(Host):
+    tool, argument = "exec_command", "cmd"
+
+    def set_up(self):
+        self.follow_page()
+        (self.home / ".codex" / "config.toml").write_text(f"""
+            model = "scripted"
+            model_provider = "scripted"
+            check_for_update_on_startup = false
+            web_search = "disabled"
+            sandbox_mode = "danger-full-access"
+            analytics.enabled = false
+            feedback.enabled = false
+            otel = {{ exporter = "none", metrics_exporter = "none" }}
+            features = {{ plugins = false, apps = false, daemon_updates = false, in_app_updates = false }}
+            model_providers.scripted = {{ name = "scripted", base_url = "{self.model.url}/v1" }}
+        """)
+
+    def commands(self, prompts):
+        codex = [self.bin.parent / "node_modules" / ".bin" / "codex", "exec", "--skip-git-repo-check"]
+        # Trust is given at a terminal, and this is Codex's own switch for unattended runs.
+        codex.append("--dangerously-bypass-hook-trust")
+        return [[*codex, *(["resume", "--last"] if turn else []), prompt] for turn, prompt in enumerate(prompts)]
+
+
+KINDS = {"loom": Loom, "hermes": Hermes, "claude-code": ClaudeCode, "codex": Codex}

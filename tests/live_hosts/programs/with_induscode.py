@@ -1,0 +1,29 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+from common import MODE, MODEL_URL, PROMPTS, pasted, run_async
+from indusagi.agent import Agent, create_bash_tool
+from indusagi.ai.stream import _card_for_model
+from indusagi.ai.types import Model, ModelCost
+from indusagi.llmgateway import gateway
+from induscode.conductor import ConductorDeps, SessionConductorOptions
+
+free = ModelCost(input=0, output=0, cacheRead=0, cacheWrite=0)
+model = Model("scripted", "scripted", "anthropic-messages", "anthropic", MODEL_URL, False, ("text",), free, 10**5, 999)
+# The agent ignores a model's own URL and looks its id up, which for a real id would reach the real provider.
+gateway.get_card = lambda _: _card_for_model(model)
+
+
+async def session():
+    tools = [create_bash_tool(str(Path.cwd()))]
+    options = SessionConductorOptions("scripted", tools=tools, getApiKey=lambda _: "none", sessionsDir=str(Path.home()))
+    deps = ConductorDeps(matcher=SimpleNamespace(resolve_card=lambda _: SimpleNamespace(model=model)))
+    if MODE == "condensing":  # with an agent of its own, and every turn cut down to its last message
+        agent = Agent(initial_state={"model": model, "tools": tools}, get_api_key=lambda _: "none")
+        deps = ConductorDeps(agent=agent, compactAt=1, condense=lambda messages, *_, **__: messages[-1:])
+    conductor = pasted("induscode", options=options, deps=deps)["conductor"]
+    for prompt in PROMPTS:
+        await conductor.submit(prompt)
+
+
+run_async(session)

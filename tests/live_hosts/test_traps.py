@@ -1,0 +1,117 @@
+"""Behaviour that only one host has."""
+
+from tests.hosts.namespace import BRIEFING, FAILING, FIXED, HINT, lesson
+from tests.live_hosts.cases import blocks, on
+from tests.live_hosts.scripted_model import Reply
+from warmstart.formats import read_file
+from warmstart.hosts.projects import project_namespace
+
+_ERRAND = "Run the errand."
+_DELEGATIONS = {
+    "hermes": Reply(tool="delegate_task", arguments={"goal": _ERRAND}),
+    "claude-code": Reply(
+        tool="Agent",
+        arguments={"description": "Errand", "prompt": _ERRAND, "run_in_background": False},
+    ),
+}
+_FILES = {"hermes": ".hermes/state.db", "claude-code": ".claude/projects/*/*.jsonl", "codex": ".codex/**/rollout-*"}
+
+
+@on("hermes/one-shot", "claude-code")
+def test_a_subagent_is_briefed_and_published_under_its_parent(host, model, namespace):
+    namespace.serve(lesson(host.tool))
+    model.play(_DELEGATIONS[host.name], Reply("Delegated."))
+    errand = model.play(host.runs(FAILING), host.runs(FIXED), Reply("Built."), cue=_ERRAND)
+
+    host.session("Have someone build the report.")
+
+    assert len(blocks(errand.requests[0], BRIEFING)) == len(blocks(errand.requests[1], HINT)) == 1
+    sessions = {event.parent_id: event.session_id for event in namespace.events()}
+    assert sessions.keys() == {None, sessions[None]}
+    assert len(namespace.calls(sessions[None])) == 1
+    assert len(namespace.calls(sessions[sessions[None]])) == 2
+    files = [*host.home.glob(_FILES[host.name]), *host.home.glob(".claude/**/agent-*.jsonl")]
+    learnt = {found.session_id: project_namespace(found.project or "/") for file in files for found in read_file(file)}
+    assert learnt == dict.fromkeys(sessions.values(), host.namespace)
+
+
+@on("hermes/one-shot", "claude-code", "codex")
+def test_the_hook_and_the_hosts_files_agree_after_a_cd(host, model, namespace):
+    (host.project / "inner").mkdir()
+    model.play(host.runs("cd inner"), host.runs("pwd"), Reply("There."))
+
+    host.session("Go inside.")
+
+    (transcript,) = read_file(*host.home.glob(_FILES[host.name]))
+    assert project_namespace(transcript.project) == host.namespace
+    assert namespace.statuses() == {transcript.session_id: "completed"}
+    at_turns_end, *at_exit = namespace.events()
+    assert [(c.id, c.arguments) for c in at_turns_end.calls] == [(c.id, c.arguments) for c in transcript.calls]
+    assert len(at_exit) == (host.name != "hermes")
+
+
+@on("hermes/reviewing")
+def test_hermes_reviewing_a_session_adds_nothing_to_it(host, model, namespace):
+    model.play(host.runs(FIXED), Reply("Built."))
+    note = {"action": "add", "target": "memory", "content": "Reports need a format."}
+    review = model.play(Reply(tool="memory", arguments=note), Reply("Saved."), cue="Review the conversation above")
+
+    host.session("Build the report.")
+
+    assert len(review.requests) == 2
+    (event,) = namespace.events()
+    assert [call.tool for call in event.calls] == ["terminal"]
+
+
+@on("claude-code")
+def test_claude_code_is_briefed_again_after_compaction(host, model, namespace):
+    namespace.serve(lesson(host.tool))
+    script = model.play(host.runs(FIXED), Reply("Built."), Reply("A summary."), Reply("Listed."))
+
+    host.session("Build the report.", "/compact", "List the files.")
+
+    assert "continued from a previous conversation" in str(script.requests[-1])
+    assert blocks(script.requests[-1], BRIEFING) == blocks(script.requests[0], BRIEFING) != []
+
+
+@on("induscode/condensing")
+def test_induscode_keeps_calls_and_its_briefing_through_compaction(host, model, namespace):
+    namespace.serve(lesson(host.tool))
+    script = model.play(host.runs(FIXED), Reply("Built."), Reply("Listed."))
+
+    host.session("Build the report.", "List the files.")
+
+    assert "report written" not in str(script.requests[-1])
+    assert blocks(script.requests[-1], BRIEFING) == blocks(script.requests[0], BRIEFING) != []
+    assert len(namespace.calls()) == 1
+
+
+@on("loom/concurrent")
+def test_concurrent_loom_runs_keep_their_calls_apart(host, model, namespace):
+    for word in ("north", "south"):
+        model.play(host.runs(f"sleep 0.2; echo {word}"), host.runs(f"echo {word}"), Reply("Said."), cue=word)
+
+    host.session("Say north.", "Say south.")
+
+    results = {event.user_turns: [call.result.strip() for call in event.calls] for event in namespace.events()}
+    assert results == {("Say north.",): ["north", "north"], ("Say south.",): ["south", "south"]}
+
+
+@on("openai-agents/anonymous")
+def test_history_passed_by_hand_is_not_counted_as_another_session(host, model, namespace):
+    model.play(host.runs(FIXED), Reply("Built."), host.runs("ls"), Reply("Listed."))
+
+    host.session("Build the report.", "List the files.")
+
+    assert [[call.arguments["command"] for call in event.calls] for event in namespace.events()] == [[FIXED], ["ls"]]
+
+
+@on("openai-agents/one-turn", "langchain/unhandled")
+def test_a_run_that_the_framework_ends_is_published_with_its_failure(host, model, namespace):
+    model.play(host.runs(FAILING), Reply("Never said."))
+
+    output = host.session("Build the report.", check=False)
+
+    assert "Traceback" in output
+    assert list(namespace.statuses().values()) == ["faulted"]
+    assert ["--format" in call.result for call in namespace.calls()] == [True]
