@@ -2,12 +2,12 @@
 
 import json
 import os
-import re
 import shlex
 import subprocess
 import time
 from pathlib import Path
 
+from tests.hosts.pages import shell_block
 from tests.live_hosts.scripted_model import Reply
 from warmstart.hosts.projects import project_namespace
 
@@ -78,8 +78,7 @@ class Host:
 
     def follow_page(self):
         """Runs the first shell block of the host's page."""
-        block = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / "hosts" / f"{self.name}.md").read_text(), re.DOTALL)
-        for program, *arguments in map(shlex.split, block[1].splitlines()):
+        for program, *arguments in map(shlex.split, shell_block(self.name).splitlines()):
             self.run([self.bin / program, *arguments])
         self.namespace = project_namespace(self.project)
 
@@ -164,6 +163,8 @@ class Codex(Host):
 
     def commands(self, prompts):
         codex = [self.bin.parent / "node_modules" / ".bin" / "codex", "exec", "--skip-git-repo-check"]
+        if self.mode == "compacting":
+            codex += ["-c", "model_auto_compact_token_limit=12"]
         # Trust is given at a terminal, and this is Codex's own switch for unattended runs.
         codex.append("--dangerously-bypass-hook-trust")
         return [[*codex, *(["resume", "--last"] if turn else []), prompt] for turn, prompt in enumerate(prompts)]

@@ -43,6 +43,7 @@ def responses(reply, number):
     if reply.tool:
         arguments = json.dumps(reply.arguments)
         item = {"type": "function_call", "call_id": f"call_{number}", "name": reply.tool, "arguments": arguments}
+        item |= {"namespace": reply.namespace} if reply.namespace else {}
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     whole = {"id": f"resp_{number}", "output": [item], "usage": usage}
     return whole, [

@@ -15,6 +15,7 @@ class Reply:
     text: str = ""
     tool: str | None = None
     arguments: dict = field(default_factory=dict)
+    namespace: str | None = None
     refusal: int | None = None
     """An HTTP status to answer with in place of a reply."""
     stalls: bool = False
@@ -54,7 +55,10 @@ class ScriptedModel(ThreadingHTTPServer):
         self.server_close()
 
     def play(self, *replies, cue=""):
-        """Answers requests whose user messages hold the cue. The latest script that fits is used."""
+        """Answers requests whose user messages hold the cue. The latest script that fits is used.
+
+        A reply may be a function of the request.
+        """
         script = Script(deque(replies))
         self._scripts.insert(0, (cue, script))
         return script
@@ -67,6 +71,8 @@ class ScriptedModel(ThreadingHTTPServer):
         if script is None or not request.get("tools"):
             return Reply("A summary.")
         script.requests.append(request)
+        if script.replies and callable(script.replies[0]):
+            return script.replies.popleft()(request)
         if script.replies and script.replies[0].refusal:  # for as often as the host tries
             return script.replies[0]
         return script.replies.popleft() if script.replies else Reply("Done.")

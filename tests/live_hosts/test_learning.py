@@ -36,11 +36,13 @@ def test_a_later_session_is_told_how_earlier_ones_recovered(host, model, url, pi
     recover("Build the stock report, please.")
     recover("I need this week's report built.")
     with Client(url, host.namespace, deadline=5) as client:
-        wait_until(lambda: client.preview().lessons, what="a lesson")
+        (learnt,) = wait_until(lambda: client.preview().lessons, what="a lesson")
 
     first, after_failure, _ = recover("Build the returns report.")
 
     (briefing,) = blocks(first, BRIEFING)
     assert "the following arguments are required" in briefing
-    assert "report.py --format" in briefing
+    assert learnt.kind == "changed_arguments"
+    assert "--format" in learnt.advice
+    assert learnt.advice in briefing
     assert len(blocks(after_failure, HINT)) == host.gives_hints

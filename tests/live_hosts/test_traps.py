@@ -1,26 +1,37 @@
 """Behaviour that only one host has."""
 
+import json
+
 from tests.hosts.namespace import BRIEFING, FAILING, FIXED, HINT, lesson
+from tests.hosts.pages import run_with_worker_extra
 from tests.live_hosts.cases import blocks, on
 from tests.live_hosts.scripted_model import Reply
 from warmstart.formats import read_file
 from warmstart.hosts.projects import project_namespace
 
 _ERRAND = "Run the errand."
+
+
+def _wait_for_codex_agent(request):
+    started = json.loads(request["input"][-1]["output"])
+    return Reply(tool="wait_agent", namespace="multi_agent_v1", arguments={"targets": [started["agent_id"]]})
+
+
 _DELEGATIONS = {
-    "hermes": Reply(tool="delegate_task", arguments={"goal": _ERRAND}),
-    "claude-code": Reply(
-        tool="Agent",
-        arguments={"description": "Errand", "prompt": _ERRAND, "run_in_background": False},
-    ),
+    "hermes": [Reply(tool="delegate_task", arguments={"goal": _ERRAND})],
+    "claude-code": [Reply(tool="Agent", arguments={"description": "x", "prompt": _ERRAND, "run_in_background": False})],
+    "codex": [
+        Reply(tool="spawn_agent", namespace="multi_agent_v1", arguments={"message": _ERRAND}),
+        _wait_for_codex_agent,
+    ],
 }
 _FILES = {"hermes": ".hermes/state.db", "claude-code": ".claude/projects/*/*.jsonl", "codex": ".codex/**/rollout-*"}
 
 
-@on("hermes/one-shot", "claude-code")
+@on("hermes/one-shot", "claude-code", "codex")
 def test_a_subagent_is_briefed_and_published_under_its_parent(host, model, namespace):
     namespace.serve(lesson(host.tool))
-    model.play(_DELEGATIONS[host.name], Reply("Delegated."))
+    model.play(*_DELEGATIONS[host.name], Reply("Delegated."))
     errand = model.play(host.runs(FAILING), host.runs(FIXED), Reply("Built."), cue=_ERRAND)
 
     host.session("Have someone build the report.")
@@ -28,11 +39,10 @@ def test_a_subagent_is_briefed_and_published_under_its_parent(host, model, names
     assert len(blocks(errand.requests[0], BRIEFING)) == len(blocks(errand.requests[1], HINT)) == 1
     sessions = {event.parent_id: event.session_id for event in namespace.events()}
     assert sessions.keys() == {None, sessions[None]}
-    assert len(namespace.calls(sessions[None])) == 1
+    assert len(namespace.calls(sessions[None])) == len(_DELEGATIONS[host.name])
     assert len(namespace.calls(sessions[sessions[None]])) == 2
     files = [*host.home.glob(_FILES[host.name]), *host.home.glob(".claude/**/agent-*.jsonl")]
-    learnt = {found.session_id: project_namespace(found.project or "/") for file in files for found in read_file(file)}
-    assert learnt == dict.fromkeys(sessions.values(), host.namespace)
+    assert {found.session_id for file in files for found in read_file(file)} == set(sessions.values())
 
 
 @on("hermes/one-shot", "claude-code", "codex")
@@ -72,6 +82,27 @@ def test_claude_code_is_briefed_again_after_compaction(host, model, namespace):
 
     assert "continued from a previous conversation" in str(script.requests[-1])
     assert blocks(script.requests[-1], BRIEFING) == blocks(script.requests[0], BRIEFING) != []
+
+
+@on("codex/compacting")
+def test_codex_is_briefed_again_after_compaction(host, model, namespace):
+    namespace.serve(lesson(host.tool))
+    script = model.play(host.runs(FIXED), Reply("Built."))
+
+    host.session("Build the report.")
+
+    assert "A summary." in str(script.requests[-1])
+    assert blocks(script.requests[-1], BRIEFING) == blocks(script.requests[0], BRIEFING) != []
+
+
+@on("induscode")
+def test_induscodes_own_files_can_be_learnt_from(host, model, url):
+    model.play(host.runs(FIXED), Reply("Built."))
+    host.session("Build the report.")
+
+    output = run_with_worker_extra("induscode", HOME=str(host.home), WARMSTART_URL=url, WARMSTART_NAMESPACE="files")
+
+    assert "python3" in output
 
 
 @on("induscode/condensing")

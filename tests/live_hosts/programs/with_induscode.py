@@ -16,7 +16,8 @@ gateway.get_card = lambda _: _card_for_model(model)
 
 async def session():
     tools = [create_bash_tool(str(Path.cwd()))]
-    options = SessionConductorOptions("scripted", tools=tools, getApiKey=lambda _: "none", sessionsDir=str(Path.home()))
+    sessions = str(Path.home() / ".pindusagi" / "sessions")
+    options = SessionConductorOptions("scripted", tools=tools, getApiKey=lambda _: "none", sessionsDir=sessions)
     deps = ConductorDeps(matcher=SimpleNamespace(resolve_card=lambda _: SimpleNamespace(model=model)))
     if MODE == "condensing":  # with an agent of its own, and every turn cut down to its last message
         agent = Agent(initial_state={"model": model, "tools": tools}, get_api_key=lambda _: "none")
