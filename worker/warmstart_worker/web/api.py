@@ -1,0 +1,138 @@
+"""The client's four calls over HTTP, for agents that are not Python or should not reach Redis."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import anyio
+from anyio.to_thread import run_sync
+from msgspec.structs import asdict, replace
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from warmstart import Client
+from warmstart.arguments import tool_names
+from warmstart.rendering import hint_text
+from warmstart.transcript import TranscriptError
+from warmstart_schemas.items import Lesson, Template
+from warmstart_schemas.keys import Keys
+from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
+from warmstart_worker.web.backend import Backend
+from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, decode
+from warmstart_worker.web.guard import require
+from warmstart_worker.web.payloads import (
+    Accepted,
+    HintRequest,
+    HintResponse,
+    ReportRequest,
+    SettleRequest,
+    StartRequest,
+    StartResponse,
+)
+from warmstart_worker.web.problems import RequestError, json_response
+from warmstart_worker.web.tokens import Grant
+
+Item = TypeVar("Item", Template, Lesson)
+
+
+class Operation(NamedTuple):
+    """One call of the API. The routes and the OpenAPI document are both made from these."""
+
+    name: str
+    summary: str
+    perform: Callable[[Client, Any], object]
+    request: type
+    response: type
+    status: int = 200
+    limit: int = 4 * MEGABYTE
+
+    @property
+    def path(self) -> str:
+        return f"/v1/namespaces/{{namespace}}/{self.name}"
+
+
+def _start(client: Client, asked: StartRequest) -> StartResponse:
+    try:
+        tools = tool_names(asked.tools)
+    except (ValueError, TypeError, RecursionError):
+        raise RequestError(422, "invalid_request", "Each of `tools` must be a name or have one.") from None
+    briefing = client.start(asked.session_id, asked.task_type, asked.prompt, tools)
+    return StartResponse(
+        reason=briefing.reason,
+        text=briefing.text,
+        messages=briefing.inject([], asked.format) if asked.format else None,
+        template=_without_sources(briefing.template) if briefing.template else None,
+        lessons=[_without_sources(lesson) for lesson in briefing.lessons],
+    )
+
+
+def _settle(client: Client, asked: SettleRequest) -> Accepted:
+    try:
+        client.settle(**asdict(asked))
+    except TranscriptError as error:
+        raise RequestError(422, "invalid_transcript", f"The session cannot be read: {error}.") from None
+    return Accepted(True)
+
+
+def _hint(client: Client, asked: HintRequest) -> HintResponse:
+    lessons = client.hint(asked.tool, asked.error_text, asked.session_id)
+    return HintResponse(hint_text(lessons), [_without_sources(lesson) for lesson in lessons])
+
+
+def _report(client: Client, asked: ReportRequest) -> Accepted:
+    client.report(asked.session_id, asked.outcome)
+    return Accepted(True)
+
+
+def _without_sources(item: Item) -> Item:
+    """An agent that knew another session's id could report on it or add to it."""
+    return replace(item, sources=[])
+
+
+OPERATIONS = (
+    Operation("start", "Brief a new session, and record what it was served", _start, StartRequest, StartResponse),
+    Operation("settle", "Publish a session", _settle, SettleRequest, Accepted, 202, MAX_EVENT_BYTES),
+    Operation("hint", "Get the lessons for a call that has just failed", _hint, HintRequest, HintResponse),
+    Operation("report", "Tell a session's outcome", _report, ReportRequest, Accepted, 202),
+)
+
+
+class Api:
+    """Runs operations on a namespace's client, off the event loop."""
+
+    def __init__(self, backend: Backend, bodies: Bodies) -> None:
+        self._backend = backend
+        self._bodies = bodies
+        self._threads = anyio.CapacityLimiter(64)
+        # Parsed JSON takes many times the memory of its text.
+        self._large_body_threads = anyio.CapacityLimiter(1)
+
+    def routes(self) -> list[Route]:
+        return [Route(one.path, partial(self._answer, one), methods=["POST"]) for one in OPERATIONS]
+
+    async def _answer(self, operation: Operation, request: Request) -> Response:
+        namespace = request.path_params["namespace"]
+        require(request, Grant("agent", namespace))
+        check_namespace(namespace)
+        async with self._bodies.read(request, "application/json", operation.limit) as body:
+            threads = self._large_body_threads if len(body) > LARGE_BYTES else self._threads
+            return await run_sync(self._perform, operation, namespace, body, limiter=threads)
+
+    def _perform(self, operation: Operation, namespace: str, body: bytearray) -> Response:
+        client = self._backend.client(namespace)
+        asked: object = decode(body, operation.request)
+        dropped = client.dropped
+        answer = operation.perform(client, asked)
+        # The count is shared with concurrent requests. Blaming this one for theirs costs only a harmless retry.
+        if client.dropped != dropped:
+            raise RequestError(503, "not_stored", "Neither Redis nor the server's spool took the event. Send it again.")
+        return json_response(answer, operation.status)
+
+
+def check_namespace(name: str) -> None:
+    try:
+        Keys(name)
+    except ValueError:
+        message = "A namespace is up to 100 letters, digits, '_', '.' and '-', starting with a letter or digit."
+        raise RequestError(404, "not_found", message) from None

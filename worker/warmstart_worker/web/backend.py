@@ -1,0 +1,74 @@
+"""The web process's ways to Redis. They all block, so each kind of work gets threads of its own."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TypeVar
+
+import anyio
+from anyio.to_thread import run_sync
+from redis import RedisError
+
+from warmstart import Client
+from warmstart.transport.address import Address
+from warmstart.transport.connection import Deadline, Server, UnavailableError
+from warmstart_worker.index.connection import connect
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.logs import log
+from warmstart_worker.pipeline.pulse import server_error
+from warmstart_worker.web.problems import RequestError
+
+_PING_SECONDS = 2.0
+_CLIENT_SECONDS = 1.0
+_NAMESPACES_KEPT = 256
+
+T = TypeVar("T")
+
+
+class Backend:
+    """One server, as the dashboard, the API and the probes use it."""
+
+    def __init__(self, address: Address, url: str | None) -> None:
+        self.address = address
+        self.server = connect(address)
+        self.client = lru_cache(_NAMESPACES_KEPT)(partial(Client, url, deadline=_CLIENT_SECONDS))
+        self.namespace = lru_cache(_NAMESPACES_KEPT)(partial(Namespace, self.server))
+        # Unlike redis-py, the client's transport keeps a total deadline.
+        self._probe = Server(address)
+        self._answered = True
+        self._probe_threads = anyio.CapacityLimiter(8)
+        self._index_threads = anyio.CapacityLimiter(8)
+
+    def namespaces(self) -> list[Namespace]:
+        return [self.namespace(name) for name in Fleet(self.server).namespaces()]
+
+    def answers(self) -> bool:
+        """Logs each change, and not each failure."""
+        try:
+            self._probe.call([("PING",)], Deadline(_PING_SECONDS))
+        except UnavailableError as error:
+            if self._answered:
+                log.warning("server.unavailable", cause=str(error))
+            self._answered = False
+            return False
+        if not self._answered:
+            log.info("server.available")
+        self._answered = True
+        return True
+
+    async def is_up(self) -> bool:
+        with anyio.move_on_after(_PING_SECONDS + 1):
+            return await run_sync(self.answers, abandon_on_cancel=True, limiter=self._probe_threads)
+        return False
+
+    async def run(self, work: Callable[[], T], seconds: float) -> T:
+        """Does work on the index, or raises a 503. Work that outlasts the seconds goes on, unwatched."""
+        if not await self.is_up():
+            raise RequestError(503, "unavailable", "Redis does not answer.")
+        with anyio.move_on_after(seconds):
+            try:
+                return await run_sync(work, abandon_on_cancel=True, limiter=self._index_threads)
+            except RedisError as error:
+                log.warning("server.refused", cause=server_error(error))
+                raise RequestError(503, "unavailable", "Redis refused a command or went away.") from None
+        raise RequestError(503, "unavailable", f"Redis has not finished after {seconds:g} seconds, though it may yet.")

@@ -1,0 +1,71 @@
+"""Renders pages. Every value is escaped, and no template or filter marks one as safe."""
+
+import json
+import re
+import time
+from datetime import datetime
+from http import HTTPStatus
+
+import jinja2
+from starlette.responses import HTMLResponse
+
+from warmstart_schemas.limits import MEGABYTE
+from warmstart_worker.cli.output import counted
+from warmstart_worker.scoring.evidence import DAY
+from warmstart_worker.scoring.sample import iso_time
+from warmstart_worker.web.problems import RequestError
+
+_SLOT = re.compile(r"(<[A-Za-z_][\w .-]{0,40}>)")
+
+
+def render(name: str, **context: object) -> HTMLResponse:
+    return HTMLResponse(_environment.get_template(f"{name}.html").render(context))
+
+
+def error_page(error: RequestError) -> HTMLResponse:
+    page = render("error", title=HTTPStatus(error.status).phrase, problem=error.problem)
+    page.status_code = error.status
+    page.headers.update(error.headers)
+    return page
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", DAY), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{max(0, seconds):.0f} s"
+
+
+def _ago(moment: float | str | None) -> str:
+    if not moment:
+        return "never"
+    at = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
+    return f"{_duration(time.time() - at)} ago"
+
+
+def _size(size: int) -> str:
+    return f"{size / MEGABYTE:,.0f} MB" if size >= MEGABYTE else f"{size / 1024:,.1f} kB"
+
+
+def _figure(value: float | None, form: str = ",.0f") -> str:
+    return "\N{EN DASH}" if value is None else format(value, form).replace("-", "\N{MINUS SIGN}")
+
+
+_environment = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.filters |= {
+    "ago": _ago,
+    "counted": counted,
+    "duration": _duration,
+    "figure": _figure,
+    "iso": iso_time,
+    "json": lambda value: json.dumps(value, ensure_ascii=False),
+    "size": _size,
+    "split_at_slots": _SLOT.split,
+}
