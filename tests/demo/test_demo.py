@@ -1,0 +1,118 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.pipeline.harness import WARMSTART, learn, run, run_json, settled
+from tests.servers import free_port, wait_until
+from tests.sessions import READ, RECOVERY, session, write_sessions
+from warmstart.formats import read_file
+from warmstart_worker import servers
+from warmstart_worker.demo import SAMPLES
+from warmstart_worker.demo.secret import PlantedSecret
+from warmstart_worker.demo.story import NEW_SAMPLE_PROMPT, Demo
+from warmstart_worker.operations.sources import Sources
+from warmstart_worker.pipeline.work import Worker
+from warmstart_worker.sandbox import sandbox
+
+
+@pytest.mark.parametrize("kind", ["real", "fakeredis"])
+def test_the_samples_go_through_rq_and_teach_every_kind_of_thing(kind, monkeypatch):
+    if kind == "fakeredis":
+        monkeypatch.setattr(servers, "server_program", lambda: None)
+    jobs, perform = [], Worker.perform
+    monkeypatch.setattr(Worker, "perform", lambda self, job: (jobs.append(job.args[0]), perform(self, job)))
+
+    with sandbox("default") as box:
+        secret, demo = PlantedSecret(box.folder), Demo(box)
+        assert list(demo.publish(Sources([secret.file]), lambda _: None)) == []
+        story = demo.story(secret.look_in_log(box.space))
+        assert secret.file.read_text().count(story.redaction.printed) == 1
+
+    assert story.server == kind
+    assert {"index", "refresh"} <= set(jobs)
+    assert story.status.sessions == len(SAMPLES.read_text().splitlines())
+    assert story.status.outcomes["failure"] > 0
+    assert {template.task_type for template in story.top} >= {"code", "file", "research"}
+    assert {lesson.kind for lesson in story.lessons} == {"changed_arguments", "step_first", "avoid"}
+    assert story.rounds[0].lessons == 0 < story.rounds[-1].lessons
+    assert story.hint.lessons[0] in story.lessons
+    assert "REDACTED" in story.redaction.logged and not story.redaction.leaked
+    injected = [call["function"]["name"] for message in story.messages for call in message.get("tool_calls") or ()]
+    assert injected == [step.tool for step in story.briefing.template.steps]
+    assert story.briefing.lessons[0].advice in story.messages[1]["content"]
+
+
+def test_it_ends_with_the_injected_messages_and_leaves_the_users_things_alone(server, space, monkeypatch):
+    monkeypatch.setenv("WARMSTART_URL", server.url)
+    monkeypatch.setenv("WARMSTART_HOLDOUT", "1")
+
+    told = run("demo", "--url", server.url, "--namespace", "theirs").stdout
+
+    assert "scripted agent" in told
+    assert "+ assistant" in told
+    assert told.strip().endswith(NEW_SAMPLE_PROMPT)
+    assert space.server.dbsize() == 0
+    assert not Path(os.environ["WARMSTART_HOME"]).exists()
+
+
+def test_given_transcripts_are_learnt_and_a_bad_line_is_reported(tmp_path):
+    file = write_sessions(tmp_path / "mine.jsonl", [session(f"s{number}", *RECOVERY) for number in range(3)])
+    file.write_text(file.read_text() + "{not json\n")
+
+    done = run("demo", file, "--json", check=False)
+
+    story = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert f"{file}:4" in done.stderr
+    assert (story["samples"], story["redaction"], story["status"]["sessions"]) == (False, None, 3)
+    assert "pip install pytz" in story["hint"]["lessons"][0]["advice"]
+
+
+def test_an_export_is_accepted(server, space, tmp_path):
+    learn(space, settled("one", READ))
+    run("export", "--url", server.url, "--output", tmp_path / "export.jsonl")
+
+    assert run_json("demo", tmp_path / "export.jsonl")["briefing"]["template"]["sources"] == ["one"]
+
+
+def test_an_empty_folder_is_refused(tmp_path):
+    done = run("demo", tmp_path, check=False)
+    assert (done.returncode, done.stderr.strip()) == (1, "No sessions were found there.")
+
+
+@pytest.mark.parametrize("stop", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
+def test_the_dashboard_is_served_until_a_signal_and_no_process_is_left(stop):
+    port = free_port()
+    command = [WARMSTART, "demo", "--serve", "--port", str(port)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True)
+
+    def page():
+        assert process.poll() is None, process.stderr.read()
+        with suppress(OSError):
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            return direct.open(f"http://127.0.0.1:{port}/", timeout=30).read().decode()
+
+    try:
+        assert "default" in wait_until(page)
+        stop(process.pid)
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == 0
+        with pytest.raises(ProcessLookupError):
+            os.killpg(process.pid, 0)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_the_samples_name_no_machine_and_hold_no_token():
+    text = SAMPLES.read_text()
+    assert not re.search(r"/home/|/Users/|/root|/tmp/|site-packages|ghp_", text)
+    assert set(re.findall(r"https?://([\w.-]+)", text)) == {"handbook.example"}
+    assert all(call.result for sample in read_file(SAMPLES) for call in sample.calls)

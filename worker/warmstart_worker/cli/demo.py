@@ -1,0 +1,63 @@
+"""The command that shows the whole pipeline at work."""
+
+import sys
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from warmstart_schemas.keys import DEFAULT_NAMESPACE
+from warmstart_worker.cli.learning import Paths
+from warmstart_worker.cli.options import Json, UnusedNamespace, UnusedUrl
+from warmstart_worker.cli.output import counted, note, print_json, progress_bars
+from warmstart_worker.cli.running import DEFAULT_PORT
+from warmstart_worker.demo.crew import Crew
+from warmstart_worker.demo.secret import PlantedSecret
+from warmstart_worker.demo.story import Demo
+from warmstart_worker.demo.telling import tell
+from warmstart_worker.demo.traffic import replay_samples
+from warmstart_worker.operations.sources import Sources
+from warmstart_worker.sandbox import Sandbox, sandbox
+
+
+def demo(
+    paths: Paths = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Then serve the dashboard on its data, until Ctrl-C.")] = False,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The dashboard's port, on loopback.")] = DEFAULT_PORT,
+    as_json: Json = False,
+    _url: UnusedUrl = None,
+    _namespace: UnusedNamespace = None,
+) -> None:
+    """Run the whole pipeline on a throwaway server, on bundled samples or your transcripts, and show what it learnt.
+
+    Your own server and spool are not touched. Exits with 1 if anything had to be skipped.
+    """
+    with sandbox(DEFAULT_NAMESPACE) as box:
+        secret = None if paths else PlantedSecret(box.folder)
+        sources, run = Sources([secret.file] if secret else paths or []), Demo(box)
+        with progress_bars() as bars:
+            task = bars.add_task("Learning", total=sources.total_bytes() or None)
+            for problem in run.publish(sources, partial(bars.advance, task)):
+                note(problem, "yellow")
+        story = run.story(secret.look_in_log(box.space) if secret else None)
+        (print_json if as_json else tell)(story)
+        sys.stdout.flush()
+        if story.problems:
+            note(f"\nSkipped {counted(len(story.problems), 'part')} that could not be read, listed above.", "yellow")
+        if serve:
+            _serve(box, run.crew, port, samples=story.samples)
+        elif not as_json:
+            note("\nNext: `warmstart demo --serve` for the dashboard, `warmstart evaluate PATH` on your transcripts.")
+    if story.problems:
+        raise typer.Exit(1)
+
+
+def _serve(box: Sandbox, crew: Crew, port: int, *, samples: bool) -> None:
+    from warmstart_worker.web.server import serve  # slow to import
+
+    if samples:
+        note("\nReplaying the samples with a holdout. Their outcomes are recorded, so any lift shown is chance.")
+        replay_samples(box)
+        crew.work_off()
+    note(f"The dashboard is at http://127.0.0.1:{port}. Ctrl-C stops it and discards the data.", "bold")
+    crew.run_beside(partial(serve, box.url, port=port))
