@@ -1,0 +1,127 @@
+import os
+
+import msgspec
+import pytest
+
+from tests.sessions import READ, RECOVERY, SEARCH, WRITE, chat, session, shell, write_sessions
+from warmstart.rendering import estimate_tokens
+from warmstart_schemas.items import Step
+from warmstart_schemas.settings import Settings
+from warmstart_worker import servers
+from warmstart_worker.cli.evaluating import replay_files
+from warmstart_worker.evaluation.fit import shown_actions
+from warmstart_worker.evaluation.report import Errors
+
+
+@pytest.fixture
+def replay(tmp_path):
+    return lambda sessions, **settings: replay_files(
+        [write_sessions(tmp_path / "fleet.jsonl", sessions)], Settings(**settings)
+    )
+
+
+def stumbling(count, **fields):
+    return [session(f"s{number}", *RECOVERY, **fields) for number in range(count)]
+
+
+@pytest.mark.parametrize("kind", ["real", "fakeredis"])
+def test_only_failures_after_the_third_session_are_covered(replay, monkeypatch, kind):
+    if kind == "fakeredis":
+        monkeypatch.setattr(servers, "server_program", lambda: None)
+
+    report = replay(stumbling(4))
+
+    assert [point.covered for point in report.curve] == [0, 0, 0, 1]
+    assert (report.coverage.by_briefing.calls, report.coverage.uncovered.calls) == (1, 3)
+    assert report.coverage.by_briefing.tokens > estimate_tokens(RECOVERY[0][2])
+    assert report.coverage.detours.calls == 1  # the install, but not the retry, which had to be made anyway
+    assert (report.injected.briefings, report.injected.hints) == (3, 1)
+    assert "pip install pytz" in report.lessons[0].advice
+
+
+def test_with_no_budget_for_briefings_only_hints_cover(replay):
+    report = replay(stumbling(4), budget=0)
+
+    assert (report.coverage.by_briefing.calls, report.coverage.by_hint_only.calls) == (0, 1)
+    assert report.injected.briefing_tokens == 0 < report.injected.hint_tokens
+    assert report.fit.warmstart == 0 < report.fit.baselines["most_recent"]
+
+
+def test_sessions_go_by_their_own_times(replay):
+    latest = session("clean", READ, at=1_700_000_900)
+    report = replay([latest, *stumbling(2, at=1_700_000_000)])
+    assert [point.failed for point in report.curve] == [1, 2, 2]
+
+
+def test_without_times_they_go_in_input_order_whatever_the_files_times(tmp_path):
+    first = write_sessions(tmp_path / "first.jsonl", [session("clean", READ)])
+    second = write_sessions(tmp_path / "second.jsonl", stumbling(1))
+    os.utime(second, (1_600_000_000, 1_600_000_000))
+
+    assert [point.failed for point in replay_files([first, second], Settings()).curve] == [0, 1]
+
+
+def test_a_session_that_grows_counts_once_and_does_not_teach_itself(replay):
+    report = replay([*stumbling(3), session("s2", *RECOVERY, *RECOVERY)])
+
+    assert (report.sessions, report.all_calls.calls) == (3, 12)
+    assert (report.coverage.failed, report.coverage.covered) == (4, 0)
+
+
+@pytest.mark.parametrize("child_first", [True, False])
+def test_a_parent_and_its_subagent_are_not_credited_for_each_other(replay, child_first):
+    child = {"session_id": "child", "parent_id": "parent", "messages": chat(*RECOVERY, first=10)}
+    pair = [child, session("parent", *RECOVERY)]
+
+    report = replay([*stumbling(2), *(pair if child_first else reversed(pair))])
+
+    assert (report.related, report.coverage.failed, report.coverage.covered) == (1, 4, 0)
+
+
+def test_a_fork_that_names_no_parent_is_known_by_its_first_call_and_its_copies_count_once(replay):
+    long_ids = 10**16
+    original = {"session_id": "original", "messages": chat(*RECOVERY, first=long_ids)}
+    fork = {"session_id": "fork", "messages": chat(*RECOVERY, READ, first=long_ids)}
+
+    report = replay([*stumbling(2), original, fork])
+
+    assert (report.related, report.all_calls.calls) == (1, 10)
+    assert (report.coverage.failed, report.coverage.covered) == (3, 0)
+
+
+def test_fit_is_set_beside_each_baseline(replay):
+    editing, searching = "Rename the helper function", "Find articles about queues"
+    report = replay(
+        [
+            session("a", READ, WRITE, prompt=editing),
+            session("b", READ, WRITE, prompt=editing),
+            session("c", SEARCH, prompt=searching),
+            session("failed", SEARCH, prompt=searching, outcome="failure"),
+            session("d", READ, WRITE, prompt=editing),
+        ]
+    )
+
+    # Measured on b, c and d. Nothing before c fits it, and before d come two sessions like it and one unlike.
+    assert (report.fit.sessions, report.fit.warmstart) == (3, pytest.approx(2 / 3, abs=1e-3))
+    assert report.fit.baselines == pytest.approx(
+        {"arbitrary": (1 + 2 / 3) / 3, "most_recent": 1 / 3, "most_typical": 2 / 3, "nearest_prompt": 2 / 3}, abs=1e-3
+    )
+
+
+def test_slots_do_not_hide_the_programs_of_a_rendered_step():
+    step = Step("bash", {"command": "cat <path> | wc -l && git add <path>"}, "<output>", "write")
+    assert shown_actions([step], Settings()) == {"cat", "wc", "git add"}
+
+
+def test_errors_are_split_at_the_thirtieth_turn_for_each_task_type(replay):
+    passing, failing = shell("pytest"), shell("pytest", "1 failed", 1)
+    report = replay([session("long", *[passing] * 29, failing, failing, passing), session("short", READ)])
+
+    assert msgspec.structs.astuple(report.errors["code"]) == (Errors(1, 30, 1), Errors(1, 2, 1))
+    assert msgspec.structs.astuple(report.errors["file"]) == (Errors(1, 1, 0), Errors())
+
+
+def test_a_long_replay_refreshes_less_and_less_often(replay):
+    report = replay([session(f"s{number}", READ) for number in range(120)])
+    assert report.sessions == 120
+    assert 50 < report.refreshes < 85

@@ -1,0 +1,82 @@
+"""The command that replays transcripts to show what warmstart would have offered them."""
+
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warmstart_schemas.keys import DEFAULT_NAMESPACE
+from warmstart_schemas.settings import Settings
+from warmstart_worker.cli.learning import SettingsFile
+from warmstart_worker.cli.options import Json, UnusedNamespace, UnusedUrl
+from warmstart_worker.cli.output import console, counted, note, print_json, progress_bars, say, table
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.evaluation.history import History
+from warmstart_worker.evaluation.replay import Replay
+from warmstart_worker.evaluation.report import Report
+from warmstart_worker.evaluation.tables import headline, sections
+from warmstart_worker.operations.settings import read_settings
+from warmstart_worker.operations.sources import Sources
+from warmstart_worker.sandbox import sandbox
+
+_LESSONS_PRINTED = 5
+
+
+def evaluate(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="One fleet's files or folders; `-` is stdin.")],
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report with plots there.")] = None,
+    settings_file: SettingsFile = None,
+    as_json: Json = False,
+    _url: UnusedUrl = None,
+    _namespace: UnusedNamespace = None,
+) -> None:
+    """Replay your transcripts, learning only from the past, and report what briefings and hints would have covered.
+
+    It runs on a throwaway server and keeps nothing. Exits with 1 if anything had to be skipped.
+    """
+    settings = read_settings(settings_file) if settings_file else Settings()
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise RefusedError(f"--html takes a file in a folder that exists, which {html} is not.")
+    report = replay_files(paths, settings)
+    (print_json if as_json else _print_report)(report)
+    if html:
+        from warmstart_worker.evaluation.page import render_page  # slow to import
+
+        html.write_text(render_page(report), encoding="utf-8")
+        note(f"Wrote {html}.")
+    if report.skipped:
+        note(f"Skipped {counted(report.skipped, 'part')} that could not be read or learnt, listed above.", "yellow")
+        raise typer.Exit(1)
+
+
+def replay_files(paths: Sequence[Path], settings: Settings) -> Report:
+    sources, skipped = Sources(paths), 0
+    with sandbox(DEFAULT_NAMESPACE) as box, tempfile.TemporaryFile(dir=box.folder) as store, progress_bars() as bars:
+        history = History(store, settings)
+        reading = bars.add_task("Reading", total=sources.total_bytes() or None)
+        for problem in history.read(sources, partial(bars.advance, reading)):
+            note(problem, "yellow")
+            skipped += 1
+        replay = Replay(box, history, settings)
+        report = replay.run(partial(bars.advance, bars.add_task("Replaying", total=len(replay.timeline.moments))))
+    for cause in replay.problems:
+        note(cause, "yellow")
+    if not report.sessions:
+        raise RefusedError("No sessions were found there.")
+    report.skipped = skipped + len(replay.problems)
+    return report
+
+
+def _print_report(report: Report) -> None:
+    say(headline(report), "bold")
+    for section in sections(report):
+        say(f"\n{section.title}", "bold")
+        if section.summary:
+            say(section.summary)
+        if rows := section.rows[:_LESSONS_PRINTED] if section.name == "lessons" else section.rows:
+            console().print(table(section.headings, rows))
+    say(f"\n{report.caveat}", "yellow")
+    say(f"What is served was refreshed {counted(report.refreshes, 'time')}. --html and --json give the method.", "dim")

@@ -1,0 +1,127 @@
+"""What a replay found. Its only text from transcripts is task types and lessons, as briefings would serve them."""
+
+from msgspec import Struct, field
+
+EARLY_TURNS = 30
+
+CAVEAT = (
+    "Coverage is a ceiling, not a measured gain. These sessions never saw a briefing, so a replay cannot tell whether "
+    "an agent would have heeded one, and a hint comes only after its call has failed. "
+    "To measure a gain, deploy with a holdout and read `warmstart lift`."
+)
+METHOD = (
+    "Sessions are replayed by their own times where they have them, else in input order. Each is briefed from its "
+    "first prompt, with only what was learnt before it or any of its parents, subagents and forks first appeared.",
+    "What is served is refreshed after every session at first, then each time their number has grown by 4%, and at "
+    "least every 100. A deployment refreshes sooner.",
+    "A failed call is covered when a lesson in the briefing, or else a hint, matches its error. Its detour is the "
+    "calls between it and the next success of the same tool or program, if that comes within 12 calls.",
+    "Fit is the overlap (F1) between the actions in the served steps and those of the session's successful calls, for "
+    "sessions that did not fail. A baseline picks one of the latest 600 usable sessions, whose steps are chosen and "
+    "rendered as a template's are.",
+    "Tokens are estimates from the text, with long results cut to head and tail. Each is counted once, although a "
+    "model reads it again on every later turn.",
+)
+BASELINES = {
+    "arbitrary": "an arbitrary session",
+    "most_recent": "the most recent session",
+    "most_typical": "the most typical session",
+    "nearest_prompt": "the nearest prompt's session",
+}
+
+
+class Cost(Struct):
+    """Some calls, and the tokens of their arguments and results."""
+
+    calls: int = 0
+    tokens: int = 0
+
+    def add(self, tokens: int) -> None:
+        self.calls += 1
+        self.tokens += tokens
+
+
+class Coverage(Struct):
+    """The first three split the failed calls. `detours` are the other calls made in getting past a covered one."""
+
+    by_briefing: Cost = field(default_factory=Cost)
+    by_hint_only: Cost = field(default_factory=Cost)
+    uncovered: Cost = field(default_factory=Cost)
+    detours: Cost = field(default_factory=Cost)
+
+    @property
+    def covered(self) -> int:
+        return self.by_briefing.calls + self.by_hint_only.calls
+
+    @property
+    def failed(self) -> int:
+        return self.covered + self.uncovered.calls
+
+
+class Injected(Struct):
+    """What serving would have added to the sessions."""
+
+    briefings: int = 0
+    briefing_tokens: int = 0
+    largest_briefing: int = 0
+    hints: int = 0
+    hint_tokens: int = 0
+
+
+class Fit(Struct):
+    """Mean fit over `sessions`. With none, there are no figures."""
+
+    sessions: int = 0
+    warmstart: float | None = None
+    baselines: dict[str, float] = {}
+
+
+class Errors(Struct):
+    """Calls in a span of turns, and the sessions that made any."""
+
+    sessions: int = 0
+    calls: int = 0
+    failed: int = 0
+
+
+class ErrorsByTurn(Struct):
+    """`early` is the first 30 model turns."""
+
+    early: Errors = field(default_factory=Errors)
+    later: Errors = field(default_factory=Errors)
+
+
+class Covering(Struct):
+    """A lesson as it was last served, and how many failed calls it covered."""
+
+    tool: str
+    error: str
+    advice: str
+    calls: int
+
+
+class Point(Struct, frozen=True):
+    """Running totals of failed calls, part of the way through the replay."""
+
+    sessions: int
+    failed: int
+    covered: int
+    by_briefing: int
+
+
+class Report(Struct):
+    """`related` counts the sessions that were a parent, subagent or fork of an earlier one."""
+
+    sessions: int = 0
+    related: int = 0
+    all_calls: Cost = field(default_factory=Cost)
+    coverage: Coverage = field(default_factory=Coverage)
+    lessons: list[Covering] = []
+    fit: Fit = field(default_factory=Fit)
+    injected: Injected = field(default_factory=Injected)
+    errors: dict[str, ErrorsByTurn] = {}
+    curve: list[Point] = []
+    refreshes: int = 0
+    skipped: int = 0
+    caveat: str = CAVEAT
+    method: tuple[str, ...] = METHOD

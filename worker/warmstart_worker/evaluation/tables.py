@@ -1,0 +1,102 @@
+"""A report in words and tables, for both the terminal and the page."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from warmstart_worker.cli.output import counted
+from warmstart_worker.evaluation.report import BASELINES, EARLY_TURNS, Cost, Errors, Report
+
+
+class Section(NamedTuple):
+    """`headings` are marked as `cli.output.table` takes them."""
+
+    name: str
+    title: str
+    summary: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else "-"
+
+
+def headline(report: Report) -> str:
+    related = f" ({report.related:,} related to an earlier one)" if report.related else ""
+    calls = counted(report.all_calls.calls, "call")
+    return f"Replayed {counted(report.sessions, 'session')}{related} with {calls}, learning only from the past."
+
+
+def fits(report: Report) -> dict[str, float]:
+    if report.fit.warmstart is None:
+        return {}
+    return {"warmstart": report.fit.warmstart} | {BASELINES[name]: fit for name, fit in report.fit.baselines.items()}
+
+
+def sections(report: Report) -> list[Section]:
+    return [_coverage(report), _lessons(report), _fit(report), _injected(report), _errors(report)]
+
+
+def _coverage(report: Report) -> Section:
+    coverage, total = report.coverage, report.all_calls
+
+    def row(name: str, cost: Cost) -> list[str]:
+        shares = share(cost.calls, total.calls), share(cost.tokens, total.tokens)
+        return [name, f"{cost.calls:,}", shares[0], f"{cost.tokens:,}", shares[1]]
+
+    summary = (
+        f"{coverage.covered:,} of {counted(coverage.failed, 'failed call')} "
+        f"({share(coverage.covered, coverage.failed)}) met an error that had already been learnt."
+    )
+    rows = [
+        row("failed, covered by the briefing", coverage.by_briefing),
+        row("failed, covered by a hint only", coverage.by_hint_only),
+        row("detours after those", coverage.detours),
+        row("failed, not covered", coverage.uncovered),
+    ]
+    headings = ["~", ">calls", ">of all", ">tokens", ">of all"]
+    if not coverage.failed:
+        summary, rows = "No call failed.", []
+    return Section("coverage", "Failed calls already covered", summary, headings, rows)
+
+
+def _lessons(report: Report) -> Section:
+    rows = [(f"{one.calls:,}", f"{one.tool}: {one.error}", one.advice) for one in report.lessons]
+    summary = "" if rows else "None. A lesson needs the same error in three unrelated sessions before the one it helps."
+    return Section("lessons", "Lessons that covered most", summary, [">calls", "~error", "~advice"], rows)
+
+
+def _fit(report: Report) -> Section:
+    summary = (
+        f"Overlap between the steps served and what the session then did, from 0 to 1, over "
+        f"{counted(report.fit.sessions, 'session')} that did not fail."
+        if report.fit.sessions
+        else "Nothing to measure: it takes two unrelated sessions that made calls and did not fail."
+    )
+    rows = [(name, f"{fit:.2f}") for name, fit in fits(report).items()]
+    return Section("fit", "Template fit", summary, ["~steps from", ">fit"], rows)
+
+
+def _injected(report: Report) -> Section:
+    injected = report.injected
+    kinds = ("briefings", injected.briefings, injected.briefing_tokens), ("hints", injected.hints, injected.hint_tokens)
+    rows = [(name, f"{times:,}", f"{tokens:,}", f"{tokens / (times or 1):,.0f}") for name, times, tokens in kinds]
+    tokens = injected.briefing_tokens + injected.hint_tokens
+    summary = (
+        f"{counted(tokens, 'token')} in all, which is {share(tokens, report.all_calls.tokens)} of those in the "
+        f"sessions' own calls and results. The largest briefing took {injected.largest_briefing:,}."
+        if tokens
+        else "None."
+    )
+    headings = ["", ">served", ">tokens", ">each"]
+    return Section("injected", "Tokens injected", summary, headings, rows if tokens else [])
+
+
+def _errors(report: Report) -> Section:
+    def cells(span: Errors) -> tuple[str, ...]:
+        return f"{span.sessions:,}", f"{span.calls:,}", share(span.failed, span.calls)
+
+    rows = [(kind, *cells(errors.early), *cells(errors.later)) for kind, errors in report.errors.items()]
+    headings = ["type", ">sessions", ">early calls", ">failed", ">long sessions", ">later calls", ">failed"]
+    summary = "Only long sessions have later turns, so the two rates are of different sessions."
+    return Section("errors", f"Error rate in the first {EARLY_TURNS} turns and later", summary, headings, rows)
