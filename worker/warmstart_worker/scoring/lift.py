@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -21,6 +21,14 @@ _MOST_TOKENS = 10**8
 
 LiftVerdict = Literal["helps", "hurts", "undecided"]
 _Stratum = Mapping[str, int]
+
+
+class Moments(NamedTuple):
+    """The sums of one measure over one arm's sessions."""
+
+    n: int = 0
+    sum: int = 0
+    squares: int = 0
 
 
 class Measure(Struct, frozen=True):
@@ -69,10 +77,15 @@ def arm_counts(digest: Digest, served: BriefingServed) -> dict[str, int]:
         values |= {"failed_calls": work.failed_calls, "calls": work.calls, "tokens": tokens}
     counts = {"assigned": 1}
     for name, value in values.items():
-        counts |= {f"{name}.n": 1, f"{name}.sum": value, f"{name}.squares": round(value**2 / _UNITS[name] ** 2)}
+        counts |= {f"{name}.n": 1, f"{name}.sum": value, f"{name}.squares": square_of(name, value)}
     # A type named at the start cannot have been changed by the briefing, so it is preferred.
     task_type = served.task_type or (digest.task_type if work else "unknown")
     return {f"{served.epoch}|{served.holdout:g}|{task_type}|{served.arm}.{name}": n for name, n in counts.items()}
+
+
+def square_of(name: str, value: int) -> int:
+    """Rounded up, because rounding down would hide the variance of small or similar values."""
+    return -(-value * value // (_UNITS[name] * _UNITS[name]))
 
 
 def lift_of(counters: Mapping[str, int], epoch: int, paused: bool = False) -> Lift:
@@ -94,7 +107,7 @@ def lift_of(counters: Mapping[str, int], epoch: int, paused: bool = False) -> Li
 
 
 def _compare(strata: Sequence[_Stratum], alpha: float) -> Comparison:
-    measures = {name: _measure(strata, name, alpha) for name in _UNITS}
+    measures = {name: measure_of(name, [_arms(one, name) for one in strata], alpha) for name in _UNITS}
     success = measures["success"]
     served, holdout = _total(strata, "served.assigned"), _total(strata, "holdout.assigned")
     return Comparison(
@@ -110,40 +123,52 @@ def _compare(strata: Sequence[_Stratum], alpha: float) -> Comparison:
     )
 
 
-def _measure(strata: Sequence[_Stratum], name: str, alpha: float) -> Measure:
-    """Sessions are compared only with those that started under the same holdout share.
+def _arms(stratum: _Stratum, name: str) -> tuple[Moments, Moments]:
+    served, held = (
+        Moments(*(stratum[f"{arm}.{name}.{part}"] for part in Moments._fields)) for arm in ("served", "holdout")
+    )
+    return served, held
+
+
+def measure_of(name: str, strata: Iterable[Sequence[Moments]], alpha: float) -> Measure:
+    """Each stratum is the served and the held-out sessions that started under one holdout share.
 
     Pooling across a change of share would mistake a drift in the fleet for an effect.
     """
-    sessions = [_total(strata, f"{arm}.{name}.n") for arm in ("served", "holdout")]
-    sums = [_total(strata, f"{arm}.{name}.sum") for arm in ("served", "holdout")]
-    means = [total / n if n else None for total, n in zip(sums, sessions, strict=True)]
+    n_served = n_held = sum_served = sum_held = compared = 0
     weight = gap = variance = 0.0
-    for stratum in strata:
-        n_served, n_held = stratum[f"served.{name}.n"], stratum[f"holdout.{name}.n"]
-        if n_served and n_held:
-            share = n_served * n_held / (n_served + n_held)
+    for served, held in strata:
+        n_served, sum_served = n_served + served.n, sum_served + served.sum
+        n_held, sum_held = n_held + held.n, sum_held + held.sum
+        if served.n and held.n:
+            share = served.n * held.n / (served.n + held.n)
+            compared += min(served.n, held.n)
             weight += share
-            gap += share * (stratum[f"served.{name}.sum"] / n_served - stratum[f"holdout.{name}.sum"] / n_held)
-            variance += share * _variance(stratum, name)
+            gap += share * (served.sum / served.n - held.sum / held.n)
+            # A success rate's variance is taken as the most it can be, so that the verdict leans on no estimate.
+            variance += share * (0.25 if name == "success" else _variance(served, held, _UNITS[name]))
     difference = gap / weight if weight else None
     low = high = None
-    if difference is not None and (name == "success" or min(sessions) >= _FEWEST_FOR_VARIANCE):
+    if difference is not None and (name == "success" or compared >= _FEWEST_FOR_VARIANCE):
         radius = _radius(variance / weight, weight, alpha)
-        bound = 1.0 if name == "success" else math.inf
-        low, high = max(difference - radius, -bound), min(difference + radius, bound)
-    return Measure(means[0], means[1], sessions[0], sessions[1], difference, low, high)
+        low, high = difference - radius, difference + radius
+        if name == "success":
+            low, high = max(low, -1.0), min(high, 1.0)
+    means = sum_served / n_served if n_served else None, sum_held / n_held if n_held else None
+    return Measure(means[0], means[1], n_served, n_held, difference, low, high)
 
 
-def _variance(stratum: _Stratum, name: str) -> float:
-    """For success, the most that it can be. For a count, that of the more varied arm."""
-    if name == "success":
-        return 0.25
-    variances = []
-    for arm in ("served", "holdout"):
-        n, total, squares = (stratum[f"{arm}.{name}.{part}"] for part in ("n", "sum", "squares"))
-        variances.append(squares * _UNITS[name] ** 2 / n - (total / n) ** 2)
-    return max(0.0, *variances)
+def _variance(served: Moments, held: Moments, unit: int) -> float:
+    """That of the more varied arm, since the smaller one has often not yet met the rare, very long session.
+
+    One more session that differs by a unit is allowed for: arms that have not varied so far still may.
+    """
+    scale = unit * unit
+    return scale / min(served.n, held.n) + max(
+        served.squares * scale / served.n - (served.sum / served.n) ** 2,
+        held.squares * scale / held.n - (held.sum / held.n) ** 2,
+        0.0,
+    )
 
 
 def _radius(variance: float, sessions: float, alpha: float) -> float:
