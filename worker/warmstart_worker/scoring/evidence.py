@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warmstart_worker.scoring.contribution import Trial
@@ -11,6 +11,7 @@ DAY = 86_400
 HALF_LIFE_DAYS = 30
 # Counted in the template's own trials, so that a busy fleet notices a change in hours and a quiet one forgets nothing.
 HALF_LIFE_TRIALS = 300
+_KEPT_PER_TRIAL = math.pow(0.5, 1 / HALF_LIFE_TRIALS)
 
 _PRIOR_SESSIONS = 4
 # Source sessions chose their own steps, so however many there are, a few dozen trials can outweigh them.
@@ -47,19 +48,31 @@ def recency(at: float, now: float) -> float:
 
 def records_of(trials: Iterable[Trial], now: float) -> dict[str, Record]:
     """Sums trials, which come newest first, for each template."""
-    records: dict[str, Record] = defaultdict(Record)
+    by_template: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:
-        record = records[trial.template_id]
-        weight = recency(trial.at, now) * 0.5 ** (record.trials / HALF_LIFE_TRIALS)
-        record.trials += 1
+        by_template[trial.template_id].append(trial)
+    return {template_id: _record_of(own, now) for template_id, own in by_template.items()}
+
+
+def _record_of(trials: Sequence[Trial], now: float) -> Record:
+    successes = failures = last_success = 0.0
+    kept = freshness = 1.0
+    day_start = day_end = math.nan
+    for trial in trials:
+        at = trial.at
+        # Every refresh reads up to 20,000 trials, and most share a day with the one before.
+        if not day_start <= at < day_end:
+            day_start, freshness = at // DAY * DAY, recency(at, now)
+            day_end = day_start + DAY
         if trial.succeeded:
-            record.successes += weight
-            record.last_success = max(record.last_success, trial.at)
+            successes += freshness * kept
+            if at > last_success:
+                last_success = at
         else:
-            record.failures += weight
-        if trial.rival_id:
-            record.rivals[trial.rival_id] += 1
-    return dict(records)
+            failures += freshness * kept
+        kept *= _KEPT_PER_TRIAL
+    rivals = Counter([trial.rival_id for trial in trials if trial.rival_id])
+    return Record(successes, failures, len(trials), last_success, rivals)
 
 
 def belief_in(
