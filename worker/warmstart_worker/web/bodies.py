@@ -1,8 +1,9 @@
 """Reads request bodies within limits, however they are framed or compressed."""
 
+import json
 import zlib
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 import anyio
@@ -11,6 +12,7 @@ from anyio.to_thread import run_sync
 from starlette.requests import ClientDisconnect, Request
 
 from warmstart.formats.values import parse_json
+from warmstart.scrubbing.text import well_formed
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
 from warmstart_schemas.wire import cause_of
 from warmstart_worker.web.problems import RequestError
@@ -54,12 +56,14 @@ def decode(body: bytearray, kind: type[T]) -> T:
     """Takes lone surrogates and NaN, which JavaScript and Python write, and bytes that are not UTF-8."""
     try:
         value = parse_json(body.decode("utf-8-sig", errors="replace"))
+        with suppress(UnicodeError):
+            return msgspec.convert(value, kind)
+        # The client mends surrogates in what it is given, but msgspec trips on one in a key or a word.
+        return msgspec.convert(parse_json(well_formed(json.dumps(value, ensure_ascii=False))), kind)
+    except msgspec.ValidationError as error:
+        raise RequestError(422, "invalid_request", f"The body is not as documented: {cause_of(error)}.") from None
     except (ValueError, RecursionError) as error:
         raise RequestError(400, "invalid_json", f"The body cannot be read: {cause_of(error)}.") from None
-    try:
-        return msgspec.convert(value, kind)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise RequestError(422, "invalid_request", f"The body is not as documented: {cause_of(error)}.") from None
 
 
 async def _pieces(request: Request, limit: int) -> AsyncIterator[bytes]:

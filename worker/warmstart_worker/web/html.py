@@ -16,6 +16,7 @@ from warmstart_worker.scoring.sample import iso_time
 from warmstart_worker.web.problems import RequestError
 
 _SLOT = re.compile(r"(<[A-Za-z_][\w .-]{0,40}>)")
+_CODE = re.compile(r"`([^`]+)`")
 
 
 def render(name: str, **context: object) -> HTMLResponse:
@@ -67,5 +68,6 @@ _environment.filters |= {
     "iso": iso_time,
     "json": lambda value: json.dumps(value, ensure_ascii=False),
     "size": _size,
+    "split_at_code": _CODE.split,
     "split_at_slots": _SLOT.split,
 }

@@ -66,7 +66,7 @@ def trend(times: Sequence[float], met: Sequence[int], sessions: Sequence[int]) -
         Bar(None if share is None else _height(share, top), f"{_moment(at)} UTC: {some:,} of {every:,} sessions")
         for at, share, some, every in zip(times, shares, met, sessions, strict=False)
     ]
-    form = "%d %b" if times[-1] - times[0] > DAY else "%H:%M"
+    form = "%d %b" if times[-1] - times[0] > DAY else "%H:%M UTC"
     return Bars(bars, top, sum(met), _moment(times[0], form), _moment(times[-1], form))
 
 

@@ -33,7 +33,7 @@ def serve(url: str | None, host: str = "127.0.0.1", port: int = DEFAULT_PORT) ->
     logging.getLogger("uvicorn").setLevel(logging.WARNING)
     address, tokens = address_of(url), read_tokens(os.environ)
     with _listener(host, port, tokens) as listener, _returning_on_signals():
-        if address.embedded:
+        if address.embedded and not _is_listening(address.socket or ""):
             ensure_embedded()
         backend = Backend(address, url)
         if backend.answers():
@@ -73,6 +73,13 @@ def _listener(host: str, port: int, tokens: Tokens) -> socket.socket:
     # Connections inherit this. Without it, each answer on a kept-alive connection waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _is_listening(path: str) -> bool:
+    """True of a stalled server too, which `ensure_embedded` would wait for."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        return probe.connect_ex(path) == 0
 
 
 @contextmanager

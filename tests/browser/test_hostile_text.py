@@ -1,0 +1,123 @@
+"""Text from transcripts stays text, and other pages get nothing."""
+
+import json
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.pipeline.harness import learn, settled
+from tests.sessions import RECOVERY, session, shell
+from tests.web.site import API, teach
+from warmstart_schemas.items import Lesson, Step, Template
+from warmstart_schemas.settings import Settings
+from warmstart_schemas.view import View
+from warmstart_worker.index.dead_letters import bury
+from warmstart_worker.index.fleet import Fleet
+from warmstart_worker.index.streams import Entry
+from warmstart_worker.index.views import read_view
+from warmstart_worker.operations import curation
+from warmstart_worker.operations.settings import apply_settings
+from warmstart_worker.web import pages
+
+TAG = "<script>planted()</script>"
+# It breaks out of an attribute in either quotes, and out of the elements that hold raw text.
+PLANT = f"""{TAG}'"></textarea></title></svg><img src=x onerror=planted()>"""
+
+
+@pytest.fixture
+def page(address, open_page):
+    """The content security policy is off, so that escaping alone is under test."""
+    return open_page(address, bypass_csp=True)
+
+
+def text_of(page, path=None):
+    """The page's text, after checking that nothing planted became an element."""
+    if path:
+        assert page.goto(path).status in (200, 409)
+    assert page.locator("script, [onerror], main img").count() == 0
+    return page.locator("body").text_content()
+
+
+@pytest.mark.parametrize("verbatim", [False, True])
+def test_tags_planted_in_sessions_stay_text_on_every_page(page, space, verbatim):
+    apply_settings(space, Settings(verbatim=verbatim))
+    calls = [
+        ("get_note", {"title": PLANT, PLANT: 1}, PLANT),
+        (PLANT, {"id": PLANT}, f"Error: {PLANT}"),
+        (PLANT, {"id": "other"}, "fine"),
+        shell("make", f"Error: {PLANT} is not installed", 1),
+        *RECOVERY,
+    ]
+    learn(space, *(settled(f"{number}{PLANT}", *calls, prompt=PLANT) for number in range(3)))
+    template = curation.create(space, f"0{PLANT}", PLANT, PLANT)
+    bury(space, Entry("1-1", {b"json": json.dumps({"session_id": PLANT}).encode()}), PLANT)
+    curation.pause(space, f"paused {PLANT}")
+    Fleet(space.server).set_halted(f"halted {PLANT}")
+    Fleet(space.server).beat(f"work {TAG} 1", 600)
+
+    assert text_of(page, "/").count(TAG) == 3
+    text_of(page, "/ns/default")
+    card = page.locator(f"#item-{template.id}")
+    assert card.locator(".name strong").text_content() == PLANT
+    assert f"1{PLANT}" in card.locator(".chip").all_text_contents()
+    assert (TAG in card.locator(".steps").text_content()) == verbatim
+    assert f"1{PLANT}" in text_of(page, "/ns/default/lessons")
+    text_of(page, "/ns/default/dead")
+    assert page.locator("td.wraps").all_text_contents() == [PLANT, PLANT]
+    for item in (template, read_view(space).lessons[0]):
+        assert "Delete this" in text_of(page, f"/ns/default/confirm-delete?item={item.id}")
+    assert TAG in text_of(page, f"/ns/default/confirm-delete?item={quote('no' + PLANT)}")
+    for tab in ("", "/try"):
+        text_of(page, f"/ns/default{tab}?" + "&".join(f"{key}={quote(PLANT)}" for key in ("type", "done", "page")))
+
+    page.get_by_label("Prompt").fill(PLANT)
+    page.get_by_label("Tools").fill(f"get_note bash {PLANT}")
+    page.get_by_role("button", name="Show the briefing").click()
+    assert (TAG in page.locator("#briefing").text_content()) == verbatim
+    assert page.locator("textarea").input_value() == PLANT
+    text_of(page)
+
+
+def test_tags_stay_text_even_in_fields_that_mining_keeps_them_out_of(page, space, monkeypatch):
+    teach(space)
+    step = Step(PLANT, {PLANT: [PLANT]}, PLANT, "write")
+    template = Template(
+        id="0" * 12, name="t", description="", task_type=PLANT, steps=[step], created_at="2026-01-01T00:00:00Z"
+    )
+    lesson = Lesson(id="1" * 12, tool=PLANT, error=PLANT, advice=f"{PLANT} `{PLANT}`", kind="avoid")
+    monkeypatch.setattr(pages, "templates_of", lambda _: [template])
+    monkeypatch.setattr(pages, "read_view", lambda _: View(lessons=(lesson,)))
+    assert text_of(page, "/ns/default").count(TAG) == 5
+    assert text_of(page, "/ns/default/lessons").count(TAG) == 4
+
+
+def test_another_page_cannot_read_frame_or_post(browser, address, space, tmp_path):
+    teach(space)
+    item_id, last_event = curation.templates_of(space)[0].id, space.events.last_id()
+    (tmp_path / "index.html").write_text(
+        f'<iframe src="{address}/ns/default"></iframe><a href="{address}/">A link</a>'
+        f'<form method="post" action="{address}/ns/default/delete"><button name="item" value="{item_id}">Go</button>'
+    )
+    fetched = "([url, options]) => fetch(url, options).then(answer => answer.text(), () => '')"
+    post = {"method": "POST", "body": json.dumps(session("s", *RECOVERY))}
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as other, browser.new_page() as page:
+        threading.Thread(target=other.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            page.goto(f"http://127.0.0.1:{other.server_port}")
+            assert page.frames[1].locator(".brand").count() == 0
+            assert page.evaluate(fetched, [f"{address}/metrics", {}]) == ""
+            for options in ({"mode": "no-cors"}, {"headers": {"Content-Type": "application/json"}}):
+                assert page.evaluate(fetched, [f"{address}{API}/settle", post | options]) == ""
+            page.get_by_role("button").click()
+            expect(page.get_by_text("cross_origin")).to_be_visible()
+            page.goto(f"http://127.0.0.1:{other.server_port}")
+            page.get_by_role("link").click()
+            expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+        finally:
+            other.shutdown()
+    assert (space.policy().deleted, space.events.last_id()) == (set(), last_event)
