@@ -1,4 +1,4 @@
 dispatch: warmstart dispatch
 work: warmstart work
 clock: warmstart clock
-serve: warmstart serve --port $PORT
+serve: warmstart serve

@@ -5,9 +5,10 @@ RUN python -m venv /opt/warmstart && /opt/warmstart/bin/pip install --no-cache-d
 
 FROM python:3.11-slim
 COPY --from=build /opt/warmstart /opt/warmstart
-# Nothing is written outside /tmp, so the root file system can be read-only.
+# `serve` spools here while the server is away. All else goes to /tmp, so the root file system can be read-only.
+RUN install -d -o 10001 -g 10001 /var/lib/warmstart
 ENV PATH=/opt/warmstart/bin:$PATH \
-    WARMSTART_HOME=/tmp/warmstart \
+    WARMSTART_HOME=/var/lib/warmstart \
     WARMSTART_LIVENESS_FILE=/tmp/alive
 # A number, because Kubernetes cannot tell that a name is not root.
 USER 10001:10001

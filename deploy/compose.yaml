@@ -52,6 +52,11 @@ services:
     <<: *process
     command: [serve, --host, 0.0.0.0, --port, "8734"]
     ports: ["127.0.0.1:8734:8734"]
+    environment:
+      WARMSTART_TOKENS_FILE: /etc/warmstart/tokens.toml
+    volumes:
+      - spool:/var/lib/warmstart
+      - ./secrets/tokens.toml:/etc/warmstart/tokens.toml:ro
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8734/healthz', timeout=10)"]
       interval: 30s
@@ -60,3 +65,4 @@ services:
 
 volumes:
   data:
+  spool:
