@@ -17,6 +17,7 @@ from warmstart_worker import servers
 from warmstart_worker.demo import SAMPLES
 from warmstart_worker.demo.secret import PlantedSecret
 from warmstart_worker.demo.story import NEW_SAMPLE_PROMPT, Demo
+from warmstart_worker.operations.exports import export_lines
 from warmstart_worker.operations.sources import Sources
 from warmstart_worker.pipeline.work import Worker
 from warmstart_worker.sandbox import sandbox
@@ -75,9 +76,9 @@ def test_given_transcripts_are_learnt_and_a_bad_line_is_reported(tmp_path):
     assert "pip install pytz" in story["hint"]["lessons"][0]["advice"]
 
 
-def test_an_export_is_accepted(server, space, tmp_path):
+def test_an_export_is_accepted(space, tmp_path):
     learn(space, settled("one", READ))
-    run("export", "--url", server.url, "--output", tmp_path / "export.jsonl")
+    (tmp_path / "export.jsonl").write_bytes(b"".join(export_lines(space)))
 
     assert run_json("demo", tmp_path / "export.jsonl")["briefing"]["template"]["sources"] == ["one"]
 
@@ -87,10 +88,12 @@ def test_an_empty_folder_is_refused(tmp_path):
     assert (done.returncode, done.stderr.strip()) == (1, "No sessions were found there.")
 
 
-@pytest.mark.parametrize("stop", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
-def test_the_dashboard_is_served_until_a_signal_and_no_process_is_left(stop):
+@pytest.mark.parametrize("signalled", ["with Ctrl-C, on the samples", "alone, on a file"])
+def test_the_dashboard_is_served_until_a_signal_and_no_process_is_left(signalled, tmp_path):
+    ctrl_c = "Ctrl-C" in signalled
+    paths = [] if ctrl_c else [write_sessions(tmp_path / "mine.jsonl", [session("one", READ)])]
     port = free_port()
-    command = [WARMSTART, "demo", "--serve", "--port", str(port)]
+    command = [WARMSTART, "demo", *paths, "--serve", "--port", str(port)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True)
 
     def page():
@@ -101,7 +104,10 @@ def test_the_dashboard_is_served_until_a_signal_and_no_process_is_left(stop):
 
     try:
         assert "default" in wait_until(page)
-        stop(process.pid)
+        if ctrl_c:
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            process.terminate()
         assert b"Traceback" not in process.communicate(timeout=60)[1]
         assert process.returncode == 0
         with pytest.raises(ProcessLookupError):

@@ -47,11 +47,13 @@ def sandbox(namespace: str) -> Iterator[Sandbox]:
 @contextmanager
 def _own_environment(home: str) -> Iterator[None]:
     theirs = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("WARMSTART_")}
-    os.environ["WARMSTART_HOME"] = home
+    ours = {"WARMSTART_HOME": home, "WARMSTART_LOG_LEVEL": theirs.get("WARMSTART_LOG_LEVEL", "warning")}
+    os.environ.update(ours)
     try:
         yield
     finally:
-        del os.environ["WARMSTART_HOME"]
+        for name in ours:
+            del os.environ[name]
         os.environ.update(theirs)
 
 
