@@ -1,6 +1,7 @@
 """Renders pages. Every value is escaped, and no template or filter marks one as safe."""
 
 import json
+import math
 import re
 import time
 from datetime import datetime
@@ -45,7 +46,7 @@ def _ago(moment: float | str | None) -> str:
 
 
 def _size(size: int) -> str:
-    return f"{size / MEGABYTE:,.0f} MB" if size >= MEGABYTE else f"{size / 1024:,.1f} kB"
+    return f"{size / MEGABYTE:,.0f} MB" if size >= MEGABYTE else f"{math.ceil(size / 1024):,} kB"
 
 
 def _figure(value: float | None, form: str = ",.0f") -> str:
