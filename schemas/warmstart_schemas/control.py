@@ -5,11 +5,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from warmstart_schemas.drafts import DraftStep
-from warmstart_schemas.events import Count, ItemId, Name, TaskType, Timestamp
+from warmstart_schemas.events import Count, ItemId, Name, TaskType, Timestamp, spelt
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import Version
 
-Tombstone = Annotated[str, Meta(pattern=r"^[0-9a-f]{20}$", description="A hash of the id, never the id.")]
+Tombstone = Annotated[str, spelt("[0-9a-f]{20}"), Meta(description="A hash of the id, never the id.")]
 
 
 class _Control(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="type"):

@@ -7,9 +7,15 @@ from msgspec import Meta, Struct
 from warmstart_schemas.limits import MAX_CALLS, MAX_NAME_CHARS
 from warmstart_schemas.terms import Arm, Effect, Outcome, Reason, Status, ToolClass, Verdict, Version
 
+
+def spelt(pattern: str) -> Meta:
+    """Text that matches whole. Python's `$` would let a final newline through."""
+    return Meta(pattern=f"^{pattern}\\Z")
+
+
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
-TaskType = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.-]*$", max_length=64)]
-ItemId = Annotated[str, Meta(pattern=r"^[0-9a-f]{12}$", description="The id of a template or a lesson.")]
+TaskType = Annotated[str, spelt("[A-Za-z][A-Za-z0-9_.-]{0,63}")]
+ItemId = Annotated[str, spelt("[0-9a-f]{12}"), Meta(description="The id of a template or a lesson.")]
 Count = Annotated[int, Meta(ge=0, le=10**10)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 # The upper bound catches milliseconds given for seconds.

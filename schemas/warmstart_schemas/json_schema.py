@@ -26,7 +26,8 @@ def schema_files() -> dict[str, str]:
     """The text of each file, by its name."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
-        f"{name}.json": json.dumps(dialect | msgspec.json.schema(kind), indent=2) + "\n"
+        # JSON Schema's patterns spell the end of the text `$`.
+        f"{name}.json": json.dumps(dialect | msgspec.json.schema(kind), indent=2).replace(r'\\Z"', '$"') + "\n"
         for name, kind in _SCHEMAS.items()
     }
 

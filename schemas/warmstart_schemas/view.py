@@ -71,3 +71,5 @@ class View(Struct, frozen=True, kw_only=True):
     lesson_actions: tuple[int, ...] = ()
     examples: tuple[Example, ...] = ()
     prompts: PromptIndex = PromptIndex()
+    has_trials: bool = False
+    """Whether served sessions report outcomes. Without them, trying a less likely template would teach nothing."""

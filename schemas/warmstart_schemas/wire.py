@@ -1,15 +1,17 @@
 """How events travel in a stream entry, and how other structs are packed for storage."""
 
 import json
+import re
 import threading
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
 import zstandard
 
 from warmstart_schemas.events import Event
-from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
+from warmstart_schemas.limits import MAX_EVENT_BYTES, MAX_EVENT_VALUES, MEGABYTE
 
 PLAIN_FIELD = b"json"  # for producers in any language
 PACKED_FIELD = b"zstd"  # the same JSON, compressed against _PRIMER
@@ -22,6 +24,9 @@ _PRIMER = (
     b',"flag":"failed"{"type":"session_settled","version":1,"session_id":"","at":17,"calls":[{"id":"call_","tool":"'
     b'","arguments":{"path":"{"command":""},"result":"","flag":"ok","position":,"turn":}],"user_turns":[""]}'
 )
+
+# Everything up to the next mark that starts a value, passing over strings.
+_UP_TO_A_VALUE = re.compile(rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+"?)*+[\[{,]?', re.DOTALL)
 
 T = TypeVar("T")
 
@@ -45,15 +50,13 @@ _events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 def encode_event(event: Event) -> bytes:
     """The value for PACKED_FIELD."""
-    text = msgspec.json.encode(event)
-    _check_size(len(text))
-    return _codecs.compressor.compress(text)
+    return _codecs.compressor.compress(_within_limits(msgspec.json.encode(event)))
 
 
 def entry_json(fields: Mapping[bytes, bytes]) -> bytes:
     """The JSON in a stream entry, whichever way it was sent."""
     if PACKED_FIELD in fields:
-        return _decompress(fields[PACKED_FIELD])
+        return _within_limits(_decompress(fields[PACKED_FIELD]))
     if PLAIN_FIELD in fields:
         return well_formed(fields[PLAIN_FIELD])
     raise InvalidEventError("the entry has no field named `json`")
@@ -68,7 +71,7 @@ def decode_event(fields: Mapping[bytes, bytes]) -> Event:
 
 def well_formed(text: bytes) -> bytes:
     """The same JSON with lone surrogates and NaN replaced. JavaScript and Python write them; msgspec refuses them."""
-    _check_size(len(text))
+    _within_limits(text)
     try:
         value = json.loads(text.decode("utf-8-sig", errors="replace"), parse_constant=lambda _: None, strict=False)
         return json.dumps(value, ensure_ascii=False).encode(errors="replace")
@@ -105,6 +108,15 @@ def _decompress(packed: bytes) -> bytes:
         raise InvalidEventError("the `zstd` field is corrupt, or unpacks past the size limit") from None
 
 
+def _within_limits(text: bytes) -> bytes:
+    _check_size(len(text))
+    # The quick counts take commas inside strings for values too, so they can only clear a text.
+    suspect = len(text) > MAX_EVENT_VALUES and sum(map(text.count, (b",", b"[", b"{"))) > MAX_EVENT_VALUES
+    if suspect and next(islice(_UP_TO_A_VALUE.finditer(text), MAX_EVENT_VALUES + 2, None), None):
+        raise InvalidEventError(f"the event is over the limit of {MAX_EVENT_VALUES:,} JSON values")
+    return text
+
+
 def _check_size(size: int) -> None:
     if size > MAX_EVENT_BYTES:
-        raise InvalidEventError(f"the event is {size // MEGABYTE} MB; the limit is {MAX_EVENT_BYTES // MEGABYTE} MB")
+        raise InvalidEventError(f"the event is {size:,} bytes, and the limit is {MAX_EVENT_BYTES // MEGABYTE} MB")

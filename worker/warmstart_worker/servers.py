@@ -109,6 +109,7 @@ def _fake_server() -> Iterator[str]:
 
     with TcpFakeServer(("127.0.0.1", 0)) as server:
         server.daemon_threads, server.block_on_close = True, False
+        server.RequestHandlerClass.disable_nagle_algorithm = True  # type: ignore[attr-defined]
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"redis://127.0.0.1:{server.server_address[1]}"

@@ -28,7 +28,11 @@ _CONTENDERS = 24
 _NEAR_BEST = 0.8  # the share of the best fit that a template needs to be tried at all
 _FIT_WORTH = 2.0  # losing a tenth of the best fit costs as much as 20 points of success rate
 
+_SAME_TASK = 0.8  # the similarity at which whatever worked for a prompt is worth a try
+
+Similar = list[tuple[tuple[int, ...], float]]
 Neighbours = list[tuple[Example, float]]
+Contenders = list[tuple[Candidate, float]]
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -84,23 +88,25 @@ class Catalogue:
 
     def best(self, request: Request) -> tuple[Template | None, str]:
         """The template with the best lower bound, whatever the budget, and why."""
-        briefing = self._pick(request, self._neighbours(request.prompt), None).briefing
+        briefing = self._pick(request, self._similar(request.prompt), None).briefing
         return briefing.template, briefing.why
 
     def choose(self, request: Request, fraction: float | None = None) -> Choice:
         """A whole briefing, with the best template or, given a uniform fraction, a sampled one."""
-        neighbours = self._neighbours(request.prompt)
-        choice = self._pick(request, neighbours, fraction)
+        similar = self._similar(request.prompt)
+        choice = self._pick(request, similar, fraction)
         picked = choice.briefing
-        template, lessons = fit_budget(picked.template, self._lessons(request, neighbours), self.view.serving.budget)
+        template, lessons = fit_budget(
+            picked.template, self._lessons(request, self._neighbours(similar)), self.view.serving.budget
+        )
         why = "The best template does not fit the token budget." if picked.template and not template else picked.why
         briefing = Briefing(
             reason="served" if template or lessons else "empty", template=template, lessons=lessons, why=why
         )
         return Choice(briefing, choice.probability, choice.rival_id) if template else Choice(briefing)
 
-    def _pick(self, request: Request, neighbours: Neighbours, fraction: float | None) -> Choice:
-        contenders, why = self._contenders(request, neighbours)
+    def _pick(self, request: Request, similar: Similar, fraction: float | None) -> Choice:
+        contenders, why = self._contenders(request, similar)
         if not contenders:
             return Choice(Briefing(reason="empty", why=why))
         if fraction is None or len(contenders) == 1:
@@ -109,17 +115,15 @@ class Catalogue:
             chosen, probability, rival = _sample(contenders, fraction)
         return Choice(Briefing(reason="served", template=_template(chosen), why=why), probability, rival)
 
-    def _neighbours(self, prompt: str | None) -> Neighbours:
-        if not prompt:
-            return []
-        return [
-            (self.view.examples[number], similarity)
-            for numbers, similarity in self._search.similar(prompt, _SIMILAR_PROMPTS)
-            if similarity >= _SIMILAR_ENOUGH
-            for number in numbers[:_EXAMPLES_PER_PROMPT]
-        ]
+    def _similar(self, prompt: str | None) -> Similar:
+        found = self._search.similar(prompt, _SIMILAR_PROMPTS) if prompt else []
+        return [(numbers, similarity) for numbers, similarity in found if similarity >= _SIMILAR_ENOUGH]
 
-    def _contenders(self, request: Request, neighbours: Neighbours) -> tuple[list[tuple[Candidate, float]], str]:
+    def _neighbours(self, similar: Similar) -> Neighbours:
+        examples = self.view.examples
+        return [(examples[n], similarity) for numbers, similarity in similar for n in numbers[:_EXAMPLES_PER_PROMPT]]
+
+    def _contenders(self, request: Request, similar: Similar) -> tuple[Contenders, str]:
         """The templates worth serving, each with a handicap for fitting the prompt less well, and the reason."""
         eligible = self.servable
         if request.task_type:
@@ -128,13 +132,15 @@ class Catalogue:
             eligible = [candidate for candidate in eligible if request.tools.issuperset(candidate.tools)]
         if not eligible:
             return [], "No template has been learnt for this task type and these tools."
-        voters = [(example, similarity) for example, similarity in neighbours if example.weight][:_VOTERS]
+        voters = [(example, similarity) for example, similarity in self._neighbours(similar) if example.weight][
+            :_VOTERS
+        ]
         pinned = _pinned(eligible)
         if voters:
             fits = self._fits(eligible, voters)
             best, fit = max(fits, key=itemgetter(1))
             if not (pinned := [candidate for candidate in pinned if candidate.task_type == best.task_type]):
-                return _near_best(fits), (
+                return self._with_alternatives(_near_best(fits), eligible, similar), (
                     f"It is close to what {len(voters)} past session(s) with similar prompts did "
                     f"(similarity up to {voters[0][1]:.2f}, best fit {fit:.2f})."
                 )
@@ -144,10 +150,20 @@ class Catalogue:
             return _near_best(self._fits(eligible, [])), "No past prompt is similar, so it is one of the most typical."
         eligible = list(eligible if request.task_type else default_candidates(eligible))
         # The best so far, and those that could yet prove better.
-        hopeful = nlargest(_CONTENDERS, eligible[1:], key=lambda candidate: candidate.mean + 2 * candidate.spread)
+        hopeful = nlargest(_CONTENDERS, eligible[1:], key=_hope)
         return [
             (candidate, 0.0) for candidate in (eligible[0], *hopeful)
         ], "With no prompt to match, it is chosen by score."
+
+    def _with_alternatives(self, near: Contenders, eligible: Sequence[Candidate], similar: Similar) -> Contenders:
+        """Lets outcomes overrule the consensus: a handicap is never more than the doubt left about a template."""
+        if not self.view.has_trials:
+            return near
+        examples = (self.view.examples[n] for numbers, alike in similar if alike >= _SAME_TASK for n in numbers)
+        proposed = {self.view.candidates[one.candidate].id for one in examples if one.weight and one.candidate >= 0}
+        proposed -= {candidate.id for candidate, _ in near}
+        others = nlargest(_CONTENDERS, (candidate for candidate in eligible if candidate.id in proposed), key=_hope)
+        return [(c, min(handicap, c.spread)) for c, handicap in near] + [(c, c.spread) for c in others]
 
     def _fits(self, eligible: Sequence[Candidate], voters: Neighbours) -> list[tuple[Candidate, float]]:
         """How much each likely template overlaps with what the voters did."""
@@ -186,11 +202,15 @@ class Catalogue:
         return [lesson for _, lesson in nlargest(MAX_BRIEFING_LESSONS, ranked, key=itemgetter(0))]
 
 
+def _hope(candidate: Candidate) -> float:
+    return candidate.mean + 2 * candidate.spread
+
+
 def _template(candidate: Candidate) -> Template:
     return msgspec.msgpack.decode(candidate.template, type=Template)
 
 
-def _near_best(fits: Sequence[tuple[Candidate, float]]) -> list[tuple[Candidate, float]]:
+def _near_best(fits: Sequence[tuple[Candidate, float]]) -> Contenders:
     ranked = nlargest(_CONTENDERS, fits, key=itemgetter(1))
     best = ranked[0][1]
     return [(c, _FIT_WORTH * (best - fit) / (best or 1)) for c, fit in ranked if fit >= _NEAR_BEST * best]

@@ -54,12 +54,15 @@ def resolve_address(url: str | None) -> Address:
         return _parse(url)
     except ValueError:
         # The cause would quote part of the URL, which may hold a password.
-        raise ValueError(f"the server's URL is not of the form {_FORMS}") from None
+        raise ValueError(f"the server's URL is not of the form {_FORMS}, with any password percent-encoded") from None
 
 
 def _parse(url: str) -> Address:
     parts = urlsplit(url)
-    query = dict(parse_qsl(parts.query))
+    # An unescaped "/", "#" or "?" in a password would turn part of it into the address, which gets logged.
+    if parts.fragment or (parts.netloc and "@" not in parts.netloc and "@" in parts.path):
+        raise ValueError
+    query = dict(parse_qsl(parts.query, strict_parsing=bool(parts.query)))
     scheme, _, variant = parts.scheme.partition("+")
     if scheme not in ("redis", "rediss", "valkey", "valkeys", "unix") or variant not in ("", "sentinel"):
         raise ValueError

@@ -8,7 +8,18 @@ from typing import Annotated
 import redis
 import typer
 
-from warmstart_worker.cli import curating, learning, reading, repairing, running, watching
+from warmstart_worker.cli import (
+    access,
+    curating,
+    demo,
+    evaluating,
+    learning,
+    reading,
+    repairing,
+    running,
+    serving,
+    watching,
+)
 from warmstart_worker.cli.output import note, say
 from warmstart_worker.errors import BrokenWorkerError, RefusedError
 from warmstart_worker.logs import configure_logs
@@ -26,7 +37,7 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Learn": [learning.learn, learning.inspect, learning.export],
+    "Learn": [demo.demo, learning.learn, learning.inspect, evaluating.evaluate, learning.export],
     "Read": [reading.top, reading.preview, reading.list_templates, reading.lessons, reading.show, watching.lift],
     "Curate": [
         curating.create,
@@ -38,7 +49,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         curating.pause,
         curating.resume,
     ],
-    "Run": [running.up, running.down, running.dispatch, running.work, running.clock],
+    "Run": [running.up, running.down, running.dispatch, running.work, running.clock, serving.serve],
     "Operate": [
         watching.status,
         watching.namespaces,
@@ -52,6 +63,7 @@ for panel, commands in _PANELS.items():
     for command in commands:
         app.command("list" if command is reading.list_templates else None, rich_help_panel=panel)(command)
 app.add_typer(curating.settings_app, name="settings", rich_help_panel="Curate")
+app.add_typer(access.acl_app, name="acl", rich_help_panel="Operate")
 app.add_typer(repairing.dead_app, name="dead", rich_help_panel="Operate")
 
 

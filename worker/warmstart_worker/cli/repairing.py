@@ -1,5 +1,6 @@
 """Commands that recompute the index or deal with dead letters."""
 
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated
@@ -16,6 +17,7 @@ from warmstart_worker.index.status import read_status
 from warmstart_worker.pipeline import rebuild as rebuilding
 from warmstart_worker.pipeline import rescore as rescoring
 from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.jobs import JobQueue
 from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.scoring.sample import iso_time
 
@@ -43,6 +45,7 @@ def rescore(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None
                 f"{name}: rescored {counted(done.sessions, 'session')}, mined {done.remined:,} again, "
                 f"trimmed {counted(done.trimmed, 'event')} from the log."
             )
+    JobQueue(server).sweep(time.time())  # where cron runs this, there is no clock to do it
     if as_json:
         print_json(results)
     elif not results:

@@ -18,7 +18,7 @@ from warmstart_worker.logs import configure_logs, log
 from warmstart_worker.operations.diagnosis import warn_at_start
 from warmstart_worker.pipeline.clock import Clock
 from warmstart_worker.pipeline.dispatch import Dispatcher
-from warmstart_worker.pipeline.pulse import server_error
+from warmstart_worker.pipeline.pulse import server_error, touch_liveness_file
 from warmstart_worker.pipeline.spools import drain_spools
 from warmstart_worker.pipeline.supervisor import supervise
 from warmstart_worker.pipeline.timing import job_seconds, lease_seconds
@@ -101,6 +101,7 @@ def _server_for(role: str, url: str | None) -> Redis:
     lease_seconds(), job_seconds()
     wait = 0.1
     while True:
+        touch_liveness_file()
         try:
             server = open_server(url)
             warn_at_start(server, role)

@@ -10,7 +10,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError
 from redis.retry import Retry
-from redis.sentinel import Sentinel
+from redis.sentinel import MasterNotFoundError, Sentinel
 
 from warmstart.transport.address import Address
 from warmstart_schemas.keys import NOTHING
@@ -21,6 +21,16 @@ Word = str | bytes | int | float
 
 _SOCKET_SECONDS = 30
 _SENTINEL_SECONDS = 1
+
+
+class _Sentinels(Sentinel):
+    def discover_master(self, service_name: str) -> Any:
+        try:
+            return super().discover_master(service_name)
+        except MasterNotFoundError:
+            # redis-py's own message quotes each sentinel's settings, in some releases with the password.
+            message = f"no sentinel knows the primary of {service_name!r}, or none accepts sentinel_password"
+            raise MasterNotFoundError(message) from None
 
 
 def connect(address: Address) -> Redis:
@@ -46,7 +56,7 @@ def connect(address: Address) -> Redis:
         return redis.Redis(unix_socket_path=address.socket, **options)
     if address.service:
         asking = transport | {"password": address.sentinel_password, "socket_timeout": _SENTINEL_SECONDS}
-        sentinel: Any = Sentinel(list(address.hosts), sentinel_kwargs=asking)
+        sentinel: Any = _Sentinels(list(address.hosts), sentinel_kwargs=asking)
         return sentinel.master_for(address.service, **options)
     return redis.Redis(host=address.hosts[0][0], port=address.hosts[0][1], **options)
 

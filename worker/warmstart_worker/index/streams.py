@@ -11,6 +11,7 @@ from warmstart_worker.index.connection import Redis, write_essential
 # Every dispatcher reads under one name: entries are reclaimed by idle time, and dead consumers need no tidying.
 CONSUMER = "dispatcher"
 BEGINNING = "0-0"
+_LARGEST = 2**64 - 1  # of either half of an id
 _PAGE = 64
 _MOST_COUNTED = 5000
 
@@ -68,6 +69,8 @@ class Stream:
                 raise
 
     def span(self, first: str, last: str, count: int | None = None) -> list[Entry]:
+        if first == f"({_LARGEST}-{_LARGEST}":  # a writer can choose that id, and Redis refuses to look past it
+            return []
         return entries_of(self._server.xrange(self.key, first, last, count=count))
 
     def pages(self, after: str = BEGINNING, last: str = "+", size: int = _PAGE) -> Iterator[list[Entry]]:
@@ -137,7 +140,7 @@ class Stream:
     def trim(self, before: str) -> int:
         """Removes older entries, a few at a time so as not to hold up the server. It never passes unfinished work."""
         delivered = order(self.progress().delivered)  # an entry added from now on is after this one
-        limits = [before, f"{delivered[0]}-{delivered[1] + 1}", self.oldest_unfinished()]
+        limits = [before, f"{delivered[0]}-{min(delivered[1] + 1, _LARGEST)}", self.oldest_unfinished()]
         horizon, removed = min(filter(None, limits), key=order), 0
         while count := self._server.xtrim(self.key, minid=horizon, approximate=True, limit=2000):
             removed += count

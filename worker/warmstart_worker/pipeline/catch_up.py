@@ -25,17 +25,9 @@ def catch_up(space: Namespace, on_progress: Callable[[], None] | None = None) ->
     """Returns once everything published before the call is indexed, scored and being served."""
     space.open()
     apply_all_decisions(space)
-    target, helping = space.events.last_id(), not has_workers(space)
-    waiting_on, since = None, time.monotonic()
-    while oldest := _unfinished_up_to(space.events, target):
-        if oldest != waiting_on:
-            waiting_on, since = oldest, time.monotonic()
-        if helping := helping or time.monotonic() - since > _PATIENCE_SECONDS:
-            _work_off_some(space, target or "+")
-        else:
-            time.sleep(0.05)
-        if on_progress:
-            on_progress()
+    # Twice, because an entry that held a secret is replaced by a copy at the end of the stream.
+    for _ in range(2):
+        _finish_up_to(space, space.events.last_id(), on_progress)
     take_effect(space)
 
 
@@ -52,6 +44,19 @@ def apply_all_decisions(space: Namespace) -> None:
     space.control.ensure_group()
     while ids := space.control.pending(1000) or [entry.id for entry in space.control.take_new(1000)]:
         apply_decisions(space, ids)
+
+
+def _finish_up_to(space: Namespace, target: str | None, on_progress: Callable[[], None] | None) -> None:
+    helping, waiting_on, since = not has_workers(space), None, time.monotonic()
+    while oldest := _unfinished_up_to(space.events, target):
+        if oldest != waiting_on:
+            waiting_on, since = oldest, time.monotonic()
+        if helping := helping or time.monotonic() - since > _PATIENCE_SECONDS:
+            _work_off_some(space, target or "+")
+        else:
+            time.sleep(0.05)
+        if on_progress:
+            on_progress()
 
 
 def _unfinished_up_to(stream: Stream, target: str | None) -> str | None:

@@ -33,9 +33,7 @@ class Pulse:
     def beat(self) -> None:
         if time.monotonic() - self._last >= _BEAT_SECONDS:
             self._last = time.monotonic()
-            # First, because a process that is waiting out an outage is alive, and restarting it would not help.
-            if file := os.environ.get("WARMSTART_LIVENESS_FILE"):
-                Path(file).touch()
+            touch_liveness_file()
             self._fleet.beat(self._name, _LISTED_SECONDS)
 
     def stop_on_signals(self) -> None:
@@ -62,6 +60,12 @@ class Pulse:
             with suppress(RedisError):
                 self._fleet.leave(self._name)
             log.info("process.stopped", role=self._role)
+
+
+def touch_liveness_file() -> None:
+    """Needs no server: a process that is waiting out an outage is alive, and restarting it would not help."""
+    if file := os.environ.get("WARMSTART_LIVENESS_FILE"):
+        Path(file).touch()
 
 
 def server_error(error: RedisError) -> str:

@@ -51,5 +51,6 @@ def view_of(sample: Sample, policy: Policy, now: float) -> View:
         lessons=tuple(lessons),
         lesson_actions=tuple(action_numbers[lesson.action] for lesson in lessons),
         examples=tuple(map(example, prompted)),
+        has_trials=bool(sample.trials),
         prompts=index_prompts([session.work.prompt for session in prompted]),
     )
