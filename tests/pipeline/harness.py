@@ -13,7 +13,7 @@ from tests.sessions import chat
 from warmstart.formats import read_messages
 from warmstart.scrubbing import to_event
 from warmstart.transport.address import resolve_address
-from warmstart_schemas.wire import encode_event
+from warmstart_schemas.wire import encode_event, entry_json
 from warmstart_worker.index.connection import connect
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
@@ -88,3 +88,25 @@ def drained(space, seconds=90):
     """Waits for the workers to finish, and returns the status."""
     wait_until(lambda: read_status(space).backlog == 0, seconds, "the backlog to drain")
     return read_status(space)
+
+
+def backdate(space, days, *events):
+    """Adds entries as if they had arrived some days ago. The stream must hold nothing newer."""
+    for event in events:
+        space.server.xadd(
+            space.keys.events, {"zstd": encode_event(event)}, id=f"{int((time.time() - days * 86_400) * 1000)}-*"
+        )
+
+
+def everything_stored(server):
+    """The text of every key and value, unpacked."""
+    readers = {
+        b"string": lambda key: [server.get(key)],
+        b"hash": lambda key: [part for pair in server.hgetall(key).items() for part in pair],
+        b"set": server.smembers,
+        b"zset": lambda key: server.zrange(key, 0, -1),
+        b"list": lambda key: server.lrange(key, 0, -1),
+        b"stream": lambda key: [value for _, fields in server.xrange(key) for value in fields.values()],
+    }
+    parts = [part for key in server.keys() for part in (key, *readers[server.type(key)](key))]  # noqa: SIM118
+    return b"\n".join(entry_json({b"zstd": part}) if part.startswith(b"\x28\xb5\x2f\xfd") else part for part in parts)

@@ -1,0 +1,61 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-hosts test-providers test-browser test-install chaos bench simulate schemas
+
+demo: .venv/.worker
+	$(BIN)/warmstart demo
+
+test: server
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
+
+lint: .venv/.dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+# The real agent hosts, each in an environment of its own. HOSTS="hermes langchain" runs some.
+test-hosts: server
+	PATH="$(CURDIR)/$(BIN):$$PATH" tests/live_hosts/run $(HOSTS)
+
+# Injected messages, against the providers' own request types and validators.
+test-providers:
+	$(PYTHON) -m venv .tools/providers
+	.tools/providers/bin/pip install -q -e . pytest pytest-timeout -r tests/providers/requirements.txt
+	.tools/providers/bin/pytest -q tests/providers
+
+# The dashboard, in the Chromium on PATH.
+test-browser: server
+	$(BIN)/pytest -q tests/browser
+
+# The built wheel, installed outside the checkout. FROM=git installs the last commit from a git+file:// URL.
+test-install: .venv/.dev
+	tests/check-install $(FROM)
+
+chaos: server
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+bench: server
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+simulate: server
+	$(BIN)/python -m benchmarks.simulation $(ARGS)
+
+schemas: .venv/.dev
+	$(BIN)/python -m warmstart_schemas.json_schema schemas/json-schema
+
+.PHONY: server
+server: .venv/.dev
+	@tests/get-server
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "warmstart needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.worker: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[worker]'
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[worker,dev]'
+	@touch $@ .venv/.worker

@@ -1,0 +1,49 @@
+"""Redaction, verdicts and mining on single lines built to be as awkward as possible."""
+
+from benchmarks.speed.bench import Report, seconds
+from warmstart.redaction import redact
+from warmstart_schemas.events import Call, SessionSettled
+from warmstart_schemas.limits import MEGABYTE
+from warmstart_schemas.settings import Settings
+from warmstart_worker.mining.work import mine_work
+
+_PIECES = [
+    "a",
+    " ",
+    "a@",
+    "password=",
+    "sk-",
+    "://a:",
+    "-----BEGIN ",
+    "error: ",
+    "'",
+    '"a":',
+    "$(",
+    "a|",
+    "/a",
+    "\\",
+    "eyJ.",
+]
+
+
+def long_lines(report: Report) -> None:
+    for name, action in (("Redaction", redact), ("Markers and mining, uncapped", _mine)):
+        times = {
+            piece: [
+                min(seconds(action, piece * (size // len(piece))) for _ in range(2))
+                for size in (MEGABYTE // 4, MEGABYTE)
+            ]
+            for piece in _PIECES
+        }
+        # Below a few milliseconds, the ratio is noise.
+        growth = max(large / max(small, 0.005) for small, large in times.values())
+        slowest = max(times, key=lambda piece: times[piece][1])
+        measured = (
+            f"at worst {growth:.1f}x the time for 4x the length; slowest {times[slowest][1]:.2f} s/MB, on {slowest!r}"
+        )
+        report.figure(f"{name} on one long line", measured, "linear", growth <= 8)
+
+
+def _mine(line: str) -> None:
+    calls = Call("1", "bash", {"command": line}, line), Call("2", "bash", {"command": line}, line, "failed")
+    mine_work([SessionSettled(version=1, session_id="s", at=0, calls=calls)], Settings(error_markers=(r"E\d+",)))

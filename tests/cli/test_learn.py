@@ -1,0 +1,112 @@
+import json
+import os
+
+import pytest
+
+from tests.pipeline.harness import index_of, run
+from tests.sessions import READ, RECOVERY, RUN, WRITE, session, shell, write_sessions
+from warmstart.hosts.projects import project_namespace
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    sessions = [session(f"s{n}", *RECOVERY, outcome="success") for n in range(3)]
+    return write_sessions(tmp_path / "fleet.jsonl", [*sessions, session("f", READ, WRITE, outcome="failure")])
+
+
+def test_learn_says_what_it_learnt(cli, fleet):
+    ran = cli("learn", fleet)
+    assert (ran.code, ran.err) == (0, "")
+    assert "Read 4 sessions into namespace default: 4 new." in ran.out
+    status = cli("status", "--json").json
+    assert [status[name] for name in ("sessions", "calls", "failed_calls", "backlog", "dead")] == [4, 11, 3, 0, 0]
+
+
+def test_learning_again_changes_nothing_even_if_the_file_was_touched(cli, fleet, space):
+    os.utime(fleet, (1_700_000_000, 1_700_000_000))
+    cli("learn", fleet)
+    before, export = index_of(space), cli("export").out
+    assert "4 already known" in cli("learn", fleet).out
+    assert (index_of(space), cli("export").out) == (before, export)
+    fleet.touch()
+    cli("learn", fleet)
+    assert index_of(space)["view"] == before["view"]
+
+
+def test_a_later_line_for_a_session_wins(cli, tmp_path):
+    for number, outcomes in enumerate([("success", "failure"), ("failure", "success")]):
+        cli(
+            "learn",
+            write_sessions(tmp_path / "f.jsonl", [session("s", READ, outcome=one) for one in outcomes]),
+            "-n",
+            number,
+        )
+        assert cli("status", "--json", "-n", number).json["outcomes"] == {outcomes[1]: 1}
+
+
+def test_bad_lines_are_reported_and_the_rest_is_learnt(cli, tmp_path):
+    lines = [json.dumps(session("a", READ)), "{not json", "", json.dumps(session("b", READ, task_type="a b"))]
+    (file := tmp_path / "mixed.jsonl").write_text(
+        "\r\n".join([*lines, json.dumps(session("c", RUN)), '{"session_id": "cu'])
+    )
+    for command in ("learn", "inspect"):
+        ran = cli(command, file, tmp_path / "missing.jsonl")
+        assert ran.code == 1
+        places = [line.partition(": ")[0] for line in ran.err.splitlines()]
+        assert places == [f"{file}:2", f"{file}:4", f"{file}:6", str(tmp_path / "missing.jsonl")]
+    assert cli("status", "--json").json["sessions"] == 2
+
+
+def test_a_stray_file_is_passed_over_in_a_folder_but_refused_by_name(cli, fleet):
+    (stray := fleet.with_name("package.json")).write_text('{"name": "app"}')
+    assert cli("learn", fleet.parent, "--json").json["passed_over"] == [str(stray)]
+    assert cli("learn", stray).code == 1
+
+
+def test_a_namespace_for_each_file(cli, fleet):
+    write_sessions(fleet.with_name("my other fleet.jsonl"), [session("x", RUN)])
+    cli("learn", "--namespace-per-file", *fleet.parent.glob("*.jsonl"))
+    found = {one["namespace"]: one["sessions"] for one in cli("namespaces", "--json").json}
+    assert found == {"fleet": 4, "my-other-fleet": 1}
+
+
+def test_a_hosts_projects_do_not_mix(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
+    for name in ("shop", "blog"):
+        (tmp_path / name).mkdir()
+        (folder := tmp_path / "claude" / "projects" / name).mkdir(parents=True)
+        row = {"type": "user", "uuid": "1", "parentUuid": None, "sessionId": name, "cwd": str(tmp_path / name)}
+        write_sessions(folder / f"{name}.jsonl", [row | {"message": {"role": "user", "content": "Hello"}}])
+    learnt = cli("learn", "--from", "claude-code", "--json").json["namespaces"]
+    assert {one["namespace"] for one in learnt} == {project_namespace(tmp_path / name) for name in ("shop", "blog")}
+    monkeypatch.chdir(tmp_path / "shop")
+    assert cli("status", "--json", "-n", ".").json["sessions"] == 1
+
+
+def test_an_export_can_be_piped_into_another_namespace(cli, fleet):
+    cli("learn", fleet)
+    run("learn", "-", "--namespace", "copy", input=cli("export").out)
+    assert cli("list", "--json", "-n", "copy").json == cli("list", "--json").json != []
+
+
+def test_a_bad_line_in_an_export_is_reported(cli, fleet):
+    cli("learn", fleet)
+    fleet.write_text("\ufeff" + cli("export").out.replace('"failure"', '"disaster"'))
+    ran = cli("learn", fleet, "-n", "copy")
+    assert (ran.code, ran.err.strip()) == (1, f"{fleet}:4: unknown value at `$.outcome`")
+    assert cli("status", "--json", "-n", "copy").json["sessions"] == 3
+
+
+def test_inspect_needs_no_server_and_lists_every_call(cli, server, tmp_path):
+    server.kill()
+    file = write_sessions(tmp_path / "f.jsonl", [session("s", RUN, shell("pytest", "1 failed", 1), (*RUN[:2], None))])
+    assert cli("inspect", file, "--json").json == {
+        "session_id": "s",
+        "task_type": "code",
+        "outcome": "unknown",
+        "calls": [
+            {"id": "c0", "tool": "execute_code", "verdict": "ok"},
+            {"id": "c1", "tool": "bash", "verdict": "failed"},
+            {"id": "c2", "tool": "execute_code", "verdict": "unknown"},
+        ],
+    }
