@@ -1,11 +1,8 @@
 """A server set up as the manual says: the shipped configuration, and users from `make-secrets`."""
 
-import json
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
 
 from tests.servers import RedisServer, free_port
 from tests.sessions import READ, RECOVERY, WRITE, session
@@ -49,21 +46,3 @@ class Deployment(RedisServer):
         """What the server has refused anyone, from its ACL LOG."""
         log = self.login("default").acl_log()
         return [(entry["username"], entry["reason"], entry["object"]) for entry in log]
-
-
-class Finished(NamedTuple):
-    arguments: list[str]
-    code: int
-    stdout: str
-    stderr: str
-
-
-def run_each(*commands, check=True):
-    """Runs `warmstart` command lines one after another, paying for the imports only once."""
-    lines = json.dumps([[str(word) for word in command] for command in commands])
-    runner = [sys.executable, "-P", Path(__file__).with_name("forking_runner.py")]
-    output = subprocess.run(runner, input=lines, stdout=subprocess.PIPE, text=True, check=True, timeout=150).stdout
-    finished = [Finished(*json.loads(line)) for line in output.splitlines()]
-    failed = [one for one in finished if one.code]
-    assert not (check and failed), failed
-    return finished

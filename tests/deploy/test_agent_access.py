@@ -7,7 +7,8 @@ import time
 import pytest
 import redis
 
-from tests.deploy.deployment import DEPLOY, SESSIONS, run_each
+from tests.deploy.commands import run_each
+from tests.deploy.deployment import DEPLOY, SESSIONS
 from tests.sessions import MISSING_MODULE, READ, WRITE, chat
 from warmstart import Client
 from warmstart.transport.address import resolve_address
@@ -182,3 +183,13 @@ def test_names_that_would_widen_a_rule_are_refused():
     names = ["agent", "*"], ["agent", ""], ["agent", "a +@all"], ["worker", "--user", "a nopass"]
     for finished in run_each(*(["acl", *words] for words in names), check=False):
         assert (finished.code, finished.stdout) == (1, "")
+
+
+def test_an_agent_that_jams_its_own_stream_does_not_break_the_operators_commands(deployment):
+    highest = 2**64 - 1
+    deployment.login(AGENT).xadd(OWN.events, {"json": "{}"}, id=f"{highest}-{highest}")
+    with Client(deployment.url, OTHER.namespace, deadline=30) as neighbour:
+        neighbour.settle("first", chat(READ))
+
+    _, listed = run_each(["rescore", "--url", deployment.url], ["namespaces", "--json", "--url", deployment.url])
+    assert [(one["sessions"], one["backlog"]) for one in json.loads(listed.stdout)] == [(0, 0), (1, 0)]

@@ -3,7 +3,7 @@
 import signal
 import time
 
-from tests.deploy.deployment import run_each
+from tests.deploy.commands import run_each
 from tests.pipeline.harness import namespace_on, spawn
 from tests.servers import wait_until
 from warmstart_worker.index.fleet import Fleet

@@ -4,7 +4,7 @@ import traceback
 
 import pytest
 
-from tests.deploy.deployment import run_each
+from tests.deploy.commands import run_each
 from tests.pipeline.harness import spawn
 from tests.servers import free_port, wait_until
 from tests.sessions import READ, chat

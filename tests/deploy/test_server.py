@@ -8,7 +8,8 @@ import subprocess
 import pytest
 import redis
 
-from tests.deploy.deployment import DEPLOY, SESSIONS, Deployment, run_each
+from tests.deploy.commands import run_each
+from tests.deploy.deployment import DEPLOY, SESSIONS, Deployment
 from tests.pipeline.harness import index_of, learn, publish, settled
 from tests.servers import RedisServer, wait_until
 from tests.sessions import READ, RECOVERY, WRITE, write_sessions

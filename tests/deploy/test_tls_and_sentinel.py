@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import pytest
 import redis
 
-from tests.deploy.deployment import ROOT, Deployment, run_each
+from tests.deploy.commands import run_each
+from tests.deploy.deployment import ROOT, Deployment
 from tests.pipeline.harness import running
 from tests.servers import free_port, server_program, wait_until
 from tests.sessions import READ, chat

@@ -11,7 +11,8 @@ from urllib.request import Request, urlopen
 import pytest
 import redis
 
-from tests.deploy.deployment import ROOT, SESSIONS, run_each
+from tests.deploy.commands import run_each
+from tests.deploy.deployment import ROOT, SESSIONS
 from tests.servers import free_port, wait_until
 from tests.sessions import write_sessions
 from warmstart import Client
