@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.judging import judge_calls
+from warmstart_worker.mining.judging.calls import judge_calls
 from warmstart_worker.mining.lessons import Witness, find_episodes, merge_lesson
 from warmstart_worker.mining.words import personal_words
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.judging import judge_calls
-from warmstart_worker.mining.templates import candidate_literals, draft_steps, render_steps
+from warmstart_worker.mining.drafting.templates import candidate_literals, draft_steps, render_steps
+from warmstart_worker.mining.judging.calls import judge_calls
 
 DEFAULTS = Settings()
 

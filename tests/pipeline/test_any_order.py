@@ -15,7 +15,7 @@ from warmstart_schemas.events import BriefingServed, Event, HintServed, OutcomeR
 from warmstart_schemas.hashing import session_key, user_key
 from warmstart_schemas.settings import Settings, ToolRule
 from warmstart_worker.index.sessions import Sessions
-from warmstart_worker.mining.templates import template_id
+from warmstart_worker.mining.drafting.templates import template_id
 from warmstart_worker.mining.work import mine_work
 from warmstart_worker.operations.exports import export_lines
 from warmstart_worker.operations.learning import Learner

@@ -14,9 +14,9 @@ from warmstart_worker.evaluation.fit import FitMeter
 from warmstart_worker.evaluation.history import Replayed, call_identity
 from warmstart_worker.evaluation.report import EARLY_TURNS, Covering, ErrorsByTurn, Point, Report
 from warmstart_worker.mining.digesting import digest_of
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.judging.task_types import task_type
 from warmstart_worker.mining.lessons.failures import LOOKAHEAD
-from warmstart_worker.mining.task_types import task_type
 from warmstart_worker.mining.work import judge_session
 
 _MOST_POINTS = 200

@@ -12,8 +12,8 @@ from warmstart_schemas.events import Call
 from warmstart_schemas.items import Step, Template
 from warmstart_schemas.settings import Settings
 from warmstart_worker.evaluation.report import BASELINES, Fit
-from warmstart_worker.mining.judging import judge_calls
-from warmstart_worker.mining.templates import candidate_literals, render_steps
+from warmstart_worker.mining.drafting.templates import candidate_literals, render_steps
+from warmstart_worker.mining.judging.calls import judge_calls
 
 Actions = frozenset[str]
 

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import IO, NamedTuple
 
 import msgspec
 
-from warmstart.transcript import Problem, Transcript
+from warmstart.transcript import Problem
 from warmstart_schemas.events import Call, OutcomeReported, SessionSettled
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.wire import pack, unpack
@@ -66,8 +65,7 @@ class History:
             if isinstance(item, Problem):
                 yield item
             elif isinstance(item, Replayed) and isinstance(found, Found):
-                if item.session_id not in self._dated:
-                    self._dated[item.session_id] = _has_own_time(found)
+                self._dated.setdefault(item.session_id, found.dated)
                 self._add(item)
 
     def event(self, moment: Moment) -> Replayed:
@@ -118,11 +116,3 @@ class History:
             session_id = self._links[session_id]
         self._links.update(dict.fromkeys(path, session_id))
         return session_id
-
-
-def _has_own_time(found: Found) -> bool:
-    """`Sources` stamps a transcript that has none with the time of its file."""
-    if isinstance(found.item, Transcript):
-        with suppress(OSError):
-            return found.item.at != found.file.stat().st_mtime
-    return True

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Literal
 
 from warmstart_schemas.events import Call
-from warmstart_worker.mining.programs import words
+from warmstart_worker.mining.shell.programs import words
 
 # A few of these are names too (`will`, `page`, `max`). `personal_words` catches them where they are used as one.
 _VOCABULARY = frozenset(files(__package__).joinpath("common_words.txt").read_text(encoding="utf-8").split())

@@ -12,10 +12,10 @@ from warmstart_schemas.digests import Work
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.limits import MAX_CALLS
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.judging import JudgedCall, judge_calls
+from warmstart_worker.mining.drafting.templates import draft_steps
+from warmstart_worker.mining.judging.calls import JudgedCall, judge_calls
+from warmstart_worker.mining.judging.task_types import task_type
 from warmstart_worker.mining.lessons import find_episodes
-from warmstart_worker.mining.task_types import task_type
-from warmstart_worker.mining.templates import draft_steps
 from warmstart_worker.mining.words import personal_words
 
 # Raise it when a change would mine the same events differently: the next rescore then mines the log again.

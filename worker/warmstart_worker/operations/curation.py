@@ -17,7 +17,7 @@ from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.views import read_view
-from warmstart_worker.mining.templates import template_id
+from warmstart_worker.mining.drafting.templates import template_id
 from warmstart_worker.pipeline.catch_up import catch_up, take_effect
 from warmstart_worker.scoring.contribution import SESSIONS_OF_USER
 

@@ -28,6 +28,8 @@ class Found(NamedTuple):
     item: Transcript | Exported
     file: Path
     line: int | None
+    dated: bool = True
+    """Whether its time is its own, rather than its file's."""
 
     def problem(self, cause: Exception) -> Problem:
         return Problem(self.file, self.line, str(cause))
@@ -92,8 +94,9 @@ def _read(file: Path, progress: Callable[[int], None]) -> Iterator[Found | Probl
             continue
         # The file's time, not the present: learning it again must not make it newer than what was said since.
         # A session that comes up again in a file has grown, so it is a little later.
+        dated = bool(found.at)
         at = min(found.at or file.stat().st_mtime, time.time())
         found.at = max(0.0, at) + versions[found.session_id] / 1000
         versions[found.session_id] += 1
         number = (found.origin or "").removeprefix(f"{file}:")
-        yield Found(found, file, int(number) if number.isdecimal() else None)
+        yield Found(found, file, int(number) if number.isdecimal() else None, dated)

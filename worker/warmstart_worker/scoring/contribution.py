@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.hashing import session_key
-from warmstart_worker.mining.templates import template_id
+from warmstart_worker.mining.drafting.templates import template_id
 from warmstart_worker.scoring.lift import arm_counts
 
 # The names of the lists. Each is kept in order of time.

@@ -9,7 +9,7 @@ import msgspec
 from warmstart_schemas.drafts import DraftStep
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.items import Evidence, Template, TemplateState
-from warmstart_worker.mining.templates import describe, render_steps
+from warmstart_worker.mining.drafting.templates import describe, render_steps
 from warmstart_worker.scoring.evidence import Record, belief_in, is_beaten, recency, records_of
 from warmstart_worker.scoring.policy import Policy
 from warmstart_worker.scoring.sample import SOURCES_SHOWN, Members, Sample, Session, iso_time

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from warmstart_schemas.drafts import DraftStep
-from warmstart_worker.mining.templates import candidate_literals
+from warmstart_worker.mining.drafting.templates import candidate_literals
 from warmstart_worker.scoring.sample import QUORUM, Session, unrelated
 
 

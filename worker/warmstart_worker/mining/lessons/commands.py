@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from warmstart_worker.mining.command_traits import is_no_op, runs_script, subcommand_positions
 from warmstart_worker.mining.lessons.masking import is_flag, is_plain_literal, is_software_name
-from warmstart_worker.mining.programs import FILTERS, INTERPRETERS, PROGRAMS, words
-from warmstart_worker.mining.shell import Command
+from warmstart_worker.mining.shell.command_traits import is_no_op, runs_script, subcommand_positions
+from warmstart_worker.mining.shell.parser import Command
+from warmstart_worker.mining.shell.programs import FILTERS, INTERPRETERS, PROGRAMS, words
 
 _AFTER_A_PIPE = FILTERS | words("grep egrep rg tee sed awk jq")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from warmstart_schemas.episodes import Episode
 from warmstart_schemas.hashing import item_id
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.judging.calls import JudgedCall
 from warmstart_worker.mining.lessons import commands as shell
 from warmstart_worker.mining.lessons import missing as absent
 from warmstart_worker.mining.lessons.error_lines import naming_line, opens_with, teaches_nothing

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from warmstart_schemas.episodes import Cause, Fix
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.judging.calls import JudgedCall
 
 # Further on, a success says more about the rest of the work than about this error.
 LOOKAHEAD = 12

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from warmstart.matching import SLOT
-from warmstart_worker.mining.programs import PROGRAMS, words
+from warmstart_worker.mining.shell.programs import PROGRAMS, words
 from warmstart_worker.mining.words import is_common_word, is_personal_key
 
 LONGEST_ERROR = 160

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from warmstart_schemas.episodes import Cause, Fix
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.judging.calls import JudgedCall
 from warmstart_worker.mining.lessons.commands import culprit, head, hides_errors, is_working, operands
 from warmstart_worker.mining.lessons.error_lines import reached_the_code
 from warmstart_worker.mining.lessons.failures import Failure
 from warmstart_worker.mining.lessons.masking import is_software_name
-from warmstart_worker.mining.programs import PROGRAMS, words
-from warmstart_worker.mining.shell import Command
+from warmstart_worker.mining.shell.parser import Command
+from warmstart_worker.mining.shell.programs import PROGRAMS, words
 
 _WORDINGS: tuple[tuple[Cause, str], ...] = (
     ("program", r"(?:\w+: )?(?P<error>(?P<name>[\w.+-]+): command not found)"),

@@ -2,8 +2,8 @@
 
 import re
 
-from warmstart_worker.mining.judging import JudgedCall
-from warmstart_worker.mining.programs import words
+from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.shell.programs import words
 
 PAGE_FETCHERS = words("curl wget http https xh lynx w3m Invoke-WebRequest")
 _PAGE_TOOL = re.compile(r"fetch|web|brows|crawl|scrape|http|url|navigate", re.IGNORECASE)

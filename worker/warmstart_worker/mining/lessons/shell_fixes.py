@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from warmstart_schemas.episodes import Cause, Fix, How
-from warmstart_worker.mining.command_traits import effect_of
-from warmstart_worker.mining.destructive import commands_destroy
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.judging.destructive import commands_destroy
 from warmstart_worker.mining.lessons import commands as shell
 from warmstart_worker.mining.lessons.error_lines import lacks_execute_bit, reached_the_code
 from warmstart_worker.mining.lessons.failures import Aftermath, Failure
 from warmstart_worker.mining.lessons.masking import is_flag, is_identifier, is_software_name
 from warmstart_worker.mining.lessons.safety import PAGE_FETCHERS, overrides_safeguard
-from warmstart_worker.mining.programs import INTERPRETERS, PROGRAMS, SHELLS, words
-from warmstart_worker.mining.shell import ASSIGNMENT, Command
+from warmstart_worker.mining.shell.command_traits import effect_of
+from warmstart_worker.mining.shell.parser import ASSIGNMENT, Command
+from warmstart_worker.mining.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, words
 
 _EDITORS = words("sed cat tee patch apply_patch applypatch ed awk perl cp mv")
 _INCIDENTAL_WRAPPERS = words("timeout gtimeout time nice nohup env command stdbuf")

@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import takewhile
 
 from warmstart_schemas.episodes import Cause, Fix
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.judging.tools import is_known_tool, is_remote
 from warmstart_worker.mining.lessons.error_lines import further_sentence
 from warmstart_worker.mining.lessons.failures import Aftermath, Failure
 from warmstart_worker.mining.lessons.masking import is_identifier, is_plain_literal, leaves, mask_error
 from warmstart_worker.mining.lessons.safety import overrides_safeguard, steers
-from warmstart_worker.mining.tools import is_known_tool, is_remote
 from warmstart_worker.mining.words import is_personal_key
 
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

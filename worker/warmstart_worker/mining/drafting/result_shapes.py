@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import Final
 
 from warmstart_schemas.drafts import Proposal
-from warmstart_worker.mining import literals
-from warmstart_worker.mining.argument_slots import is_schema_key
-from warmstart_worker.mining.envelopes import top_fields
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.drafting import literals
+from warmstart_worker.mining.drafting.argument_slots import is_schema_key
+from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.judging.envelopes import top_fields
 
 _MAX_KEYS: Final = 8
 _LIST_OF_OBJECTS = re.compile(r"\[\s*+(?=\{)")

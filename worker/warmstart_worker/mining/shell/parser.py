@@ -6,8 +6,8 @@ from typing import Final
 
 from msgspec import Struct
 
-from warmstart_worker.mining.programs import ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
-from warmstart_worker.mining.shell_lexer import MAX_DEPTH, UNREADABLE, Phrase, split_phrases
+from warmstart_worker.mining.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_phrases
+from warmstart_worker.mining.shell.programs import ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
 
 
 class Command(Struct, frozen=True, gc=False):

@@ -6,7 +6,10 @@ from typing import Any, Final
 
 import re2
 
-from warmstart_worker.mining.programs import (
+from warmstart_worker.mining.judging.tools import DESTRUCTIVE_VERBS, name_parts
+from warmstart_worker.mining.shell.lexer import UNREADABLE
+from warmstart_worker.mining.shell.parser import Command
+from warmstart_worker.mining.shell.programs import (
     DATABASE_CLIENTS,
     INTERPRETERS,
     NO_OPS,
@@ -14,9 +17,6 @@ from warmstart_worker.mining.programs import (
     SHELLS,
     words,
 )
-from warmstart_worker.mining.shell import Command
-from warmstart_worker.mining.shell_lexer import UNREADABLE
-from warmstart_worker.mining.tools import DESTRUCTIVE_VERBS, name_parts
 
 SELECTOR_KEYS: Final = ("action", "method", "operation", "op", "command", "subcommand", "verb", "mode", "edit_mode")
 """Arguments that choose among a tool's operations."""

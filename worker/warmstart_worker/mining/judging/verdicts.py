@@ -6,9 +6,9 @@ from typing import Final, Literal
 
 from warmstart_schemas.events import Call
 from warmstart_schemas.terms import Verdict
-from warmstart_worker.mining import envelopes, error_markers, exit_codes
-from warmstart_worker.mining.programs import NO_OPS, PROGRAMS, SHELLS
-from warmstart_worker.mining.shell import Command
+from warmstart_worker.mining.judging import envelopes, error_markers, exit_codes
+from warmstart_worker.mining.shell.parser import Command
+from warmstart_worker.mining.shell.programs import NO_OPS, PROGRAMS, SHELLS
 
 Output = Literal["reply", "document", "process", "checked_process"]
 """What a result holds: a tool's own reply, someone's text, or what a process printed.

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Final
 
 from warmstart_schemas.terms import Effect, ToolClass
-from warmstart_worker.mining.programs import (
+from warmstart_worker.mining.shell.parser import KNOWN_WRAPPERS, Command
+from warmstart_worker.mining.shell.programs import (
     COMMAND_GROUPS,
     KNOWN_SUBCOMMANDS,
     NO_OPS,
@@ -14,7 +15,6 @@ from warmstart_worker.mining.programs import (
     SUBCOMMAND_DEPTH,
     words,
 )
-from warmstart_worker.mining.shell import KNOWN_WRAPPERS, Command
 from warmstart_worker.mining.words import is_common_word
 
 SCRIPT: Final = "<script>"

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Final
 
-from warmstart_worker.mining.programs import words
-from warmstart_worker.mining.tools import name_parts
+from warmstart_worker.mining.judging.tools import name_parts
+from warmstart_worker.mining.shell.programs import words
 from warmstart_worker.mining.words import is_common_word, is_personal_key
 
 TOOL_NAME: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,99}(?:[.:][A-Za-z_][A-Za-z0-9_-]{0,63}){0,2}")

@@ -10,15 +10,15 @@ from warmstart_schemas.drafts import DraftStep, Proposal
 from warmstart_schemas.hashing import item_id, stable_hash
 from warmstart_schemas.items import Step
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.argument_slots import USUAL_NAMES, draft_arguments
-from warmstart_worker.mining.command_slots import draft_command, join_pieces
-from warmstart_worker.mining.command_traits import SCRIPT, actions_of
-from warmstart_worker.mining.judging import JudgedCall, ShellInput
-from warmstart_worker.mining.programs import PROGRAMS
-from warmstart_worker.mining.result_shapes import draft_result
-from warmstart_worker.mining.shell import parse
-from warmstart_worker.mining.step_choice import choose_steps, latest_dependency
-from warmstart_worker.mining.verbatim import draft_verbatim, fetches
+from warmstart_worker.mining.drafting.argument_slots import USUAL_NAMES, draft_arguments
+from warmstart_worker.mining.drafting.command_slots import draft_command, join_pieces
+from warmstart_worker.mining.drafting.result_shapes import draft_result
+from warmstart_worker.mining.drafting.step_choice import choose_steps, latest_dependency
+from warmstart_worker.mining.drafting.verbatim import draft_verbatim, fetches
+from warmstart_worker.mining.judging.calls import JudgedCall, ShellInput
+from warmstart_worker.mining.shell.command_traits import SCRIPT, actions_of
+from warmstart_worker.mining.shell.parser import parse
+from warmstart_worker.mining.shell.programs import PROGRAMS
 
 _COMMAND: Final = "<$command>"
 """Marks where a draft's arguments hold the command. No argument's slot has a `$` in it."""

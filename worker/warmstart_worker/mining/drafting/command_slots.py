@@ -5,9 +5,8 @@ from collections.abc import Collection, Container, Iterable, Sequence
 from typing import Final
 
 from warmstart_schemas.drafts import Proposal
-from warmstart_worker.mining import literals
-from warmstart_worker.mining.command_traits import PROGRAM_NAME, runs_script, shown_commands, subcommand_positions
-from warmstart_worker.mining.flags import (
+from warmstart_worker.mining.drafting import literals
+from warmstart_worker.mining.drafting.flags import (
     FLAG_VALUES,
     INSTALLERS,
     KNOWN_FLAGS,
@@ -16,8 +15,9 @@ from warmstart_worker.mining.flags import (
     SHORT_FLAG_VALUES,
     SWITCHES,
 )
-from warmstart_worker.mining.programs import KNOWN_SUBCOMMANDS, PROGRAMS, program_name, words
-from warmstart_worker.mining.shell import ASSIGNMENT, KNOWN_WRAPPERS, Command
+from warmstart_worker.mining.shell.command_traits import PROGRAM_NAME, runs_script, shown_commands, subcommand_positions
+from warmstart_worker.mining.shell.parser import ASSIGNMENT, KNOWN_WRAPPERS, Command
+from warmstart_worker.mining.shell.programs import KNOWN_SUBCOMMANDS, PROGRAMS, program_name, words
 from warmstart_worker.mining.words import is_common_word
 
 Piece = str | Proposal

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Final
 
-from warmstart_worker.mining.judging import JudgedCall
+from warmstart_worker.mining.judging.calls import JudgedCall
 
 _FIRST_CALLS: Final = 30
 _WINNING_SHARE: Final = Fraction(3, 5)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Final
 
 from warmstart_schemas.terms import Effect, ToolClass
-from warmstart_worker.mining.programs import words
+from warmstart_worker.mining.shell.programs import words
 
 # Names are compared without case or separators, so `WebFetch` and `web_fetch` are one.
 TOOL_LOADERS: Final = words("toolsearch searchtools toolsearchtool loadtools loadtool skill")

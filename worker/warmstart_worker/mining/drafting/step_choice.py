@@ -7,12 +7,12 @@ from typing import Final
 from msgspec import Struct
 
 from warmstart_schemas.limits import MAX_RESULT_CHARS, MAX_TEMPLATE_STEPS
-from warmstart_worker.mining.command_traits import SCRIPT, actions_of, shown_commands
-from warmstart_worker.mining.destructive import SELECTOR_KEYS
-from warmstart_worker.mining.judging import JudgedCall
-from warmstart_worker.mining.literals import TOOL_NAME, is_plain_literal
-from warmstart_worker.mining.shell import Command
-from warmstart_worker.mining.tools import TOOL_LOADERS, plain_name
+from warmstart_worker.mining.drafting.literals import TOOL_NAME, is_plain_literal
+from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.judging.destructive import SELECTOR_KEYS
+from warmstart_worker.mining.judging.tools import TOOL_LOADERS, plain_name
+from warmstart_worker.mining.shell.command_traits import SCRIPT, actions_of, shown_commands
+from warmstart_worker.mining.shell.parser import Command
 
 _MAX_KINDS: Final = 200
 _MAX_TRIES: Final = 8

@@ -5,7 +5,7 @@ import re
 from typing import Any, Final
 
 from warmstart_schemas.terms import Verdict
-from warmstart_worker.mining.programs import words
+from warmstart_worker.mining.shell.programs import words
 
 _DECODER = json.JSONDecoder(strict=False)
 _KEY = re.compile(r'\s*+[{,]\s*+"([^"\\]{0,100})"\s*+:\s*+')

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from warmstart_worker.mining.programs import DATABASE_CLIENTS, INTERPRETERS, SHELLS, words
+from warmstart_worker.mining.shell.programs import DATABASE_CLIENTS, INTERPRETERS, SHELLS, words
 
 SWITCHES: Final = words(
     """--all --amend --branch --break-system-packages --cached --check --color --comments --decorate --dev --draft

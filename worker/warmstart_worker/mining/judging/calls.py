@@ -10,12 +10,13 @@ from msgspec import Struct
 from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings, ToolRule
 from warmstart_schemas.terms import Effect, ToolClass, Verdict
-from warmstart_worker.mining import command_traits, exit_codes
-from warmstart_worker.mining.destructive import arguments_destroy, commands_destroy
-from warmstart_worker.mining.programs import PROGRAMS
-from warmstart_worker.mining.shell import Command, parse
-from warmstart_worker.mining.tools import is_known_tool, plain_name, tool_traits
-from warmstart_worker.mining.verdicts import Output, verdict_of
+from warmstart_worker.mining.judging import exit_codes
+from warmstart_worker.mining.judging.destructive import arguments_destroy, commands_destroy
+from warmstart_worker.mining.judging.tools import is_known_tool, plain_name, tool_traits
+from warmstart_worker.mining.judging.verdicts import Output, verdict_of
+from warmstart_worker.mining.shell import command_traits
+from warmstart_worker.mining.shell.parser import Command, parse
+from warmstart_worker.mining.shell.programs import PROGRAMS
 
 _COMMAND_KEYS: Final = ("command", "cmd", "commands", "CommandLine", "script", "keystrokes", "input", "code")
 

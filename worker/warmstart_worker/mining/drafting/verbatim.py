@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any, Final
 
 from warmstart_schemas.drafts import Verbatim
-from warmstart_worker.mining.argument_slots import MAX_ARGUMENTS
-from warmstart_worker.mining.command_traits import actions_of
-from warmstart_worker.mining.judging import JudgedCall
-from warmstart_worker.mining.literals import ARGUMENT_NAME
-from warmstart_worker.mining.result_shapes import is_fetched
-from warmstart_worker.mining.shell import Command
-from warmstart_worker.mining.tools import is_remote
+from warmstart_worker.mining.drafting.argument_slots import MAX_ARGUMENTS
+from warmstart_worker.mining.drafting.literals import ARGUMENT_NAME
+from warmstart_worker.mining.drafting.result_shapes import is_fetched
+from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.judging.tools import is_remote
+from warmstart_worker.mining.shell.command_traits import actions_of
+from warmstart_worker.mining.shell.parser import Command
 
 _VALUE_CHARS: Final = 400
 # Once a session has fetched text, it may have copied it into anything long enough to hold a sentence.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Any, Final
 
-from warmstart_worker.mining import literals
-from warmstart_worker.mining.programs import words
+from warmstart_worker.mining.drafting import literals
+from warmstart_worker.mining.shell.programs import words
 
 USUAL_NAMES: Final = words(
     """command cmd commands CommandLine script keystrokes input code action description timeout workdir cwd path
