@@ -51,6 +51,11 @@ def matches(lesson: Lesson, tool: str, error_text: str) -> bool:
     return bool(matching([lesson], tool, error_text))
 
 
+def covers(wide: Lesson, narrow: Lesson) -> bool:
+    """Whether `narrow` is a special case of `wide`: every failure that it is about, `wide` is about too."""
+    return wide.tool == narrow.tool and wide.error != narrow.error and fits(wide.error, narrow.error.lower())
+
+
 def fits(error: str, line: str) -> bool:
     """Whether a lower-cased line starts with this masked error, each slot standing for any text."""
     first, *rest = _fragments(error)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from warmstart.matching import matches, matching
+from warmstart.matching import covers, matches, matching
 from warmstart_schemas.items import Lesson
 
 
@@ -16,6 +16,13 @@ ANY_PROGRAM, FILE = lesson("<program>: command not found"), lesson("file: comman
 def test_the_most_specific_lesson_of_the_same_tool_comes_first():
     lessons = [ANY_PROGRAM, lesson("xxd: command not found"), lesson(FILE.error, "other"), FILE]
     assert matching(lessons, "bash", "bash: line 9: file: command not found") == [FILE, ANY_PROGRAM]
+
+
+def test_a_general_lesson_covers_its_special_cases_and_nothing_else():
+    assert covers(ANY_PROGRAM, FILE)
+    assert covers(lesson("No module named '<module>'"), lesson("No module named 'PIL'"))
+    others = [ANY_PROGRAM, lesson(FILE.error, "other"), lesson("No module named 'PIL'")]
+    assert not any(covers(ANY_PROGRAM, other) or covers(FILE, other) for other in others)
 
 
 def test_slots_take_any_value_and_letter_case_is_ignored():

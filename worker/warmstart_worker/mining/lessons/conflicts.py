@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from warmstart.matching import fits
+from warmstart.matching import covers
 from warmstart_schemas.items import Lesson
 
 
@@ -27,10 +27,6 @@ def _without_repeats(lessons: list[Lesson]) -> list[Lesson]:
     alike: defaultdict[tuple[str, str], list[Lesson]] = defaultdict(list)
     for lesson in lessons:
         group = alike[lesson.tool, lesson.advice]
-        if not any(_covers(other, lesson) for other in group):
-            group[:] = [*(other for other in group if not _covers(lesson, other)), lesson]
+        if not any(covers(other, lesson) for other in group):
+            group[:] = [*(other for other in group if not covers(lesson, other)), lesson]
     return [lesson for lesson in lessons if any(lesson is other for other in alike[lesson.tool, lesson.advice])]
-
-
-def _covers(wide: Lesson, narrow: Lesson) -> bool:
-    return fits(wide.error, narrow.error.lower())
