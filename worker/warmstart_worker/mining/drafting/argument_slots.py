@@ -32,12 +32,12 @@ def draft_arguments(
     safe: dict[str, Any] = {}
     proposals: dict[str, Any] = {}
     for name, value in arguments.items():
-        if value is None or not is_field_name(name, personal):
+        read = literals.read_name(name)
+        if value is None or not read.is_identifier or (read.rare_parts and literals.is_private_name(name, personal)):
             continue
-        slot = literals.slot_for(name)
-        plain = [slot] if isinstance(value, list) else slot
+        plain = [read.slot] if isinstance(value, list) else read.slot
         proposal = _propose(name, value, personal, tools)
-        if len(name) <= _UNVOUCHED_NAME_CHARS and len(literals.short_parts(name)) <= _UNVOUCHED_NAME_WORDS:
+        if len(name) <= _UNVOUCHED_NAME_CHARS and len(read.parts) <= _UNVOUCHED_NAME_WORDS:
             safe[name] = plain
         else:
             safe[name], proposal = None, plain if proposal is None else proposal
@@ -48,37 +48,27 @@ def draft_arguments(
     return safe, proposals
 
 
-def mask_arguments(arguments: dict[str, Any], personal: Collection[str] = ()) -> dict[str, Any]:
-    """The arguments as they may be shown on one session's word."""
-    return {name: slot for name, slot in draft_arguments(arguments, personal)[0].items() if slot is not None}
-
-
-def is_field_name(name: str, personal: Collection[str]) -> bool:
-    return literals.ARGUMENT_NAME.fullmatch(name) is not None and not literals.is_private_name(name, personal)
-
-
 def is_schema_key(key: str, personal: Collection[str]) -> bool:
     """Whether a nested key names a field. In a map, the keys are data: names, codes, ids."""
-    return is_field_name(key, personal) and not key.isupper() and literals.has_common_word(key)
+    read = literals.read_name(key)
+    return read.is_field and not (read.rare_parts and literals.is_private_name(key, personal))
 
 
 def _propose(name: str, value: Any, personal: Collection[str], tools: Collection[str]) -> Any:
-    if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], dict)):
-        shape = _shape(name, value, personal, 0)
-        return None if isinstance(shape, str) or shape == [literals.slot_for(name)] else shape
-    if isinstance(value, list):
-        return value if len(value) <= _MAX_ITEMS and all(_is_literal(name, item, personal) for item in value) else None
     if isinstance(value, str) and _TOOL_SELECTION.fullmatch(value):
         return value if all(tool in tools for tool in value.removeprefix("select:").split(",")) else None
-    return value if _is_literal(name, value, personal) else None
+    if not isinstance(value, (dict, list)):
+        return value if _is_literal(name, value, personal) else None
+    if isinstance(value, dict) or (value and isinstance(value[0], dict)):
+        shape = _shape(name, value, personal, 0)
+        return None if isinstance(shape, str) or shape == [literals.read_name(name).slot] else shape
+    return value if len(value) <= _MAX_ITEMS and all(_is_literal(name, item, personal) for item in value) else None
 
 
 def _is_literal(name: str, value: object, personal: Collection[str]) -> bool:
-    if isinstance(value, bool):
-        return True
-    if isinstance(value, int | float):
-        return literals.is_setting(name, value)
-    return isinstance(value, str) and literals.is_plain_literal(value, personal) and not literals.holds_data(name)
+    if isinstance(value, str):
+        return not literals.read_name(name).holds_data and literals.is_plain_literal(value, personal)
+    return isinstance(value, bool) or (isinstance(value, (int, float)) and literals.is_setting(name, value))
 
 
 def _shape(name: str, value: Any, personal: Collection[str], depth: int) -> Any:
@@ -92,4 +82,4 @@ def _shape(name: str, value: Any, personal: Collection[str], depth: int) -> Any:
             key: _shape(key, item, personal, depth + 1 if at < _MAX_ITEMS else _MAX_DEPTH)
             for at, (key, item) in enumerate(sorted(value.items()))
         }
-    return literals.slot_for(name)
+    return literals.read_name(name).slot

@@ -1,7 +1,7 @@
 """Rewrites a parsed shell command with a named slot in place of every value."""
 
 import re
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Final
 
 from warmstart_schemas.drafts import Proposal
@@ -15,7 +15,7 @@ from warmstart_worker.mining.drafting.flags import (
     SHORT_FLAG_VALUES,
     SWITCHES,
 )
-from warmstart_worker.mining.shell.command_traits import PROGRAM_NAME, runs_script, shown_commands, subcommand_positions
+from warmstart_worker.mining.shell.command_traits import PROGRAM_NAME, runs_script, subcommand_positions
 from warmstart_worker.mining.shell.parser import ASSIGNMENT, KNOWN_WRAPPERS, Command
 from warmstart_worker.mining.shell.programs import KNOWN_SUBCOMMANDS, PROGRAMS, program_name, words
 from warmstart_worker.mining.words import is_common_word
@@ -48,16 +48,6 @@ def draft_command(commands: Sequence[Command], personal: Collection[str]) -> tup
     return writer.finish()
 
 
-def join_pieces(pieces: Iterable[Piece], shown: Container[Proposal] = ()) -> str:
-    return "".join(p if isinstance(p, str) else p.literal if p in shown else p.slot for p in pieces).strip()
-
-
-def mask_command(commands: Sequence[Command], personal: Collection[str] = ()) -> str:
-    """The commands as they may be shown on one session's word."""
-    pieces = draft_command(shown_commands(commands), personal)
-    return join_pieces(pieces, {piece for piece in pieces if isinstance(piece, Proposal) and piece.provisional})
-
-
 class _Writer:
     """Every word is written with the space before it, so that one which is left out leaves no gap."""
 
@@ -66,17 +56,19 @@ class _Writer:
         self.pieces: list[Piece] = []
         self.allowance = _UNVOUCHED_WORDS
         self.open_heredocs = 0
-        self.slots: dict[str, list[str]] = {}
+        self.slots: dict[str, dict[str, int]] = {}
 
     def finish(self) -> tuple[Piece, ...]:
         self._close_heredocs()
         merged: list[Piece] = []
+        text = ""
         for piece in self.pieces:
-            if isinstance(piece, str) and merged and isinstance(merged[-1], str):
-                merged[-1] += piece
+            if isinstance(piece, str):
+                text += piece
             else:
-                merged.append(piece)
-        return tuple(merged)
+                merged += (text, piece) if text else (piece,)
+                text = ""
+        return (*merged, text) if text else tuple(merged)
 
     def write(self, command: Command, join: str) -> None:
         if self.open_heredocs and join != " | ":
@@ -99,10 +91,8 @@ class _Writer:
 
     def _slot(self, name: str, value: str, quoted: bool = False) -> str:
         """Different values of one kind are numbered, and the same value keeps its slot."""
-        values = self.slots.setdefault(name, [])
-        if value not in values:
-            values.append(value)
-        number = values.index(value) + 1
+        numbers = self.slots.setdefault(name, {})
+        number = numbers.setdefault(value, len(numbers) + 1)
         slot = f"<{name}>" if number == 1 else f"<{name}_{number}>"
         return f"'{slot}'" if quoted or name in QUOTED_SLOTS else slot
 
@@ -128,7 +118,7 @@ class _Writer:
             if ASSIGNMENT.match(word):
                 name = word.partition("=")[0]
                 if _VARIABLE.fullmatch(name) and not literals.is_private_name(name, self.personal):
-                    self.pieces.append(Proposal(f" {name}={literals.slot_for(name)}", ""))
+                    self.pieces.append(Proposal(f" {name}={literals.read_name(name).slot}", ""))
             elif pending and program_name(word) == pending[0]:
                 wrapper = pending.pop(0)
                 self._write_name(wrapper)
@@ -256,7 +246,7 @@ class _Writer:
         if value.isascii() and value.isdecimal() and len(value) < 8:
             plain = literals.is_setting(name, int(value))
         else:
-            plain = name not in _NEVER_SHOWN and not literals.holds_data(name) and self._is_literal(value)
+            plain = name not in _NEVER_SHOWN and not literals.read_name(name).holds_data and self._is_literal(value)
         self.pieces.append(Proposal(value, slot) if plain else slot)
 
     def _write_redirect(self, operator: str, target: str) -> None:

@@ -1,7 +1,8 @@
 """Chooses the calls that stand for a session, and finds which of them had to wait for which."""
 
-from collections import Counter
+import heapq
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Final
 
 from msgspec import Struct
@@ -22,6 +23,9 @@ _CUT_RESULT_CHARS: Final = MAX_RESULT_CHARS * 9 // 10
 _MAX_VALUES: Final = 16
 _OPERATION_WORTH: Final = 0.5
 
+_Kind = tuple[tuple[str, ...], str]
+"""A call's actions, and the operation it selects in a tool that has several."""
+
 
 class Choice(Struct, frozen=True, gc=False):
     """A call that can be a step."""
@@ -29,71 +33,77 @@ class Choice(Struct, frozen=True, gc=False):
     index: int
     actions: tuple[str, ...]
     commands: Sequence[Command]
-    covers: frozenset[str]
-    """Its actions, and the operation it selects in a tool that has several."""
 
 
 def choose_steps(judged: Sequence[JudgedCall]) -> list[Choice]:
     """Up to ten calls, in order, each taken for adding the most of what the session did and the others do not show."""
-    kinds: dict[tuple[tuple[str, ...], str], list[int]] = {}
+    kinds: dict[_Kind, list[int]] = {}
     for index, each in enumerate(judged):
         if each.verdict == "ok" and each.actions:
-            kinds.setdefault((each.actions, _operation(each)), []).append(index)
-    uses: Counter[str] = Counter()
+            kinds.setdefault((each.actions, "" if each.shell_input else _operation(each)), []).append(index)
+    worth = _worth(kinds)
+    commonest = sorted(kinds, key=lambda kind: -len(kinds[kind]))[:_MAX_KINDS] if len(kinds) > _MAX_KINDS else kinds
+    # A kind's gain only falls as others are chosen, so it is worked out again only when it comes to the top.
+    waiting = [(-_gain(kind, worth), kinds[kind][0], kind) for kind in commonest]
+    heapq.heapify(waiting)
+    chosen: dict[int, Choice] = {}
+    while waiting and len(chosen) < MAX_TEMPLATE_STEPS:
+        promised, first, kind = heapq.heappop(waiting)
+        if not (gain := _gain(kind, worth)):
+            continue
+        if gain < -promised:
+            heapq.heappush(waiting, (-gain, first, kind))
+        elif (choice := _first_usable(judged, kinds[kind])) and _gain((choice.actions, kind[1]), worth):
+            chosen[choice.index] = choice
+            for shown in (*choice.actions, kind[1]):
+                worth[shown] = 0
+    return [chosen[index] for index in sorted(chosen)]
+
+
+def _worth(kinds: dict[_Kind, list[int]]) -> dict[str, float]:
+    """What a session did often, others like it will do too; but the tenth use says less than the second."""
+    uses: dict[str, int] = {}
     for (actions, _), indexes in kinds.items():
         for action in actions:
-            uses[action] += len(indexes)
-    # What a session did often, others like it will do too; but the tenth use says less than the second.
+            uses[action] = uses.get(action, 0) + len(indexes)
     worth = {action: count**0.5 * (0.5 if action == SCRIPT else 1) for action, count in uses.items()}
-    commonest = sorted(kinds.items(), key=lambda kind: -len(kind[1]))[:_MAX_KINDS]
-    waiting = [
-        (frozenset((*actions, operation)) - {""}, indexes, operation) for (actions, operation), indexes in commonest
-    ]
-    worth |= {operation: _OPERATION_WORTH for _, _, operation in waiting if operation}
-
-    chosen: list[Choice] = []
-    covered: set[str] = set()
-    while len(chosen) < MAX_TEMPLATE_STEPS and (waiting := [kind for kind in waiting if not kind[0] <= covered]):
-        best = max(waiting, key=lambda kind: (_gain(kind[0], covered, worth), -kind[1][0]))
-        waiting.remove(best)
-        choice = _first_usable(judged, best[1], best[2])
-        if choice and not choice.covers <= covered:
-            chosen.append(choice)
-            covered |= choice.covers
-    return sorted(chosen, key=lambda choice: choice.index)
+    return worth | {operation: _OPERATION_WORTH if operation else 0 for _, operation in kinds}
 
 
-def _gain(covers: frozenset[str], covered: set[str], worth: dict[str, float]) -> float:
-    # Rounded, because the order of a set, and so of this sum, differs between processes.
-    return round(sum([worth[action] for action in covers - covered]), 6)
+def _gain(kind: _Kind, worth: dict[str, float]) -> int:
+    """In millionths, so that sums which differ only by rounding tie, and the earlier call wins."""
+    actions, operation = kind
+    gain = worth[operation]
+    for action in actions:
+        gain += worth.get(action, 0)
+    return round(gain * 1e6)
 
 
 def _operation(judged: JudgedCall) -> str:
-    if judged.shell_input is None:
-        for key in SELECTOR_KEYS:
-            value = judged.call.arguments.get(key)
-            if isinstance(value, str) and is_plain_literal(value, ()):
-                return f"{judged.call.tool}={value}"
+    arguments = judged.call.arguments
+    for key in SELECTOR_KEYS:
+        if key in arguments and isinstance(value := arguments[key], str) and is_plain_literal(value, ()):
+            return f"{judged.call.tool}={value}"
     return ""
 
 
-def _first_usable(judged: Sequence[JudgedCall], indexes: list[int], operation: str) -> Choice | None:
+def _first_usable(judged: Sequence[JudgedCall], indexes: list[int]) -> Choice | None:
     for index in indexes[:_MAX_TRIES]:
         each = judged[index]
         if TOOL_NAME.fullmatch(each.call.tool) and not each.destroys and each.effect != "destructive":
+            if len(each.commands) < 2:
+                return Choice(index, each.actions, each.commands)
             commands = shown_commands(each.commands)
-            actions = actions_of(commands) if commands else each.actions
-            if actions:
-                return Choice(index, actions, commands, frozenset((*actions, operation)) - {""})
+            return Choice(index, actions_of(commands), commands)
     return None
 
 
 def latest_dependency(judged: Sequence[JudgedCall], chosen: Sequence[Choice], position: int) -> int:
     """The position of the latest earlier step that this one cannot share a turn with, or -1."""
     step = judged[chosen[position].index]
-    if step.effect != "read_only":
+    if not position or step.effect != "read_only" or judged[chosen[position - 1].index].effect != "read_only":
         return position - 1
-    values = [value for value, _ in zip(_values(step), range(_MAX_VALUES), strict=False)]
+    values = list(islice(_values(step), _MAX_VALUES))
     end = chosen[position].index
     for earlier in reversed(range(position)):
         start = chosen[earlier].index

@@ -1,17 +1,17 @@
 """From a session's calls to a draft, and from a draft to the template that is served."""
 
-import json
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import Any, Final
 
+import msgspec
+
 from warmstart_schemas.drafts import DraftStep, Proposal
-from warmstart_schemas.hashing import item_id, stable_hash
+from warmstart_schemas.hashing import item_id
 from warmstart_schemas.items import Step
 from warmstart_schemas.settings import Settings
 from warmstart_worker.mining.drafting.argument_slots import USUAL_NAMES, draft_arguments
-from warmstart_worker.mining.drafting.command_slots import draft_command, join_pieces
+from warmstart_worker.mining.drafting.command_slots import draft_command
 from warmstart_worker.mining.drafting.result_shapes import draft_result
 from warmstart_worker.mining.drafting.step_choice import choose_steps, latest_dependency
 from warmstart_worker.mining.drafting.verbatim import draft_verbatim, fetches
@@ -24,8 +24,11 @@ _COMMAND: Final = "<$command>"
 """Marks where a draft's arguments hold the command. No argument's slot has a `$` in it."""
 _COMMAND_KEYS: Final = ("command", "cmd", "commands", "CommandLine", "keystrokes")
 _SLOT = re.compile(r"<\w+>")
+_NOT_IN_NAMES = re.compile(r"[^a-z0-9_]+")
 _NAMED_ACTIONS: Final = 4
 _MAX_NAME_CHARS: Final = 64
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 def draft_steps(judged: Sequence[JudgedCall], personal: Collection[str], settings: Settings) -> tuple[DraftStep, ...]:
@@ -74,30 +77,38 @@ def template_id(task_type: str, steps: Sequence[DraftStep]) -> str:
 
 
 def candidate_literals(steps: Iterable[DraftStep]) -> Iterable[str]:
-    """An opaque name, once each, for everything that the steps would show if three unrelated sessions proposed it."""
-    return list(dict.fromkeys(candidate for step in steps for candidate in _candidates(step)))
+    """A key, once each, for everything that the steps would show if three unrelated sessions proposed it."""
+    found: dict[str, None] = {}
+    for step in steps:
+        found[step.tool] = None
+        for name in step.arguments:
+            if name not in USUAL_NAMES:
+                found[_name_candidate(step, name)] = None
+        for name in step.proposals:
+            found[_argument_candidate(step, name)] = None
+        for piece in step.command:
+            if isinstance(piece, Proposal):
+                found[_word_candidate(step, piece)] = None
+        if isinstance(step.result, Proposal):
+            found[_result_candidate(step, step.result)] = None
+    return list(found)
 
 
-def _candidates(step: DraftStep) -> Iterator[str]:
-    yield _candidate("tool", step.tool)
-    yield from (_candidate("name", step.tool, name) for name in step.arguments if name not in USUAL_NAMES)
-    yield from (_argument_candidate(step, name) for name in step.proposals)
-    yield from (_word_candidate(step, piece) for piece in step.command if isinstance(piece, Proposal))
-    if isinstance(step.result, Proposal):
-        yield _candidate("result", step.tool, step.result.literal)
+def _name_candidate(step: DraftStep, name: str) -> str:
+    return f"{step.tool} name {name}"
 
 
 def _argument_candidate(step: DraftStep, name: str) -> str:
-    return _candidate("argument", step.tool, name, json.dumps(step.proposals[name], sort_keys=True))
+    return f"{step.tool} argument {name} {_canonical(step.proposals[name]).decode()}"
 
 
 def _word_candidate(step: DraftStep, proposal: Proposal) -> str:
-    return _candidate("word", step.tool, proposal.literal, proposal.slot.strip("<>'_0123456789"))
+    kind = proposal.slot.strip("<>'_0123456789")
+    return f"{step.tool} word {kind}\n{proposal.literal}"
 
 
-@lru_cache(maxsize=8192)
-def _candidate(*parts: str) -> str:
-    return stable_hash("\0".join(parts), 12)
+def _result_candidate(step: DraftStep, proposal: Proposal) -> str:
+    return f"{step.tool} result {proposal.literal}"
 
 
 def render_steps(steps: Iterable[DraftStep], shared: Container[str], verbatim: bool) -> list[Step]:
@@ -121,31 +132,35 @@ def render_steps(steps: Iterable[DraftStep], shared: Container[str], verbatim: b
 
 def _arguments(step: DraftStep, shared: Container[str]) -> dict[str, Any]:
     # Names are taken on trust only until enough sessions have used the tool to show which ones it really has.
-    on_trust = _candidate("tool", step.tool) not in shared
-    proposals = (piece for piece in step.command if isinstance(piece, Proposal))
-    shown = {each for each in proposals if (each.provisional and on_trust) or _word_candidate(step, each) in shared}
-    command = join_pieces(step.command, shown)
+    on_trust = step.tool not in shared
+    command = ""
+    for piece in step.command:
+        if isinstance(piece, str):
+            command += piece
+        else:
+            shown = (piece.provisional and on_trust) or _word_candidate(step, piece) in shared
+            command += piece.literal if shown else piece.slot
     arguments = {}
     for name, value in step.arguments.items():
         if name in step.proposals and _argument_candidate(step, name) in shared:
             value = step.proposals[name]
-        if value is not None and (on_trust or name in USUAL_NAMES or _candidate("name", step.tool, name) in shared):
-            arguments[name] = _with_command(value, command)
+        if value is not None and (on_trust or name in USUAL_NAMES or _name_candidate(step, name) in shared):
+            arguments[name] = _with_command(value, command.strip())
     return arguments
 
 
 def _with_command(value: Any, command: str) -> Any:
+    if isinstance(value, str):
+        return command if value == _COMMAND else value
     if isinstance(value, list):
         return [_with_command(item, command) for item in value]
-    if isinstance(value, dict):
-        return {key: _with_command(item, command) for key, item in value.items()}
-    return command if value == _COMMAND else value
+    return {key: _with_command(item, command) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def _result(step: DraftStep, shared: Container[str]) -> str:
     if isinstance(step.result, str):
         return step.result
-    return step.result.literal if _candidate("result", step.tool, step.result.literal) in shared else step.result.slot
+    return step.result.literal if _result_candidate(step, step.result) in shared else step.result.slot
 
 
 def describe(task_type: str, steps: Sequence[Step]) -> tuple[str, str]:
@@ -153,7 +168,7 @@ def describe(task_type: str, steps: Sequence[Step]) -> tuple[str, str]:
     labels = list(dict.fromkeys(map(_label, steps)))
     name = task_type
     for label in labels[:_NAMED_ACTIONS]:
-        longer = f"{name}-{re.sub(r'[^a-z0-9_]+', '-', label.lower()).strip('-')}"
+        longer = f"{name}-{_NOT_IN_NAMES.sub('-', label.lower()).strip('-')}"
         if len(longer) > _MAX_NAME_CHARS:
             break
         name = longer
@@ -164,12 +179,22 @@ def describe(task_type: str, steps: Sequence[Step]) -> tuple[str, str]:
 
 
 def _label(step: Step) -> str:
-    command = next((step.arguments[key] for key in _COMMAND_KEYS if key in step.arguments), None)
-    if isinstance(command, list) and command:
-        command = command[-1]
-    # A single word is an editor's operation, and a slot would be read as two redirections.
-    if isinstance(command, str) and (" " in command or step.result == "<output>"):
-        actions = [action for action in actions_of(parse(_SLOT.sub("./_", command))) if action != SCRIPT]
-        telling = [action for action in actions if action not in PROGRAMS or PROGRAMS[action][1] != "read_only"]
-        return next(iter(telling + actions), "a script")
+    for key in _COMMAND_KEYS:
+        command = step.arguments.get(key)
+        if isinstance(command, list) and command:
+            command = command[-1]
+        # A single word is an editor's operation.
+        if isinstance(command, str) and (" " in command or step.result == "<output>"):
+            return _main_action(command)
     return step.tool.rpartition("__")[2] or step.tool
+
+
+def _main_action(command: str) -> str:
+    """The first action that does more than read, else the first."""
+    label = ""
+    for action in actions_of(parse(_SLOT.sub("./_", command))):  # a slot would be read as two redirections
+        if action in PROGRAMS and PROGRAMS[action][1] == "read_only":
+            label = label or action
+        elif action != SCRIPT:
+            return action
+    return label or "a script"

@@ -19,6 +19,7 @@ from warmstart_worker.mining.shell.parser import Command, parse
 from warmstart_worker.mining.shell.programs import PROGRAMS
 
 _COMMAND_KEYS: Final = ("command", "cmd", "commands", "CommandLine", "script", "keystrokes", "input", "code")
+_NO_RULE: Final = ToolRule()
 
 
 class ShellInput(Struct, frozen=True, gc=False):
@@ -35,24 +36,19 @@ class _Tool(Struct, frozen=True, gc=False):
     effect: Effect
 
 
-class JudgedCall:
-    """A call and what is known of it. Commands are parsed, and traits worked out, on first use."""
+class JudgedCall(Struct, gc=False):
+    """A call and what is known of it. What only a few calls are asked for is worked out on first use."""
 
-    __slots__ = ("_actions", "_class", "_commands", "_destroys", "_effect", "_tool", "call", "shell_input", "verdict")
-
-    def __init__(self, call: Call, tool: _Tool) -> None:
-        self.call = call
-        self.verdict: Verdict = "unknown"
-        self.shell_input = _shell_input(call, tool)
-        self._tool = tool
-        self._commands: tuple[Command, ...] | None = None
-        self._actions: tuple[str, ...] | None = None
-        self._class: ToolClass | None = tool.rule.tool_class
-        self._effect: Effect | None = tool.rule.effect
-        self._destroys: bool | None = None
-
-    def __repr__(self) -> str:
-        return f"JudgedCall({self.call.tool!r}, {self.verdict!r}, {self.actions!r})"
+    call: Call
+    shell_input: ShellInput | None
+    commands: tuple[Command, ...]
+    actions: tuple[str, ...]
+    """The tool, or for a shell each program with its subcommand. Nothing for bookkeeping and no-ops."""
+    _tool: _Tool
+    _class: ToolClass
+    _effect: Effect | None
+    _destroys: bool | None = None
+    verdict: Verdict = "unknown"
 
     @property
     def command(self) -> str | None:
@@ -60,19 +56,10 @@ class JudgedCall:
         return self.shell_input.text if self.shell_input else None
 
     @property
-    def commands(self) -> tuple[Command, ...]:
-        if self._commands is None:
-            self._commands = parse(self.shell_input.text) if self.shell_input else ()
-        return self._commands
-
-    @property
     def tool_class(self) -> ToolClass:
         """Never `shell`: a shell call has the class of what it runs."""
-        if self._class is None or self._class == "shell":
-            declared = self._class or self.call.tool_class or self._tool.tool_class
-            self._class = (
-                command_traits.class_of(self.commands) if self.shell_input or declared == "shell" else declared
-            )
+        if self._class == "shell":
+            self._class = command_traits.class_of(self.commands)
         return self._class
 
     @property
@@ -101,21 +88,11 @@ class JudgedCall:
                 self._effect = self.call.effect or self._tool.effect
         return self._effect
 
-    @property
-    def actions(self) -> tuple[str, ...]:
-        """The tool, or for a shell each program with its subcommand. Nothing for bookkeeping and no-ops."""
-        if self._actions is None:
-            if self.shell_input and self._tool.rule.tool_class != "bookkeeping":
-                self._actions = command_traits.actions_of(self.commands)
-            else:
-                self._actions = () if self.tool_class == "bookkeeping" else (self.call.tool,)
-        return self._actions
-
 
 def judge_calls(calls: Sequence[Call], settings: Settings) -> list[JudgedCall]:
     """One for each call, in order."""
     tools = {name: _Tool(_rule_for(name, settings), *tool_traits(name)) for name in {call.tool for call in calls}}
-    judged = [JudgedCall(call, tools[call.tool]) for call in calls]
+    judged = [_read_call(call, tools[call.tool]) for call in calls]
     # A host that opens one failure with its exit code, and says nothing of success, does so for every failure.
     checked = {call.tool for call in calls if call.flag != "ok" and exit_codes.failure_header(call.result or "")}
     running: dict[str, list[JudgedCall]] = {}
@@ -133,6 +110,18 @@ def judge_calls(calls: Sequence[Call], settings: Settings) -> list[JudgedCall]:
     return judged
 
 
+def _read_call(call: Call, tool: _Tool) -> JudgedCall:
+    rule = tool.rule
+    if shell_input := _shell_input(call, tool):
+        commands = parse(shell_input.text)
+        actions = () if rule.tool_class == "bookkeeping" else command_traits.actions_of(commands)
+        return JudgedCall(call, shell_input, commands, actions, tool, rule.tool_class or "shell", rule.effect)
+    tool_class = rule.tool_class or call.tool_class or tool.tool_class
+    return JudgedCall(
+        call, None, (), () if tool_class == "bookkeeping" else (call.tool,), tool, tool_class, rule.effect
+    )
+
+
 def _output(judged: JudgedCall, checked: bool) -> Output:
     if judged.shell_input or judged.tool_class == "code":
         return "checked_process" if checked else "process"
@@ -143,6 +132,8 @@ def _output(judged: JudgedCall, checked: bool) -> Output:
 
 def _rule_for(tool: str, settings: Settings) -> ToolRule:
     """An exact name wins over a glob, and a longer glob over a shorter one, field by field."""
+    if not settings.tools:
+        return _NO_RULE
     name = tool.lower()
     matching = [pattern for pattern in settings.tools if pattern.lower() == name or fnmatchcase(name, pattern.lower())]
     matching.sort(key=lambda pattern: (pattern.lower() != name, -len(pattern), pattern))
@@ -155,9 +146,10 @@ def _rule_for(tool: str, settings: Settings) -> ToolRule:
 
 def _shell_input(call: Call, tool: _Tool) -> ShellInput | None:
     if "shell" in (tool.tool_class, call.tool_class, tool.rule.tool_class):
+        if found := _find_command(call.arguments, _COMMAND_KEYS, ()):
+            return found
         action = call.arguments.get("action")
-        found = _find_command(call.arguments, _COMMAND_KEYS, ())
-        return found or (_find_command(action, _COMMAND_KEYS, ("action",)) if isinstance(action, dict) else None)
+        return _find_command(action, _COMMAND_KEYS, ("action",)) if isinstance(action, dict) else None
     if "command" not in call.arguments and "cmd" not in call.arguments:
         return None
     # Any tool that is handed a command line is a shell, but an editor's `command` is one word such as `view`.
@@ -175,7 +167,7 @@ def _find_command(arguments: dict[str, Any], keys: Sequence[str], path: tuple[st
         value = arguments.get(key)
         if isinstance(value, str):
             extra = arguments.get("args")
-            text = f"{value} {shlex.join(map(str, extra))}" if isinstance(extra, list) else value
+            text = f"{value} {shlex.join(map(str, extra))}" if extra and isinstance(extra, list) else value
             return ShellInput((*path, key), "script", text)
         if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
             if key == "commands":

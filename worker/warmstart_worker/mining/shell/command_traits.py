@@ -28,7 +28,9 @@ _CONTAINER_GROUPS: Final = words("compose image container volume network system"
 _UNKNOWN_PROGRAM_DEPTH: Final = 2
 _MAX_SHOWN_COMMANDS: Final = 6
 
-_CLASS_RANK: Final[tuple[ToolClass, ...]] = ("code", "research", "file")
+_IDLE: Final = NO_OPS | {""}
+_WITHOUT_SUBCOMMANDS: Final = frozenset(PROGRAMS.keys() - SUBCOMMAND_DEPTH.keys())
+
 _READS: Final = words(
     """status log diff show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog merge-base reflog
     list ls freeze version info ps images logs inspect search policy"""
@@ -49,8 +51,10 @@ _WRITING_FLAGS: Final = {
 def subcommand_positions(command: Command) -> list[int]:
     """Which arguments say what the program is to do. They are everyday words; any other word is a value."""
     program, arguments = command.program, command.arguments
+    if program in _WITHOUT_SUBCOMMANDS:
+        return []
     known = program in PROGRAMS
-    depth = SUBCOMMAND_DEPTH.get(program, 0) if known else _UNKNOWN_PROGRAM_DEPTH * (not runs_script(command))
+    depth = SUBCOMMAND_DEPTH[program] if known else _UNKNOWN_PROGRAM_DEPTH * (not runs_script(command))
     if not depth:
         return []
     groups = _CONTAINER_GROUPS if program in ("docker", "podman") else COMMAND_GROUPS
@@ -81,47 +85,48 @@ def runs_script(command: Command) -> bool:
 
 
 def is_no_op(command: Command) -> bool:
-    return not command.program or command.program in NO_OPS
+    return command.program in _IDLE
 
 
 def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
     """Each program with its subcommand, once. A fleet's own wrapper counts as a program."""
-    working = [command for command in commands if not is_no_op(command)]
-    actions: dict[str, None] = {}
-    for command in [command for command in working if not command.nested] or working:
+    outer: dict[str, None] = {}
+    nested: dict[str, None] = {}
+    for command in commands:
+        if (program := command.program) in _IDLE:
+            continue
+        actions = nested if command.nested else outer
         for wrapper in command.wrappers:
             if wrapper not in KNOWN_WRAPPERS:
                 actions[wrapper if PROGRAM_NAME.fullmatch(wrapper) else SCRIPT] = None
-        if runs_script(command):
-            actions[SCRIPT] = None
-        elif command.program in PROGRAMS and command.program not in SUBCOMMAND_DEPTH:
-            actions[command.program] = None
+        if program in _WITHOUT_SUBCOMMANDS:
+            actions[program] = None
         else:
-            actions[" ".join([command.program, *_subcommands(command)])] = None
-    return tuple(actions)
+            actions[SCRIPT if runs_script(command) else " ".join([program, *_subcommands(command)])] = None
+    return tuple(outer or nested)
 
 
 def shown_commands(commands: Sequence[Command]) -> list[Command]:
     """The commands worth showing: the first few that the shell itself runs, without repeats, `cd` and `echo`."""
-    outer = [command for command in commands if not command.nested]
-    if all(map(is_no_op, outer)):
-        outer = list(commands)
-    if len(outer) == 1:
-        return [] if is_no_op(outer[0]) else outer
+    working = [command for command in commands if command.program not in _IDLE]
+    if len(working) < 2 and not any(command.operator == "|" for command in commands):
+        return working
+    if not all(command.nested for command in working):
+        commands = [command for command in commands if not command.nested]
     pipelines: list[list[Command]] = []
-    for command in outer:
+    for command in commands:
         if command.operator != "|" or not pipelines:
             pipelines.append([])
         pipelines[-1].append(command)
     shown: list[Command] = []
     seen: set[str] = set()
     for pipeline in pipelines:
-        actions = actions_of(pipeline)
-        if not seen.issuperset(actions) and len(shown) < _MAX_SHOWN_COMMANDS:
+        if not seen.issuperset(actions := actions_of(pipeline)):
             seen.update(actions)
-            shown += [command for command in pipeline if not is_no_op(command) or command.program in ("echo", "printf")]
-            if any(command.heredoc is not None for command in pipeline):
-                break  # What follows a here-document is easy to miss, and reads better as a step of its own.
+            shown += [each for each in pipeline if each.program not in _IDLE or each.program in ("echo", "printf")]
+            # What follows a here-document is easy to miss, and reads better as a step of its own.
+            if len(shown) >= _MAX_SHOWN_COMMANDS or any(command.heredoc is not None for command in pipeline):
+                break
     return shown[:_MAX_SHOWN_COMMANDS]
 
 
@@ -130,13 +135,18 @@ def _subcommands(command: Command) -> list[str]:
 
 
 def class_of(commands: Sequence[Command]) -> ToolClass:
-    """The strongest class among the commands."""
-    classes = set(map(_class_of, commands))
-    return next((tool_class for tool_class in _CLASS_RANK if tool_class in classes), "other")
+    """The strongest class among the commands: code, then research, then file."""
+    strongest: ToolClass = "other"
+    for command in commands:
+        if (tool_class := _class_of(command)) == "code":
+            return tool_class
+        if tool_class != "other" and strongest != "research":
+            strongest = tool_class
+    return strongest
 
 
 def _class_of(command: Command) -> ToolClass:
-    if is_no_op(command):
+    if command.program in _IDLE:
         return "file" if _writes_file(command) else "other"
     if traits := PROGRAMS.get(command.program):
         # In `ps | grep x`, grep reads no file.
@@ -185,7 +195,7 @@ def _subcommand_effect(command: Command) -> Effect:
 
 
 def _writes_file(command: Command) -> bool:
-    return any(
-        ">" in operator and not target.startswith("/dev/") and not (operator.endswith("&") and len(target) == 1)
-        for operator, target in command.redirects
-    )
+    for operator, target in command.redirects:
+        if ">" in operator and not target.startswith("/dev/") and not (operator.endswith("&") and len(target) == 1):
+            return True
+    return False

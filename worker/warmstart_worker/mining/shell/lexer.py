@@ -3,6 +3,8 @@
 import re
 from typing import Final
 
+from msgspec import Struct
+
 MAX_DEPTH: Final = 12
 UNREADABLE: Final = "<unreadable>"
 """Stands for text nested too deeply to follow, so that nobody takes it for harmless."""
@@ -10,13 +12,17 @@ UNREADABLE: Final = "<unreadable>"
 _OPERATORS: Final = {"\n": ";", ";;": ";", ";;&": ";", "|&": "|"}
 _MAX_REDIRECTS: Final = 16
 
+_BARE = r"""[^\s'"\\$`;&|<>()\#]++"""
+_WORD_END = r"(?![^\s;&|)])"
+# A match costs more than the text it covers, so one takes a run of plain words together with the token after them.
 _TOKEN = re.compile(
-    r"""(?:[^\S\n]|\\\r?\n)*+(?:
-        (?P<plain>(?:[^\s'"\\$`;&|<>()\#]++(?:[ \t]++|(?=[\n;&|)])|\Z))++)
-      | (?P<redirect>(?:\d{0,2}|&)(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))
-      | (?P<operator>&&|\|\||\|&|;;&?|[;&|\n])
-      | (?P<ignored>\#[^\n]*+|\(\((?:[^()`]++|(?<!\$)\([^()`]*+\))*+\)\))
-      | (?P<open>\() | (?P<close>\)) | (?P<end>\Z) | (?P<word>)
+    rf"""(?P<plain>[^\n'"\\$`;&|<>()\#]*(?:(?<=\s)|(?![^\n;&|)]))|)(?:
+        (?P<end>\Z) | (?P<operator>&&|\|[|&]?|;;&?|[;\n]|&(?![<>](?!\()))
+      | '(?P<single>[^']*+)'{_WORD_END} | "(?P<double>[^"\\$`]*+)"{_WORD_END}
+      | (?P<redirect>(?:\d{{0,2}}|&)(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))
+        (?:(?<![<-])[ \t]*+(?P<target>{_BARE}){_WORD_END})?
+      | (?P<ignored>\\\r?\n|\#[^\n]*+|\(\((?:[^()`]++|(?<!\$)\([^()`]*+\))*+\)\))
+      | (?P<open>\() | (?P<close>\)) | (?P<word>)
     )""",
     re.VERBOSE,
 )
@@ -31,36 +37,37 @@ _QUOTED_ESCAPE = re.compile(r'\\(["\\$`])')
 _BACKTICK_BODY = re.compile(r"(?:[^`\\]++|\\.?)*+", re.DOTALL)
 _ARRAY_BODY = re.compile(r"[^()`]*+\)")
 _BLANKS = re.compile(r"[ \t]*+")
-_EXPANSION = re.compile(r"(?<!\\)(?:\$\(|`)")
+_EXPANSION = re.compile(r"[$`](?<!\\.)(?:(?<=`)|\()")
 
 
-class Phrase:
+class Phrase(Struct, gc=False):
     """The words between two operators."""
 
-    __slots__ = ("heredoc", "nested", "operator", "redirects", "words")
+    operator: str
+    nested: bool
+    words: list[str] = []
+    redirects: tuple[tuple[str, str], ...] = ()
+    heredoc: str | None = None
 
-    def __init__(self, operator: str, nested: bool) -> None:
-        self.operator = operator
-        self.nested = nested
-        self.words: list[str] = []
-        self.redirects: tuple[tuple[str, str], ...] = ()
-        self.heredoc: str | None = None
+    def redirect(self, operator: str, target: str) -> None:
+        if len(self.redirects) < _MAX_REDIRECTS:
+            self.redirects += ((operator, target),)
+        elif self.words[:1] != [UNREADABLE]:
+            self.words.insert(0, UNREADABLE)
 
 
-def split_phrases(text: str, depth: int = 0) -> list[Phrase]:
+def split_phrases(text: str, depth: int = 0, nested: bool = False) -> list[Phrase]:
     """Phrases in the order they end, so a substitution comes before the command that holds it."""
     lexer = _Lexer(text, [])
-    lexer.read_list(0, depth, nested=False, enclosed=False)
+    lexer.read_list(0, depth, nested, False)
     return lexer.phrases
 
 
-class _Lexer:
-    __slots__ = ("phrases", "text", "waiting")
-
-    def __init__(self, text: str, phrases: list[Phrase]) -> None:
-        self.text = text
-        self.phrases = phrases
-        self.waiting: list[tuple[Phrase, str, bool, bool]] = []
+class _Lexer(Struct, gc=False):
+    text: str
+    phrases: list[Phrase]
+    waiting: list[tuple[Phrase, str, bool, bool]] = []
+    """Here-documents whose bodies start on the next line: delimiter, whether it is indented, whether they expand."""
 
     def read_list(self, at: int, depth: int, nested: bool, enclosed: bool) -> int:
         """Reads to the end of the text or, if `enclosed`, past the bracket that closes it."""
@@ -73,12 +80,10 @@ class _Lexer:
         brackets = 0
         while token := _TOKEN.match(text, at):
             kind, at = token.lastgroup, token.end()
-            if kind == "plain":
-                phrase.words += token["plain"].split()
-            elif kind == "word":
-                word, at = self._read_word(at, depth)
-                phrase.words.append(word)
-            elif kind == "operator":
+            phrase.words += token["plain"].split()
+            if kind == "end":
+                break
+            if kind == "operator":
                 operator = token["operator"]
                 if phrase.words or phrase.redirects:
                     self.phrases.append(phrase)
@@ -87,6 +92,13 @@ class _Lexer:
                     phrase.operator = _OPERATORS.get(operator, operator)
                 if operator == "\n" and self.waiting:
                     at = self._read_heredocs(at, depth)
+            elif kind in ("single", "double"):
+                phrase.words.append(token[kind])
+            elif kind == "target":
+                phrase.redirect(token["redirect"], token["target"])
+            elif kind == "word":
+                word, at = self._read_word(at, depth)
+                phrase.words.append(word)
             elif kind == "redirect":
                 at = self._read_redirect(phrase, token["redirect"], at, depth)
             elif kind == "open":
@@ -103,8 +115,6 @@ class _Lexer:
                     break
                 elif len(phrase.words) == 1 or phrase.words[:1] == ["case"]:
                     phrase.words.clear()  # the pattern of a case branch
-            elif kind == "end":
-                break
         if phrase.words or phrase.redirects:
             self.phrases.append(phrase)
         return at
@@ -150,10 +160,7 @@ class _Lexer:
             expands = self.text[blanks.end() : end] == target
             self.waiting.append((phrase, target.partition("\n")[0], operator.endswith("-"), expands))
             phrase.heredoc, operator, target = phrase.heredoc or "", "<<", ""
-        if len(phrase.redirects) < _MAX_REDIRECTS:
-            phrase.redirects += ((operator, target),)
-        elif phrase.words[:1] != [UNREADABLE]:
-            phrase.words.insert(0, UNREADABLE)
+        phrase.redirect(operator, target)
         return end
 
     def _read_heredocs(self, at: int, depth: int) -> int:

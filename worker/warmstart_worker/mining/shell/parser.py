@@ -71,6 +71,7 @@ _CARRIERS: Final = words("ssh su runuser watch parallel tmux screen flock nsente
 _CONTAINER_TOOLS: Final = words("docker podman docker-compose kubectl oc")
 _FIND_ACTIONS: Final = words("-exec -execdir -ok -okdir -x --exec -X --exec-batch")
 _RUNS_OTHERS: Final = SHELLS | _CARRIERS | _CONTAINER_TOOLS | {"find", "fd", "eval", "cmd"}
+_STANDS_ALONE: Final = frozenset(PROGRAMS) - KNOWN_WRAPPERS - _RUNS_OTHERS
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,2}|-Command|/[cC]")
 ASSIGNMENT: Final = re.compile(r"[A-Za-z_]\w*+\+?=")
 
@@ -86,21 +87,24 @@ def parse(command: str | Sequence[str]) -> tuple[Command, ...]:
 
 
 def _add_script(found: list[Command], script: str, operator: str, nested: bool, depth: int) -> None:
-    for phrase in split_phrases(script, depth):
-        if not phrase.nested:
-            phrase.operator = phrase.operator or operator
-        phrase.nested |= nested
+    for phrase in split_phrases(script, depth, nested):
+        if operator and not phrase.operator and phrase.nested == nested:
+            phrase.operator = operator
         _add_phrase(found, phrase, depth)
 
 
 def _add_argv(found: list[Command], argv: Sequence[str], nested: bool, depth: int) -> None:
-    phrase = Phrase("", nested)
-    phrase.words = list(argv) if depth <= MAX_DEPTH else [UNREADABLE]
-    _add_phrase(found, phrase, depth)
+    _add_phrase(found, Phrase("", nested, list(argv) if depth <= MAX_DEPTH else [UNREADABLE]), depth)
 
 
 def _add_phrase(found: list[Command], phrase: Phrase, depth: int) -> None:
     argv, start = phrase.words, 0
+    if argv and (name := argv[0]) in _STANDS_ALONE:  # most commands, and they need none of the searching below
+        arguments = tuple(argv[1:])
+        found.append(
+            Command(name, arguments, phrase.operator, name, (), (), phrase.redirects, phrase.heredoc, phrase.nested)
+        )
+        return
     while start < len(argv) and (argv[start] in _KEYWORDS or argv[start] == "function"):
         start += 2 if argv[start] == "function" else 1
     if (start >= len(argv) and not phrase.redirects) or (start < len(argv) and argv[start] in _HEADINGS):
