@@ -21,6 +21,7 @@ class Container:
     def __init__(self, rehearsal: "Rehearsal", mounts: Mapping[str, Path], environment: Mapping[str, str]) -> None:
         self._rehearsal = rehearsal
         self._folder = rehearsal.new_folder()
+        self._processes: list[subprocess.Popen[bytes]] = []
         self._names = {
             "/opt/warmstart": rehearsal.image.inside("/opt/warmstart"),
             "/var/lib/warmstart": rehearsal.new_folder(),
@@ -40,10 +41,15 @@ class Container:
     def start(self, command: Sequence[object]) -> "subprocess.Popen[bytes]":
         words = [self.local(word) if isinstance(word, str) else str(word) for word in command]
         self._rehearsal.processes.append(process := subprocess.Popen(words, env=self._environment, cwd=self._folder))
+        self._processes.append(process)
         return process
 
     def wait_until_passes(self, probe: Sequence[str]) -> None:
-        wait_until(lambda: self.start(probe).wait() == 0, what=" ".join(probe))
+        def passes() -> bool:
+            assert self._processes[0].poll() is None, "the process has exited; its output is below"
+            return self.start(probe).wait() == 0
+
+        wait_until(passes, what=" ".join(probe))
 
 
 class Rehearsal:
