@@ -7,7 +7,7 @@ import redis
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.items import Lesson
 from warmstart_schemas.keys import VIEW_BODY, VIEW_TAG, Keys
-from warmstart_schemas.view import View
+from warmstart_schemas.view import LessonKin, View
 from warmstart_schemas.wire import decode_event, pack
 
 BRIEFING, HINT = "[warmstart briefing]", "[warmstart hint]"
@@ -26,7 +26,8 @@ class Namespace:
 
     def serve(self, *lessons, **view):
         with redis.Redis.from_url(self._url) as server:
-            body = pack(View(lessons=lessons, lesson_actions=(0,) * len(lessons), **view))
+            kin = tuple(LessonKin(action=0, family=number) for number in range(len(lessons)))
+            body = pack(View(lessons=lessons, lesson_kin=kin, **view))
             server.hset(self._keys.view, mapping={VIEW_TAG: uuid4().hex, VIEW_BODY: body})
 
     def events(self, kind=SessionSettled):

@@ -17,7 +17,9 @@ _APPROVAL = "tool_approval_item"  # a request for approval, which has no form as
 
 def describe_error(context: Any, error: Exception) -> str:
     """A `failure_error_function` that names the error. The SDK's fixed sentence teaches nothing."""
-    return f"Error: {type(error).__name__}: {error}"
+    message = str(error).strip()
+    # Several lines are a program's output. It names its own error, which the exception's type would be taken for.
+    return f"Error: {message}" if "\n" in message else f"Error: {type(error).__name__}: {message}"
 
 
 class WarmRunner:
