@@ -1,5 +1,6 @@
 """Checks what callers pass to the client. Their mistakes raise, whether or not the server is up."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, cast, get_args
@@ -9,6 +10,8 @@ from warmstart_schemas.limits import MAX_NAME_CHARS
 from warmstart_schemas.terms import Outcome
 
 _TASK_TYPE = re.compile(r"[a-z][a-z0-9_.-]{0,63}")
+_DEFAULT_DEADLINE = 0.25
+_LONGEST_DEADLINE = 60  # more than this was probably meant as milliseconds
 
 
 def checked_session_id(session_id: object) -> str:
@@ -39,6 +42,14 @@ def checked_share(share: float | str | None) -> float | None:
     if not 0 <= (number := float(share)) <= 1:
         raise ValueError("the holdout is a share between 0 and 1")
     return number
+
+
+def deadline_seconds(given: float | None) -> float:
+    if given is not None:
+        return given
+    if not 0 < (seconds := float(os.environ.get("WARMSTART_DEADLINE") or _DEFAULT_DEADLINE)) <= _LONGEST_DEADLINE:
+        raise ValueError(f"WARMSTART_DEADLINE is a number of seconds, above 0 and at most {_LONGEST_DEADLINE}")
+    return seconds
 
 
 def tool_names(tools: Iterable[Any] | None) -> frozenset[str] | None:

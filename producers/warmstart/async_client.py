@@ -5,7 +5,7 @@ from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from warmstart.client import DEFAULT_DEADLINE, Client
+from warmstart.client import Client
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,7 +35,7 @@ class AsyncClient:
         url: str | None = None,
         namespace: str | None = None,
         *,
-        deadline: float = DEFAULT_DEADLINE,
+        deadline: float | None = None,
         holdout: float | None = None,
     ) -> None:
         from concurrent.futures import ThreadPoolExecutor

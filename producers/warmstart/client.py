@@ -9,7 +9,14 @@ from typing import Any, Self
 import msgspec
 import zstandard
 
-from warmstart.arguments import checked_outcome, checked_session_id, checked_share, checked_task_type, tool_names
+from warmstart.arguments import (
+    checked_outcome,
+    checked_session_id,
+    checked_share,
+    checked_task_type,
+    deadline_seconds,
+    tool_names,
+)
 from warmstart.briefing import Briefing
 from warmstart.choosing.catalogue import Catalogue, Request
 from warmstart.formats import read_messages
@@ -29,8 +36,6 @@ from warmstart_schemas.terms import FORMAT_VERSION, Arm, Reason
 from warmstart_schemas.view import Serving, View
 from warmstart_schemas.wire import unpack
 
-DEFAULT_DEADLINE = 0.25
-
 _templates = msgspec.msgpack.Decoder(Template)
 
 
@@ -40,8 +45,8 @@ class Client:
     No method waits on the network for longer than `deadline` seconds in all, or raises for a dead, stalled or full
     server: reads come back empty, and events wait in a local spool for a later call.
 
-    `url`, `namespace` and `holdout` default to WARMSTART_URL, WARMSTART_NAMESPACE and WARMSTART_HOLDOUT, and then to
-    the embedded server, "default" and the namespace's own setting.
+    The arguments default to WARMSTART_URL, WARMSTART_NAMESPACE, WARMSTART_DEADLINE and WARMSTART_HOLDOUT, and then to
+    the embedded server, "default", a quarter of a second and the namespace's own setting.
     """
 
     def __init__(
@@ -49,11 +54,11 @@ class Client:
         url: str | None = None,
         namespace: str | None = None,
         *,
-        deadline: float = DEFAULT_DEADLINE,
+        deadline: float | None = None,
         holdout: float | None = None,
     ) -> None:
         self.namespace = namespace or os.environ.get("WARMSTART_NAMESPACE") or DEFAULT_NAMESPACE
-        self.deadline = deadline
+        self.deadline = deadline_seconds(deadline)
         self._holdout = checked_share(os.environ.get("WARMSTART_HOLDOUT") if holdout is None else holdout)
         self._keys = Keys(self.namespace)
         self._server = Server(resolve_address(url))

@@ -35,6 +35,14 @@ class Example(Struct, frozen=True, array_like=True, gc=False):
     """The indexes of the lessons whose error it met."""
 
 
+class LessonKin(Struct, frozen=True, array_like=True, gc=False):
+    """How a lesson relates to sessions and to other lessons."""
+
+    action: int
+    family: int
+    """The index of its most general form, or -1 if it only repeats a particular one and is kept for hints."""
+
+
 class PromptIndex(Struct, frozen=True, array_like=True, gc=False):
     """An inverted index over hashed prompt features, packed so that a client can use it without unpacking it."""
 
@@ -68,7 +76,7 @@ class View(Struct, frozen=True, kw_only=True):
     """Best first."""
     lessons: tuple[Lesson, ...] = ()
     """Best first."""
-    lesson_actions: tuple[int, ...] = ()
+    lesson_kin: tuple[LessonKin, ...] = ()
     examples: tuple[Example, ...] = ()
     prompts: PromptIndex = PromptIndex()
     has_trials: bool = False

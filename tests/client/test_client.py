@@ -33,7 +33,7 @@ def tools_of(template):
 
 
 def test_importing_the_client_loads_neither_rq_nor_the_worker():
-    program = "import sys, warmstart; print(*{name.partition('.')[0] for name in sys.modules})"
+    program = "import sys; from warmstart import *; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "warmstart_schemas" in loaded
     assert {"rq", "redis", "warmstart_worker", "typer", "rich", "asyncio"}.isdisjoint(loaded)

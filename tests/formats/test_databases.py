@@ -48,6 +48,13 @@ def test_hermes_sessions_are_read_without_leaving_a_trace(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_hermes_subagent_belongs_to_its_parents_project(tmp_path):
+    sessions = [{"id": "a", "cwd": "/srv/site"}, {"id": "b", "parent_session_id": "a"}, {"id": "c"}]
+    rows = [{"session_id": one["id"], "tool_call_id": None, **user()} for one in sessions]
+    found, _ = read_all(write_database(tmp_path / "state.db", sessions=sessions, messages=rows))
+    assert [session.project for session in found] == ["/srv/site", "/srv/site", None]
+
+
 def test_rows_that_are_only_in_the_wal_are_read(tmp_path):
     path = state_db(tmp_path, [user("one")])
     with closing(sqlite3.connect(path)) as host:

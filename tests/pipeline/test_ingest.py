@@ -18,6 +18,8 @@ from warmstart_worker.index.status import read_status
 from warmstart_worker.operations.curation import templates_of
 from warmstart_worker.pipeline import batches, canary, ingest
 from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.maintenance import maintenance
+from warmstart_worker.pipeline.rebuild import rebuild
 
 
 def counts(space):
@@ -137,9 +139,13 @@ def test_nothing_crosses_namespaces(server, space):
     assert (counts(space), counts(other)) == ((1, 1, 0), (1, 2, 0))
 
 
-def test_secrets_from_other_producers_do_not_stay_in_the_log(space):
+@pytest.mark.parametrize("rebuilt_first", [False, True])
+def test_secrets_from_other_producers_do_not_stay_in_the_log(space, rebuilt_first):
     key = "ghp_" + "a1B2c3" * 6
     add_plain(space, calls=[{"id": "1", "tool": "bash", "arguments": {"command": f"gh auth {key}"}, "result": "ok"}])
+    if rebuilt_first:
+        with maintenance(space) as turn:
+            rebuild(space, turn)
     catch_up(space)
     (entry,) = space.events.span("-", "+")
     assert key.encode() not in entry_json(entry.fields)

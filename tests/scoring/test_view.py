@@ -108,14 +108,16 @@ def test_a_running_session_contributes_as_soon_as_it_settles_a_turn(client, spac
 
 
 @pytest.mark.parametrize(("fleet_is", "kept"), [("served the lesson", True), ("idle", True), ("not served it", False)])
-def test_a_lesson_fades_only_when_the_error_stops_by_itself(space, fleet_is, kept):
+def test_a_lesson_fades_only_when_the_error_stops_by_itself(client, space, fleet_is, kept):
     start = time.time() - 200 * DAY
     learn(space, *(settled(f"s{n}", *RECOVERY, at=start) for n in range(3)))
     lessons = tuple(lesson.id for lesson in read_view(space).lessons)
     for day in range(10, 200, 10) if fleet_is != "idle" else ():
         events = [settled(f"later{day}", *RECOVERY[1:], at=start + day * DAY)]
         if fleet_is == "served the lesson":
-            events.append(served(f"later{day}", start + day * DAY, lesson_ids=lessons))
+            events.append(
+                served(f"later{day}", start + day * DAY, lesson_ids=tuple(one.id for one in client.preview().lessons))
+            )
         learn(space, *events)
     assert [lesson.freshness for lesson in read_view(space).lessons] == ([1.0] * len(lessons) if kept else [])
 
@@ -132,6 +134,22 @@ def test_lessons_that_similar_sessions_met_come_first(client, space):
     assert not any("cargo" in lesson.error for lesson in client.preview().lessons)
     lessons = client.preview(prompt="build with cargo").lessons
     assert (len(lessons), any("cargo" in lesson.error for lesson in lessons)) == (5, True)
+
+
+def test_a_general_form_with_no_evidence_of_its_own_is_kept_for_hints_only(client, space):
+    learn(space, *(settled(f"s{n}", *RECOVERY) for n in range(3)))
+    assert [lesson.error for lesson in client.preview().lessons] == ["No module named 'pytz'"]
+    assert client.hint("bash", MISSING_MODULE.replace("pytz", "yaml"))
+
+
+def test_one_kind_of_error_does_not_crowd_out_the_others(client, space):
+    for module in ("pytz", "numpy", "scipy", "pandas", "flask", "django"):
+        failure = shell("python app.py", MISSING_MODULE.replace("pytz", module), 1)
+        learn(space, *(settled(f"{module}{n}", failure, shell(f"pip install {module}"), RECOVERY[2]) for n in range(5)))
+    missing = shell("tree", "bash: tree: command not found", 127)
+    learn(space, *(settled(f"s{n}", missing) for n in range(3)))
+    errors = [lesson.error for lesson in client.preview().lessons]
+    assert (len(errors), errors[3]) == (5, "tree: command not found")
 
 
 def test_being_served_is_no_merit_but_succeeding_is(space):

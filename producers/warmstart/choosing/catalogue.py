@@ -1,7 +1,5 @@
 """Chooses a template and lessons from a view."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from heapq import nlargest
@@ -10,11 +8,11 @@ from operator import itemgetter
 import msgspec
 
 from warmstart.briefing import Briefing
+from warmstart.choosing.lessons import choose_lessons
 from warmstart.choosing.prompts import PromptSearch
 from warmstart.choosing.sampling import chances_of_being_best, draw
 from warmstart.rendering import fit_budget
-from warmstart_schemas.items import Lesson, Template
-from warmstart_schemas.limits import MAX_BRIEFING_LESSONS
+from warmstart_schemas.items import Template
 from warmstart_schemas.view import Candidate, Example, View
 
 _SIMILAR_PROMPTS = 10
@@ -51,17 +49,8 @@ class Choice(msgspec.Struct, frozen=True):
     rival_id: str | None = None
 
 
-def overlap(one: int, other: int) -> float:
-    """The F1 of two sets of actions, given as bit masks."""
-    return 2 * (one & other).bit_count() / (one.bit_count() + other.bit_count() or 1)
-
-
-def action_mask(actions: Iterable[int]) -> int:
+def _action_mask(actions: Iterable[int]) -> int:
     return sum(1 << action for action in actions)
-
-
-def lesson_worth(lesson: Lesson) -> float:
-    return math.log1p(lesson.sessions) * lesson.freshness * (0.75 if lesson.fix_rate is None else lesson.fix_rate)
 
 
 def default_candidates(servable: Sequence[Candidate]) -> Sequence[Candidate]:
@@ -80,7 +69,7 @@ class Catalogue:
         self.view = view
         self._search = PromptSearch(view.prompts)
         self.servable = [candidate for candidate in view.candidates if candidate.state in ("active", "pinned")]
-        self._mask = cache(action_mask)
+        self._mask = cache(_action_mask)
 
     def templates(self) -> list[Template]:
         """Every template, best first, with those that are not served."""
@@ -96,9 +85,8 @@ class Catalogue:
         similar = self._similar(request.prompt)
         choice = self._pick(request, similar, fraction)
         picked = choice.briefing
-        template, lessons = fit_budget(
-            picked.template, self._lessons(request, self._neighbours(similar)), self.view.serving.budget
-        )
+        lessons = choose_lessons(self.view, self._neighbours(similar), request.tools)
+        template, lessons = fit_budget(picked.template, lessons, self.view.serving.budget)
         why = "The best template does not fit the token budget." if picked.template and not template else picked.why
         briefing = Briefing(
             reason="served" if template or lessons else "empty", template=template, lessons=lessons, why=why
@@ -183,23 +171,6 @@ class Catalogue:
                 agreed = sum([vote * (own & mask).bit_count() / (size + count) for mask, count, vote in ballots])
                 fits.append((candidate, (agreed + _TYPICAL_VOTE * candidate.typicality) / total))
         return fits
-
-    def _lessons(self, request: Request, neighbours: Neighbours) -> list[Lesson]:
-        """The lessons that are worth most, favouring errors that similar sessions met or could have met."""
-        met: dict[int, float] = defaultdict(float)
-        done: set[int] = set()
-        total = sum(similarity for _, similarity in neighbours)
-        for example, similarity in neighbours:
-            done.update(example.actions)
-            for number in example.lessons:
-                met[number] += similarity / total
-        actions = self.view.lesson_actions
-        ranked = [
-            ((lesson.pinned, lesson_worth(lesson) * (1 + (actions[number] in done) + 8 * met.get(number, 0))), lesson)
-            for number, lesson in enumerate(self.view.lessons)
-            if request.tools is None or (lesson.tool in request.tools and request.tools.issuperset(lesson.needs))
-        ]
-        return [lesson for _, lesson in nlargest(MAX_BRIEFING_LESSONS, ranked, key=itemgetter(0))]
 
 
 def _hope(candidate: Candidate) -> float:

@@ -87,6 +87,7 @@ def _sessions(database: sqlite3.Connection, layout: _Layout, path: Path) -> Iter
     # Each query ends before anything is yielded, so a slow consumer never holds a lock that the host waits for.
     keys = _select(database, f"SELECT {layout.key} FROM {layout.sessions} ORDER BY rowid")
     parts = f"SELECT * FROM {layout.parts} WHERE {layout.reference} = ? ORDER BY {layout.order}"
+    projects: dict[str | None, str] = {}
     for number, key in enumerate((row[layout.key] for row in keys), 1):
         for record in _select(database, f"SELECT * FROM {layout.sessions} WHERE {layout.key} = ?", key):
             try:
@@ -95,5 +96,8 @@ def _sessions(database: sqlite3.Connection, layout: _Layout, path: Path) -> Iter
                 yield Problem(path, None, f"row {number} of {layout.sessions}: {error}")
                 continue
             transcript.origin = str(path)
+            # Hermes records no folder for a subagent, which works in its parent's.
+            if project := transcript.project or projects.get(transcript.parent_id):
+                transcript.project = projects[str(key)] = project
             if transcript.calls or transcript.user_turns:
                 yield transcript

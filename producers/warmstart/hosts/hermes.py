@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from warmstart.client import Client
 from warmstart.formats import host_paths
 from warmstart.formats.values import texts_of
-from warmstart.hosts.link import Link, Recent, default_client, followed_by, harmless
+from warmstart.hosts.link import Link, Recent, followed_by, harmless
 from warmstart.hosts.projects import chosen_namespace
 from warmstart.hosts.sizes import HOOK_ROOM
 from warmstart.rendering.labels import holds_briefing
@@ -63,7 +64,7 @@ class Plugin:
     def __init__(self) -> None:
         self._turns: Recent[str, _Turn] = Recent(_OPEN_TURNS)
         self._delegators: Recent[str, _Turn] = Recent(_SUBAGENTS)
-        self._link = cache(lambda namespace: Link("hermes", default_client(namespace=namespace), room=HOOK_ROOM))
+        self._link = cache(lambda namespace: Link("hermes", Client(namespace=namespace), room=HOOK_ROOM))
 
     def pre_llm_call(
         self, *, session_id: str, user_message: Any, conversation_history: list[Any], **more: Any

@@ -92,11 +92,12 @@ class _Hook:
     @cached_property
     def _link(self) -> "Link":
         # Imported late: most prompts and many other events need no client.
-        from warmstart.hosts.link import Link, default_client
+        from warmstart.client import Client
+        from warmstart.hosts.link import Link
         from warmstart.hosts.sizes import HOOK_ROOM
 
         folder = _starting_folder(self._event.transcript_path) or self._event.cwd
-        return Link(self._host, default_client(self._url, chosen_namespace(self._namespace, folder)), room=HOOK_ROOM)
+        return Link(self._host, Client(self._url, chosen_namespace(self._namespace, folder)), room=HOOK_ROOM)
 
     def _first_briefing(self) -> str:
         session_id, prompt = self._event.session_id, self._event.prompt

@@ -1,7 +1,6 @@
 """What every adapter does with a client, made safe to call from inside an agent."""
 
 import logging
-import os
 import threading
 import time
 from collections import OrderedDict
@@ -12,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from warmstart.arguments import checked_task_type
 from warmstart.async_client import AsyncClient
 from warmstart.briefing import Briefing
-from warmstart.client import DEFAULT_DEADLINE, Client
+from warmstart.client import Client
 from warmstart.formats import read_messages
 from warmstart.hosts.sizes import UNLIMITED, Room, briefing_within, hint_within
 from warmstart_schemas.terms import Status
@@ -20,7 +19,6 @@ from warmstart_schemas.terms import Status
 K = TypeVar("K")
 T = TypeVar("T")
 
-_LONGEST_DEADLINE = 60
 _SESSIONS, _HINTS = 2000, 4000
 # Hints are asked for after every tool call, so a stalled server would otherwise cost a deadline for each.
 _HINT_PAUSE_SECONDS = 30.0
@@ -35,14 +33,6 @@ def harmless(doing: str) -> Iterator[None]:
         yield
     except Exception as error:  # noqa: BLE001 - no fault of ours or change in a host may stop an agent
         log.warning("warmstart could not %s (%s: %s)", doing, type(error).__name__, error)
-
-
-def default_client(url: str | None = None, namespace: str | None = None) -> Client:
-    """Hooks and plugins have no code in which to give a distant server more time, so they read WARMSTART_DEADLINE."""
-    deadline = float(os.environ.get("WARMSTART_DEADLINE") or DEFAULT_DEADLINE)
-    if not 0 < deadline <= _LONGEST_DEADLINE:
-        raise ValueError(f"WARMSTART_DEADLINE is a number of seconds, above 0 and at most {_LONGEST_DEADLINE}")
-    return Client(url, namespace, deadline=deadline)
 
 
 def status_after(error: BaseException) -> Status:
@@ -114,7 +104,7 @@ class Link:
         room: Room = UNLIMITED,
     ) -> None:
         self._host = host
-        self._client = client.sync if isinstance(client, AsyncClient) else client or default_client()
+        self._client = client.sync if isinstance(client, AsyncClient) else client or Client()
         self._task_type = checked_task_type(task_type)
         self._room = room
         self._briefings: Recent[str, Briefing] = Recent(_SESSIONS)

@@ -82,7 +82,10 @@ class Outbox:
 
     def flush(self, deadline: Deadline) -> bool:
         """Sends spooled events for as long as the deadline allows. Returns whether none are left."""
+        if not self.spool:
+            return True
         try:
+            self._check_room(0, deadline)
             for batch in self.spool.batches():
                 self._learn_patterns(self._server.call([("HGET", self._keys.view, VIEW_SECRET_PATTERNS)], deadline)[0])
                 with deadline.waiting():  # a long spool must not hold up the agent, whatever the time goes on

@@ -44,7 +44,7 @@ def write_whole(file: Path, content: bytes | Iterable[bytes], *, durable: bool =
 def file_names(folder: Path) -> list[str]:
     """The finished files in a folder, which need not exist."""
     try:
-        return [name for name in os.listdir(folder) if not name.startswith(".")]  # noqa: PTH208 - on every call's path
+        return [file.name for file in os.scandir(folder) if not file.name.startswith(".")]
     except OSError:
         return []
 
@@ -60,6 +60,14 @@ class Spool:
         self._used, self._counted_at = 0, -_RECOUNT_SECONDS
         self.dropped = 0
         """How many events this process could neither send nor keep."""
+
+    def __bool__(self) -> bool:
+        """Asked on every call, so it does not list a long spool."""
+        try:
+            with os.scandir(self._events) as files:
+                return any(not file.name.startswith(".") for file in files)
+        except OSError:
+            return False
 
     def __len__(self) -> int:
         return len(file_names(self._events))
@@ -94,8 +102,7 @@ class Spool:
 
     def batches(self) -> Iterator[list[bytes]]:
         """Yields the events, oldest first. A batch is deleted when the caller comes back for the next."""
-        if not (names := sorted(file_names(self._events), reverse=True)):
-            return
+        names = sorted(file_names(self._events), reverse=True)
         for name in file_names(self._cursors):
             with suppress(OSError):
                 (self._cursors / name).unlink()

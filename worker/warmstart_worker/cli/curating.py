@@ -1,14 +1,16 @@
 """Commands that change what is served."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
+from redis import ResponseError
 
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_worker.cli.items import print_template
-from warmstart_worker.cli.options import Json, NamespaceName, Url, open_for_reading, open_namespace
+from warmstart_worker.cli.options import Json, NamespaceName, Url, address_of, open_for_reading, open_namespace
 from warmstart_worker.cli.output import counted, print_json, progress_bars, say
 from warmstart_worker.cli.reading import ItemReference
 from warmstart_worker.errors import RefusedError
@@ -69,6 +71,9 @@ def forget(
         raise RefusedError("Give either a session id or --user.")
     space = open_namespace(url, namespace)
     erased = curation.forget_user(space, user) if user else curation.forget_session(space, session_id or "")
+    if address_of(url).embedded:
+        with suppress(ResponseError):  # one is already under way
+            space.server.bgrewriteaof()  # until it is rewritten, the append-only file still has what was erased
     say(f"Erased {counted(erased, 'session')} from namespace {space.name}. Late deliveries will be dropped.")
 
 

@@ -133,7 +133,10 @@ def _change(sessions: Sessions, stored: Stored, update: Update, policy: Policy) 
 
 def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Settings) -> Change:
     record, earlier = stored.record, stored.digest
-    entries, partial = (list(record.entries), record.partial) if record else ([], False)
+    # A rebuild may have listed an entry that is only now being replaced by its scrubbed copy.
+    replaced = {arrival.replaces for arrival in update.arrivals}
+    entries = [entry_id for entry_id in record.entries if entry_id not in replaced] if record else []
+    partial = bool(record and record.partial)
     if update.adopted:
         merged = merged_digests(earlier, update.adopted) if earlier else update.adopted
         earlier, partial = merged if partial else msgspec.structs.replace(merged, work=update.adopted.work), True

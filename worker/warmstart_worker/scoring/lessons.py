@@ -1,11 +1,12 @@
 """Turns the episodes in a sample into ranked lessons."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from warmstart.choosing.catalogue import lesson_worth
+from warmstart.choosing.lessons import lesson_worth
+from warmstart.matching import covers
 from warmstart_schemas.items import Lesson
 from warmstart_worker.mining.lessons import Witness, merge_lesson, without_contradictions
 from warmstart_worker.scoring.evidence import DAY
@@ -14,17 +15,19 @@ from warmstart_worker.scoring.sample import SOURCES_SHOWN, Members, Sample, Sess
 
 HALF_LIFE_DAYS = 14
 _FADED = 0.1
+_SAME_EVIDENCE = 0.8
 
 
 def rank_lessons(sample: Sample, policy: Policy, now: float) -> list[Lesson]:
     """Best first, without the faded ones and those that contradict a better one."""
     latest, lessons = sample.among(sample.latest), []
-    for lesson_id, members in sample.witnesses.items():
-        if lesson_id in policy.deleted or not (lesson := _merged(lesson_id, members, sample)):
-            continue
+    found = (_merged(one, members, sample) for one, members in sample.witnesses.items() if one not in policy.deleted)
+    merged = {lesson.id: lesson for lesson in found if lesson}
+    for lesson_id, lesson in merged.items():
+        members = sample.witnesses[lesson_id]
         lesson = msgspec.structs.replace(
             lesson,
-            freshness=_freshness(lesson, members.newest, latest, now),
+            freshness=_freshness(lesson, merged.values(), members.newest, latest, now),
             last_seen=iso_time(members.newest),
             usage_count=sample.count(lesson_id, "served"),
             served_successes=sample.count(lesson_id, "served_success"),
@@ -34,6 +37,16 @@ def rank_lessons(sample: Sample, policy: Policy, now: float) -> list[Lesson]:
         if lesson.pinned or lesson.freshness >= _FADED:
             lessons.append(lesson)
     return without_contradictions(sorted(lessons, key=lambda one: (not one.pinned, -lesson_worth(one), one.id)))
+
+
+def family_of(lesson: Lesson, lessons: Sequence[Lesson]) -> int:
+    """The place of the lesson's most general form, or -1 if nearly all its sessions met one particular form."""
+    peers = [(place, other) for place, other in enumerate(lessons) if other.tool == lesson.tool]
+    particular = (other for _, other in peers if other.sessions >= _SAME_EVIDENCE * lesson.sessions)
+    if not lesson.pinned and any(covers(lesson, other) and not covers(other, lesson) for other in particular):
+        return -1
+    wider = [(other.sessions, -place) for place, other in peers if other is lesson or covers(other, lesson)]
+    return -max(wider)[1]
 
 
 def _merged(lesson_id: str, members: Members, sample: Sample) -> Lesson | None:
@@ -56,7 +69,9 @@ def _merged(lesson_id: str, members: Members, sample: Sample) -> Lesson | None:
     )
 
 
-def _freshness(lesson: Lesson, last_seen: float, latest: Sequence[Session], now: float) -> float:
+def _freshness(
+    lesson: Lesson, lessons: Iterable[Lesson], last_seen: float, latest: Sequence[Session], now: float
+) -> float:
     """Quiet days count only as far as sessions had the chance to meet the error without the lesson.
 
     So a lesson does not fade because serving it works, nor while the whole fleet is idle.
@@ -65,10 +80,11 @@ def _freshness(lesson: Lesson, last_seen: float, latest: Sequence[Session], now:
     quiet_days = (min(now, since[0].work.at) - last_seen) // DAY if since else 0
     if quiet_days <= 0:
         return 1.0
+    warnings = {lesson.id, *(other.id for other in lessons if covers(lesson, other) or covers(other, lesson))}
     warned = unwarned = 0
     for session in since:
         served = session.digest.served
-        if served and served.reason == "served" and lesson.id in served.lesson_ids:
+        if served and served.reason == "served" and not warnings.isdisjoint(served.lesson_ids):
             warned += 1
         elif (lesson.action or lesson.tool) in session.work.actions:
             unwarned += 1

@@ -3,8 +3,8 @@
 import msgspec
 
 from warmstart.choosing.prompts import index_prompts
-from warmstart_schemas.view import Candidate, Example, View
-from warmstart_worker.scoring.lessons import rank_lessons
+from warmstart_schemas.view import Candidate, Example, LessonKin, View
+from warmstart_worker.scoring.lessons import family_of, rank_lessons
 from warmstart_worker.scoring.policy import Policy
 from warmstart_worker.scoring.sample import Sample, Session
 from warmstart_worker.scoring.templates import rank_templates
@@ -49,7 +49,7 @@ def view_of(sample: Sample, policy: Policy, now: float) -> View:
             for template, actions, typicality in templates
         ),
         lessons=tuple(lessons),
-        lesson_actions=tuple(action_numbers[lesson.action] for lesson in lessons),
+        lesson_kin=tuple(LessonKin(action_numbers[one.action], family_of(one, lessons)) for one in lessons),
         examples=tuple(map(example, prompted)),
         has_trials=bool(sample.trials),
         prompts=index_prompts([session.work.prompt for session in prompted]),
