@@ -14,7 +14,8 @@ SLOT = re.compile(r"<\w+>")
 
 _END_CHARS = 4_000
 _LINE_CHARS = 400
-_TEXT_FIELDS = ("stdout", "output", "content", "result", "text", "stderr", "detail", "message", "error")
+_TEXT_FIELDS = ("stdout", "output", "content", "result", "text", "stderr", "detail", "reason", "msg", "message")
+_ERROR_FIELDS = ("error", "errors", "error_message", "errorMessage")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _ENVELOPE = re.compile(
     r"</?(?:tool_use_error|output|output_head|output_tail|error|exception|stdout|stderr)>|<returncode>[^<]{0,9}</returncode>"
@@ -29,9 +30,14 @@ _HOST_NOTE = re.compile(r"(?:Output|Stdout|Stderr):$|(?:Wall time|Chunk ID|Origi
 # Who reported the error, and from which line, differs between hosts and runs.
 _REPORTER = re.compile(
     r"(?:[^\s:]{1,200}: line \d+: |-?(?:/[\w/]{0,40}/)?(?:ba|z|da)?sh:(?: ?\d+:)? |\(eval\):\d+: |E "
-    r"|MCP error -?\d+: |(?:Error|error|ERROR): |Error executing tool \w{1,80}: ){1,4}\"?"
+    r"|MCP error -?\d+: |(?:Error|error|ERROR): |npm (?:error|ERR!) (?:enoent )?"
+    r"|Error executing tool \w{1,80}: ){1,4}\"?"
 )
 _NO_MODULE = re.compile(r"(?:ModuleNotFoundError|ImportError|\S*python[\d.]*): No module named '?([\w.]+)'?")
+_EXCEPTION_MODULE = re.compile(r"(?:[a-z_]\w{0,40}\.){1,8}(?=[A-Z]\w{0,60}(?:Error|Exception): )")
+# A search hit or a line of source has a place and an opening quote before the error's words.
+_QUOTING = re.compile(r"[\"'`]|:(?!\d)")
+_MOST_LEADING_WORDS = 3
 _STRING_START = re.compile(r'(?:^\{\s*)?"\w{1,40}": ?"')
 _FIELD_END = re.compile(r'"?, ?(?=["\n])|"\}$')
 _HEAD_LINES = 2
@@ -64,11 +70,17 @@ def fits(error: str, line: str) -> bool:
     end = len(first)
     for fragment in rest:
         start = line.find(fragment, end + 1)
-        # A search hit or a line of source has a place and an opening quote before the error's words.
-        if start < 0 or (end == 0 and any(mark in line[:start] for mark in ": \"'`")):
+        if start < 0 or (end == 0 and not _could_be_one_value(line[:start], fragment)):
             return False
         end = start + len(fragment)
-    return not (line[end - 1 : end + 1].isalnum() and end < len(line) and not error.endswith(">"))
+    edge = line[end - 1 : end + 1]
+    return not (edge.isalnum() and edge.isascii() and end < len(line) and not error.endswith(">"))
+
+
+def _could_be_one_value(opening: str, following: str) -> bool:
+    """A name of a few words may open a sentence. What comes before a colon is one word."""
+    most_spaces = _MOST_LEADING_WORDS - 1 if following.startswith(" ") else 0
+    return opening.count(" ") <= most_spaces and _QUOTING.search(opening) is None
 
 
 @lru_cache(maxsize=2048)
@@ -96,7 +108,7 @@ def plain_lines(text: str) -> tuple[list[str], int | None]:
         text = _COLOUR.sub("", text)
     lines = [line[:_LINE_CHARS] for line in text.splitlines() if line and not line.isspace()]
     # Hosts put their own notes before and after the output.
-    for at in {*range(min(len(lines), 6)), *range(max(0, len(lines) - 2), len(lines))}:
+    for at in range(len(lines)) if len(lines) <= 8 else (0, 1, 2, 3, 4, 5, -2, -1):
         if stated := _EXIT_CODE.match(lines[at]):
             code, lines[at] = code or int(stated[1]), ""
         elif _HOST_NOTE.match(lines[at]):
@@ -113,11 +125,9 @@ def bare(line: str) -> str:
     if "No module named" in line and (module := _NO_MODULE.search(line)) and module.start() <= len("E "):
         return f"No module named '{module[1]}'"
     reporter = _REPORTER.match(line)
-    if reporter is None:
-        return line
-    rest = line[reporter.end() :]
-    if not reporter[0].endswith('"'):
-        return rest
+    rest = line[reporter.end() :] if reporter else line
+    if reporter is None or not reporter[0].endswith('"'):
+        return rest[module.end() :] if (module := _EXCEPTION_MODULE.match(rest)) else rest
     whole_line_is_quoted = rest.endswith('"') and '"' not in rest[:-1].replace('\\"', "")
     return rest[:-1].replace('\\"', '"') if whole_line_is_quoted else f'"{rest}'
 
@@ -132,9 +142,10 @@ def _unwrapped(text: str) -> tuple[str, int | None]:
         fields = json.loads(text)
     except (ValueError, RecursionError):
         return _unescaped(text), None
-    error, metadata = fields.get("error"), fields.get("metadata")
+    error, metadata = next(filter(None, map(fields.get, _ERROR_FIELDS)), None), fields.get("metadata")
+    error = error[0] if isinstance(error, list) else error
     fields = (metadata if isinstance(metadata, dict) else {}) | fields | (error if isinstance(error, dict) else {})
-    parts = [part for name in _TEXT_FIELDS if isinstance(part := fields.get(name), str)]
+    parts = [part for part in (*map(fields.get, _TEXT_FIELDS), error) if isinstance(part, str)]
     codes = [code for name in ("exit_code", "exitCode", "returncode") if type(code := fields.get(name)) is int]
     if error:
         codes.append(1)

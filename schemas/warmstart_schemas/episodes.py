@@ -9,7 +9,9 @@ from msgspec import Struct
 How = Literal["change", "add", "drop", "replace", "call", "run", "install", "switch"]
 
 # What an error says, where that is worth telling even without a fix.
-Cause = Literal["", "program", "module", "unsupported", "rule", "suggestion", "unknown_value"]
+Cause = Literal[
+    "", "program", "module", "unsupported", "rule", "suggestion", "unknown_value", "refused_entry", "directory"
+]
 
 
 class Fix(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -38,3 +40,5 @@ class Episode(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     cause: Cause = ""
     subject: str = ""
     """What the cause is about: the missing thing, the refused flag, the argument at fault, or the tool's advice."""
+    lookup: str = ""
+    """The tool whose result shows what the argument at fault should be."""

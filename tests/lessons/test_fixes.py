@@ -29,7 +29,7 @@ SHELL_FIXES = [
         "Add `-u <value>` to the `git push` call.",
     ),
     ([broke("python a.py", "zsh: command not found: python", 127), ran("python3 a.py")], "Try `python3` instead."),
-    ([broke("pytest", no_module("app")), ran("PYTHONPATH=src pytest")], "Run it as `PYTHONPATH=<value> pytest ...`."),
+    ([broke("pytest", no_module("app")), ran("PYTHONPATH=src pytest")], "Run it as `PYTHONPATH=src pytest ...`."),
     ([broke("pytest", "bash: pytest: command not found", 127), ran("uv run pytest")], "`uv run pytest ...`"),
     (
         [broke("git push", "error: failed to push some refs"), ran("git pull --rebase"), ran("git push")],
@@ -46,7 +46,7 @@ SHELL_FIXES = [
     ([broke("timeout 5 make", "bash: timeout: command not found", 127)], "`timeout` may not be installed"),
     ([broke("ls --tree", "ls: unrecognized option '--tree'")], "Do not pass `--tree` to `ls`."),
     (installs("yaml", "PyYAML==6.0"), "run `pip install pyyaml` first"),
-    (installs("inhouse", "inhouse --index-url https://example.org"), "`pip install inhouse --index-url <url>`"),
+    (installs("inhouse", "inhouse --index-url https://example.org"), "a package index of its own"),
 ]
 
 TOOL_FIXES = [
@@ -55,7 +55,7 @@ TOOL_FIXES = [
             failed("pay", "The amount is too low", order_id="W1", cards=[{"id": "c1", "amount": 5}]),
             ok("pay", order_id="W1", cards=[{"id": "c1", "amount": 9}]),
         ],
-        "Retry with the `amount` in `cards` changed.",
+        "Retry with a different `amount` in `cards`.",
     ),
     (
         [failed("Write", "File has not been read yet.", path="a"), ok("Read", path="a"), ok("Write", path="a")],
@@ -69,19 +69,25 @@ TOOL_FIXES = [
     ),
     ([failed("tag", "labels must be an array", id=7, labels="a"), ok("tag", id=7, labels=["a"])], "`labels` as a list"),
     ([failed("grep", "Unexpected parameter `n`", pattern="x", n=1), ok("grep", pattern="x")], "Leave `n` out"),
-    ([failed("post", "The title is required", repo="r"), ok("post", repo="r", title="Fix the big bug")], "Add `title`"),
+    (
+        [
+            failed("post", "The title is required", repo="r"),
+            ok("post", repo="r", title="Fix the crash in the nightly export"),
+        ],
+        "Add `title`",
+    ),
     (
         [failed("find_user_by_email", "User not found", email="a@b.org"), ok("find_user_by_zip", zip="90210")],
         "Try `find_user_by_zip` instead.",
     ),
-    ([failed("cancel_order", "Delivered order cannot be cancelled", order_id="W1")], "Check `order_id`"),
+    ([failed("cancel_order", "Delivered order cannot be cancelled", order_id="W1")], "Check that `order_id` meets"),
     (
         [
             ok("get_account", '{"cards": ["card_2222"]}', user_id="u1"),
             failed("pay", "Card card_1111 not found", user_id="u1", amount=5, card_id="card_1111"),
             ok("pay", user_id="u1", amount=5, card_id="card_2222"),
         ],
-        "`card_id` chosen from what `get_account` returns",
+        "a different `card_id`, taken from what `get_account` returns",
     ),
     (
         [
@@ -89,7 +95,7 @@ TOOL_FIXES = [
             ok("editor", command="view", path="a"),
             ok("editor", command="replace", path="a", old_str="y"),
         ],
-        "Call `editor` (`command=view`) with the same `path` first, then retry with `old_str` changed.",
+        "Call `editor` (`command=view`) with the same `path` first, then retry with a different `old_str`.",
     ),
 ]
 
@@ -130,7 +136,8 @@ def test_an_install_that_failed_is_not_credited_with_a_later_success():
         ran("python a.py"),
     ]
     advice = thrice(*session)["No module named 'widget'"].advice
-    assert "`pip install git+<url>`" in advice
+    assert "its own repository" in advice
+    assert "`pip install widget`" not in advice
 
 
 def test_a_package_that_was_soon_uninstalled_is_not_advised():
@@ -197,3 +204,39 @@ def test_episodes_are_bounded_and_keep_those_with_a_fix():
     found = episodes(noise * 5 + installs("pytz"))
     assert len(found) == len({episode.lesson_id for episode in found}) == MOST_EPISODES
     assert "No module named 'pytz'" in {episode.error for episode in found}
+
+
+def test_a_fix_that_failed_counts_against_it_though_another_then_worked():
+    error = failed("list", "Too much to return", repo="r")
+    paged = [error, ok("list", repo="r", page=1)]
+    filtered = [error, failed("list", "Too much to return", repo="r", page=1), ok("list", repo="r", state="open")]
+    assert only(learn([paged] * 3 + [filtered])).fix_rate == 0.75
+
+
+def test_a_value_that_sessions_disagree_on_is_not_advised():
+    def session(value):
+        return [failed("deploy", "stage is required", app="a"), ok("deploy", app="a", stage=value)]
+
+    assert only(learn([session("test"), session("live")] * 3)).advice == "Add `stage` to the `deploy` call."
+
+
+def test_that_a_list_changed_somehow_is_no_advice():
+    before, after = [{"kind": "a", "size": 1}], [{"kind": "b", "size": 2}]
+    assert thrice(failed("pack", "Bad items", id=1, items=before), ok("pack", id=1, items=after)) == {}
+
+
+def test_a_package_that_first_failed_to_build_is_not_advised_as_a_plain_install():
+    error, install, retry = installs("speedy")
+    unbuilt = broke("pip install speedy", "ERROR: Failed building wheel for speedy")
+    lesson = thrice(error, unbuilt, ran("apt-get install -y g++"), install, retry)["No module named 'speedy'"]
+    assert lesson.kind == "avoid"
+
+
+def test_package_lists_fetched_before_the_error_are_part_of_the_install():
+    calls = [ran("apt-get update"), broke("jq .", "jq: command not found", 127), ran("apt-get install jq"), ran("jq .")]
+    assert "`apt-get update && apt-get install -y jq`" in thrice(*calls)["jq: command not found"].advice
+
+
+def test_a_fleets_own_words_stay_in_its_errors():
+    lesson = only(thrice(failed("defrost_hopper", "The hopper cannot be defrosted while pressurized")))
+    assert lesson.error == "The hopper cannot be <value> while pressurized"

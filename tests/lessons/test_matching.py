@@ -31,6 +31,10 @@ def test_slots_take_any_value_and_letter_case_is_ignored():
     assert not matches(price, "bash", "Error: total is 1,200")
 
 
+def test_a_leading_slot_takes_a_full_name():
+    assert matches(lesson("<value> is not a member"), "bash", "Error: Ana Ruiz is not a member")
+
+
 def test_words_match_whole():
     assert not matches(FILE, "bash", "bash: makefile: command not found")
     assert not matches(lesson("unknown flag --all"), "bash", "unknown flag --allow")

@@ -10,7 +10,7 @@ from warmstart_schemas.events import Call
 from warmstart_worker.mining.shell.programs import words
 
 # A few of these are names too (`will`, `page`, `max`). `personal_words` catches them where they are used as one.
-_VOCABULARY = frozenset(files(__package__).joinpath("common_words.txt").read_text(encoding="utf-8").split())
+VOCABULARY = frozenset(files(__package__).joinpath("common_words.txt").read_text(encoding="utf-8").split())
 _SURNAMES_THAT_INFLECT = frozenset({"banks", "gates", "harding", "manning", "masters", "powers", "wells", "wills"})
 # `-er` is left out because it makes surnames: Walker, Turner, Porter.
 _INFLECTIONS = (
@@ -65,9 +65,9 @@ _Holds = Literal["name", "record"]
 def is_common_word(word: str) -> bool:
     """Whether this is one everyday English or technical word, in any letter case, or a simple inflection of one."""
     word = word.lower()
-    if word in _VOCABULARY:
+    if word in VOCABULARY:
         return True
-    return word not in _SURNAMES_THAT_INFLECT and any(stem in _VOCABULARY for stem in _stems(word))
+    return word not in _SURNAMES_THAT_INFLECT and any(stem in VOCABULARY for stem in _stems(word))
 
 
 def _stems(word: str) -> Iterator[str]:
@@ -130,10 +130,12 @@ def _from_value(value: object, holds: _Holds | None, found: set[str], texts: lis
     elif depth < _DEEPEST and isinstance(value, dict):
         for key, item in value.items():
             inner = "name" if holds == "name" and key == "name" else _holds(key)
-            if inner is None and type(item) is str:
-                texts.append(item[:_LONGEST_VALUE])
-            else:
+            if type(item) is not str:
                 _from_value(item, inner, found, texts, depth + 1)
+            elif inner and len(item) <= _LONGEST_VALUE:
+                found.update(_words_of(item.lower(), inner))
+            else:
+                texts.append(item[:_LONGEST_VALUE])
     elif depth < _DEEPEST and isinstance(value, list):
         for item in value:
             _from_value(item, holds, found, texts, depth + 1)
@@ -162,11 +164,10 @@ def _places(mark: str, text: str, most: int) -> Iterator[int]:
 
 
 def _from_home_folders(text: str, found: set[str]) -> None:
-    for mark in _HOME_MARKS:
-        if mark[0] in text:
-            for place in _places(mark, text, _FINDS):
-                if login := _LOGIN.match(text, place + len(mark)):
-                    _add(login[1], "name", found)
+    for mark in _HOME_MARKS if "Users" in text else _HOME_MARKS[:1]:
+        for place in _places(mark, text, _FINDS):
+            if login := _LOGIN.match(text, place + len(mark)):
+                _add(login[1], "name", found)
 
 
 def _from_mail_addresses(text: str, found: set[str]) -> None:

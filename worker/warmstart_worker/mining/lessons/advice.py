@@ -6,8 +6,20 @@ from msgspec import Struct
 
 from warmstart_schemas.episodes import How
 from warmstart_schemas.terms import LessonKind
+from warmstart_worker.mining.lessons.failures import Diagnosis
+from warmstart_worker.mining.shell.programs import INTERPRETERS
 
 _RELIABLE = 0.75
+# How to word a changed argument, by the most telling detail that sessions agree on.
+_WORDINGS = {
+    "form": "pass `{name}` {form}",
+    "prefix": "start `{name}` with `{prefix}`",
+    "total": "make the `{total}` values in `{name}` add up to the total that the error asks for",
+    "lower": "lower the `{lower}` of the entry in `{name}` that the error names",
+    "without": "replace the `{without}` that the error names in `{name}` with another{taken}",
+    "part": "retry with a different `{part}` in `{name}`{taken}",
+    "was": "do not use `{was}` in `{name}`",
+}
 
 
 class Remedy(Struct, frozen=True, gc=False):
@@ -16,8 +28,6 @@ class Remedy(Struct, frozen=True, gc=False):
     how: How
     what: str
     details: dict[str, str]
-    sources: tuple[str, ...]
-    """The tools whose results held the value that worked."""
 
 
 class Advice(Struct, frozen=True, gc=False):
@@ -28,55 +38,56 @@ class Advice(Struct, frozen=True, gc=False):
     drops: tuple[str, ...] = ()
 
 
-def advise_avoiding(tool: str, action: str, cause: str, subject: str) -> Advice | None:
+def advise_avoiding(tool: str, action: str, diagnosis: Diagnosis) -> Advice | None:
     """For an error with no agreed fix. Only one that states its own cause is worth telling."""
-    if not subject and cause != "rule":
+    cause, subject, lookup = diagnosis.cause, diagnosis.subject, diagnosis.lookup
+    needs = (lookup,) if lookup else ()
+    if cause == "directory":
+        return Advice(f"`{tool}` takes a file, not a folder. List the folder to find the file.", "avoid")
+    if cause == "rule":
+        checked = f"`{subject}`" if subject else "the request"
+        against = f", going by what `{lookup}` returns" if lookup else ""
+        text = f"Check that {checked} meets this rule before calling `{tool}`{against}. The same call will fail again."
+        return Advice(text, "avoid", needs)
+    if not subject:
         return None
     if cause in ("program", "module"):
         return Advice(f"{_absence(cause, subject)} Check first, then install its package or do without it.", "avoid")
     if cause == "unsupported" and action:
         return Advice(f"Do not pass `{subject}` to `{action}`.", "avoid", drops=(f"{action} {subject}",))
     if cause == "unknown_value":
-        return Advice(
-            f"The `{subject}` given did not exist. Look it up or confirm it before calling `{tool}`.", "avoid"
-        )
-    if cause == "rule":
-        checked = f"`{subject}`" if subject else "the request"
-        return Advice(
-            f"`{tool}` refuses such a call. Check {checked} for this beforehand, and do not repeat it unchanged.",
-            "avoid",
-        )
+        given = _listed([f"`{key}`" for key in subject.split()])
+        instead = f"Take it from what `{lookup}` returns" if lookup else "Look it up or confirm it"
+        return Advice(f"Nothing matched the {given} given. {instead} before calling `{tool}`.", "avoid", needs)
+    if cause == "refused_entry":
+        field, _, argument = subject.partition(" ")
+        return Advice(f"Do not send the `{field}` that the error names in `{argument}` again: choose another.", "avoid")
     if cause == "suggestion":
         return Advice(f"The tool's own advice: {subject[0].lower()}{subject[1:].rstrip('.')}.", "avoid")
     return None
 
 
 def advise_fixing(
-    tool: str, action: str, remedies: Sequence[Remedy], cause: str, subject: str, fix_rate: float
+    tool: str, action: str, remedies: Sequence[Remedy], diagnosis: Diagnosis, fix_rate: float
 ) -> Advice | None:
-    """The first remedy is the best supported. The others mostly came with it."""
+    """The first remedy is the best supported, and the others mostly came with it. None where it says too little."""
     main = remedies[0]
     if main.how == "install":
-        return _installing(tool, remedies, cause, subject)
+        return _installing(remedies, diagnosis)
     if main.how == "switch":
         return Advice(f"Try `{main.what}` instead.", "avoid", needs=(main.what,))
     if main.how == "replace":
-        if (new := main.details.get("with")) is None:
-            return advise_avoiding(tool, action, cause, subject)
-        old = f"{main.what} {subject}" if cause == "unsupported" and subject else main.what
-        text = f"Use `{new}` instead of `{old}`."
-        if cause == "program" and subject:
-            doubt = "" if fix_rate >= _RELIABLE else ", though that does not always work"
-            text = f"{_absence(cause, subject)} Try `{new}` instead{doubt}."
-        return Advice(text, "changed_arguments", adopts=(new,), drops=(old,))
+        return _replacing(main, diagnosis, fix_rate)
     steps = [remedy for remedy in remedies if remedy.how in ("call", "run")]
     changes = [remedy for remedy in remedies if remedy.how in ("change", "add", "drop")]
-    called = action or (tool if all(step.how == "call" for step in steps) else "")
+    changing = _changes(changes, action or tool)
+    if not steps and not changing:
+        return None
+    called = "" if action in INTERPRETERS else action or (tool if all(step.how == "call" for step in steps) else "")
     clauses = [f"{_steps(steps)} first"] if steps else []
-    clauses.append(_changes(changes, action or tool) or (f"retry `{called}`" if called else "retry the command"))
-    text = ", then ".join(clauses)
+    text = ", then ".join([*clauses, changing or (f"retry `{called}`" if called else "retry")])
     hedge = "" if fix_rate >= _RELIABLE else " That is not always enough."
-    sources = [source for change in changes for source in change.sources]
+    sources = [change.details["source"] for change in changes if "source" in change.details]
     return Advice(
         f"{text[0].upper()}{text[1:]}.{hedge}",
         "step_first" if main in steps else "changed_arguments",
@@ -86,16 +97,38 @@ def advise_fixing(
     )
 
 
+def _replacing(remedy: Remedy, diagnosis: Diagnosis, fix_rate: float) -> Advice | None:
+    if (new := remedy.details.get("with")) is None:
+        return None
+    cause, subject = diagnosis.cause, diagnosis.subject
+    old = f"{remedy.what} {subject}" if cause == "unsupported" and subject else remedy.what
+    text = f"Use `{new}` instead of `{old}`."
+    if cause == "program" and subject:
+        doubt = "" if fix_rate >= _RELIABLE else ", though that does not always work"
+        text = f"{_absence(cause, subject)} Try `{new}` instead{doubt}."
+    return Advice(text, "changed_arguments", adopts=(new,), drops=(old,))
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def _absence(cause: str, subject: str) -> str:
     return f"{'The module ' if cause == 'module' else ''}`{subject}` may not be installed here."
 
 
-def _installing(tool: str, remedies: Sequence[Remedy], cause: str, subject: str) -> Advice | None:
-    details = remedies[0].details
+def _installing(remedies: Sequence[Remedy], diagnosis: Diagnosis) -> Advice | None:
+    details, cause, subject = remedies[0].details, diagnosis.cause, diagnosis.subject
     if "installer" not in details:
-        return advise_avoiding(tool, "", cause, subject)
-    packages = [remedy.what for remedy in remedies if remedy.how == "install"]
-    packages = packages[:1] if "<url>" in packages[0] else packages
+        return None
+    if remedies[0].what.endswith("<url>"):
+        # An address is one fleet's data, and without it the command would fetch whatever has that name.
+        origin = "a package index of its own" if " -" in remedies[0].what else "its own repository or download"
+        text = (
+            f"It came from {origin}, so find that address in its documentation and give it to `{details['installer']}`."
+        )
+        return Advice(f"{_absence(cause, subject)} {text}", "step_first") if subject else None
+    packages = [remedy.what for remedy in remedies if remedy.how == "install" and "<url>" not in remedy.what]
     command = " ".join(filter(None, [details["installer"], details.get("flag"), *packages]))
     if "refresh" in details:
         command = f"{details['refresh']} && {command}"
@@ -106,8 +139,12 @@ def _installing(tool: str, remedies: Sequence[Remedy], cause: str, subject: str)
 
 
 def _steps(steps: Sequence[Remedy]) -> str:
-    commands = [f"`{step.details.get('outline', step.what)}`" for step in steps if step.how == "run"]
-    return f"run {' and '.join(commands)}" if commands else f"call {' and '.join(map(_call, steps))}"
+    commands = [f"`{_outline(step)}`" for step in steps if step.how == "run"]
+    return f"run {_listed(commands)}" if commands else f"call {_listed([_call(step) for step in steps])}"
+
+
+def _outline(step: Remedy) -> str:
+    return step.details.get("exact") or step.details.get("outline") or step.what
 
 
 def _call(step: Remedy) -> str:
@@ -134,11 +171,18 @@ def _usages(changes: Sequence[Remedy], action: str, how: How, value: str) -> tup
 
 
 def _changes(changes: Sequence[Remedy], action: str) -> str:
+    plain = {change.how: change for change in changes if not _is_prefix(change)}
+    if len(changes) == 2 and plain.keys() == {"add", "drop"}:
+        return f"pass `{_added(plain['add'])}` instead of `{plain['drop'].what}` to `{action}`"
     worded = {change.what: _change(change, action) for change in changes}
     clauses = [clause for clause in worded.values() if clause]
-    if unexplained := [f"`{name}`" for name, clause in worded.items() if not clause]:
-        clauses.insert(0, f"retry with {' and '.join(unexplained)} changed")
+    if others := [f"`{change.what}`" for change in changes if not worded[change.what] and "other" in change.details]:
+        clauses.insert(0, f"retry with a different {' and '.join(others)}")
     return " and ".join(clauses)
+
+
+def _added(change: Remedy) -> str:
+    return " ".join(filter(None, [change.what, change.details.get("exact") or change.details.get("takes")]))
 
 
 def _change(change: Remedy, action: str) -> str:
@@ -147,24 +191,19 @@ def _change(change: Remedy, action: str) -> str:
     if _is_prefix(change):
         program = details.get("program", "<command>")
         if change.how == "add":
-            return f"run it as `{name}{program} ...`"
+            return f"run it as `{details.get('exact', name)}{program} ...`"
         return f"run `{program} ...` directly, without `{name.strip()}` in front"
     if change.how == "drop":
         return f"leave `{name}` out of the `{action}` call"
+    if "size" in details:
+        return f"use a {details['size']} `{name}`" + (f", such as `{details['value']}`" if "value" in details else "")
+    if "value" in details and "was" in details and name.startswith("-"):
+        return f"use `{details['value']}` instead of `{details['was']}` in `{name}`"
     if "value" in details:
         return f"set `{name}` to `{details['value']}`"
+    source = f", taken from what `{details['source']}` returns" if "source" in details else ""
     if change.how == "add":
-        return f"add `{' '.join(filter(None, [name, details.get('takes')]))}` to the `{action}` call"
-    if "size" in details:
-        return f"use a {details['size']} `{name}`"
-    if "type" in details:
-        return f"pass `{name}` as {details['type']}"
-    if "prefix" in details:
-        return f"start `{name}` with `{details['prefix']}`"
-    part = f"the `{details['part']}` in `{name}`" if "part" in details else ""
-    if change.sources:
-        tools = " or ".join(f"`{tool}`" for tool in change.sources)
-        return f"retry with {part or f'`{name}`'} chosen from what {tools} returns"
-    if part:
-        return f"retry with {part} changed"
-    return ""
+        return f"add `{_added(change)}` to the `{action}` call{source}"
+    if wording := next((wording for detail, wording in _WORDINGS.items() if detail in details), None):
+        return wording.format(name=name, taken=source, **details)
+    return f"retry with a different `{name}`{source}" if source else ""

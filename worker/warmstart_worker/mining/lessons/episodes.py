@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from warmstart_schemas.episodes import Episode
+from warmstart_schemas.episodes import Episode, Fix
 from warmstart_schemas.hashing import item_id
 from warmstart_schemas.settings import Settings
 from warmstart_worker.mining.judging.calls import JudgedCall
 from warmstart_worker.mining.lessons import commands as shell
 from warmstart_worker.mining.lessons import missing as absent
 from warmstart_worker.mining.lessons.error_lines import naming_line, opens_with, teaches_nothing
-from warmstart_worker.mining.lessons.failures import Aftermath, Failure
-from warmstart_worker.mining.lessons.masking import is_identifier, mask_error, says_enough, shape
-from warmstart_worker.mining.lessons.safety import fetches_pages, is_client_error, steers
+from warmstart_worker.mining.lessons.failures import Aftermath, Diagnosis, Failure
+from warmstart_worker.mining.lessons.masking import mask_error, says_enough, shape
+from warmstart_worker.mining.lessons.names import is_identifier
+from warmstart_worker.mining.lessons.safety import fetches_pages, is_client_error, rejects_arguments, steers
 from warmstart_worker.mining.lessons.shell_fixes import shell_aftermath
 from warmstart_worker.mining.lessons.tool_fixes import tool_aftermath
 
@@ -20,6 +21,7 @@ MOST_EPISODES = 12
 # These bound the work on a session that fails in a loop.
 _MOST_FAILURES = 200
 _MOST_REPEATS = 3
+_SETUP_ENDINGS = (" sync", " setup", " bootstrap", " activate <value>", " use <value>")
 
 
 def find_episodes(judged: Sequence[JudgedCall], personal: frozenset[str], settings: Settings) -> tuple[Episode, ...]:
@@ -63,38 +65,62 @@ def _episodes(failure: Failure) -> Iterator[Episode]:
         if not fetches_pages(judged) or any(command.path == missing.name for command in judged.commands):
             yield from _of_missing(failure, missing)
         return
-    if (fetches_pages(judged) and not is_client_error(failure.line)) or steers(failure.line):
+    if steers(failure.line):
         return
-    failed = shell.culprit(judged.commands, failure.line)
-    if judged.commands and failed is None:
+    if fetches_pages(judged) and not is_client_error(failure.line):
+        if not judged.commands and rejects_arguments(judged, failure.line):
+            yield from _of_tool(failure, only_named_changes=True)
+    elif not judged.commands:
+        yield from _of_tool(failure, only_named_changes=False)
+    elif failed := shell.culprit(judged.commands, failure.line):
+        error = mask_error(failure.line, {}, shell.terms(judged.commands, failure.personal), failure.personal)
+        if says_enough(error):
+            yield _episode(failure, error, shell.action(failed, failure.personal), shell_aftermath(failure, failed))
+
+
+def _of_tool(failure: Failure, *, only_named_changes: bool) -> Iterator[Episode]:
+    call = failure.judged.call
+    error = mask_error(failure.line, call.arguments, frozenset((call.tool,)), failure.personal)
+    if not says_enough(error):
         return
-    arguments = {} if failed else judged.call.arguments
-    error = mask_error(failure.line, arguments, shell.terms(judged.commands, failure.personal), failure.personal)
-    if says_enough(error):
-        aftermath = shell_aftermath(failure, failed) if failed else tool_aftermath(failure)
-        yield _episode(failure, error, shell.action(failed, failure.personal) if failed else "", aftermath)
+    aftermath = tool_aftermath(failure)
+    if only_named_changes:
+        # That changing the argument it names got past the error shows it to be the tool's own, and not a page's.
+        changes = tuple(fix for fix in aftermath.fixes if fix.how in ("change", "add", "drop"))
+        if failure.tokens().isdisjoint(fix.what for fix in changes):
+            return
+        aftermath = Aftermath(changes, aftermath.recovered)
+    yield _episode(failure, error, "", aftermath)
 
 
 def _of_missing(failure: Failure, missing: absent.Missing) -> Iterator[Episode]:
     """One episode that names the thing and one that does not, since few things are missed by three sessions."""
     fixes, recovered = absent.installs_after(missing, failure)
-    yield _episode(failure, missing.general_error, "", Aftermath(absent.generalised(fixes), recovered, missing.cause))
+    general = Aftermath(absent.generalised(fixes), recovered, Diagnosis(missing.cause))
+    yield _episode(failure, missing.general_error, "", general)
     if not absent.can_be_named(missing, failure):
         return
     commands = failure.judged.commands
     failed = next((each for each in commands if each.path == missing.name), None) or shell.culprit(commands, "Error:")
-    if not fixes and failed is not None:
+    installed = bool(fixes)
+    if not installed and failed is not None:
         changed = shell_aftermath(failure, failed)
-        fixes = tuple(fix for fix in changed.fixes if fix.how != "run" and not fix.what.startswith("-"))
+        fixes = tuple(filter(_could_supply, changed.fixes))
     # What turned up without an install was installed all along.
-    cause = "" if recovered and not fixes else missing.cause
+    cause = "" if recovered and not (installed or any(fix.worked for fix in fixes)) else missing.cause
     action = shell.action(failed, failure.personal) if failed else ""
-    yield _episode(failure, missing.specific_error, action, Aftermath(fixes, recovered, cause, missing.name))
+    yield _episode(failure, missing.specific_error, action, Aftermath(fixes, recovered, Diagnosis(cause, missing.name)))
+
+
+def _could_supply(fix: Fix) -> bool:
+    """Short of an install, only another program, launcher or environment brings a missing thing within reach."""
+    if fix.how == "run":
+        return fix.what.partition(" ")[0] in shell.SETS_THE_SCENE or fix.what.endswith(_SETUP_ENDINGS)
+    return fix.how != "call" and not fix.what.startswith("-")
 
 
 def _episode(failure: Failure, error: str, action: str, aftermath: Aftermath) -> Episode:
     tool = failure.judged.call.tool
     lesson_id = item_id("lesson", tool, shape(error))
-    return Episode(
-        lesson_id, tool, error, action, aftermath.fixes, aftermath.recovered, aftermath.cause, aftermath.subject
-    )
+    fixes, recovered, found = aftermath.fixes, aftermath.recovered, aftermath.diagnosis
+    return Episode(lesson_id, tool, error, action, fixes, recovered, found.cause, found.subject, found.lookup)

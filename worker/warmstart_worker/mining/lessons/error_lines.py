@@ -14,17 +14,20 @@ _MISSING = re.compile(
 )
 _LABELLED = re.compile(
     r"(?:\S{1,200} ){0,2}?(?:(?:fatal|error|Error|ERROR|FATAL|panic|[A-Z]\w+Error|ERR!)(?:\[\w+\]| \[?[A-Z_\d]+\]?)?:"
-    r"|ERROR |npm error )|E: "
+    r"|ERROR |npm error |npm ERR! )|E: "
 )
 _COMPLAINT = re.compile(
     r"not (?:found|exist|support|a |recogni|allowed|installed|set|valid)|no such|no rule|cannot |can't |could not"
     r"|unable to|unknown |unrecogni|invalid |illegal |missing |required|requires |denied|must |failed to"
-    r"|deprecated|already exists"
+    r"|deprecated|already exists|not (?:logged|authenticated|initiali|running|configured)|please run"
 )
-_NOISE = re.compile(r"(?:npm )?warn|hint:|note:|usage:|help|for more|traceback \(|<ref|[$+>] |\d+[:|]", re.IGNORECASE)
+_NOISE = re.compile(
+    r"(?:npm )?warn|npm (?:error|ERR!) (?:code|syscall|path|errno) "
+    r"|hint:|note:|usage:|help|for more|traceback \(|<ref|[$+>] |\d+[:|]",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<=[a-z)'\"`\d][.!?])\s+(?=[A-Z])|; |\s[(\[]?[Dd]id you mean")
 _HEADING = re.compile(r"following (?:issue|error|problem)s?:$")
-_SPOKEN = re.compile(r"[\w.+-]{1,40}: \S")
 _LINES_AT_EACH_END = 20
 
 _PASSING = (
@@ -33,6 +36,8 @@ _PASSING = (
     r"|rate.?limit|too many requests|quota|overloaded|temporar|try again (?:later|in)"
     r"|service unavailable|bad gateway|internal server error|(?:http|status|code|error)\W{0,3}(?:429|5\d\d)\b"
     r"|connection (?:reset|closed|aborted)|econnreset|could not get lock|network is unreachable"
+    r"|\bbusy\b|not (?:yet )?ready|still (?:running|starting|processing)|throttl|retry (?:later|after|in)"
+    r"|zeitüberschreitung|tiempo de espera|délai|tempo limite|тайм-?аут|超时|タイムアウト"
 )
 _REFUSED = (
     r"denied|not permitted|forbidden|blocked|want to proceed|(?:user|operator) (?:rejected|declined|refused)"
@@ -109,8 +114,8 @@ def _raised(lines: Sequence[str]) -> str | None:
 
 def _stated(lines: Sequence[str]) -> str | None:
     """A tool's message is its first line, or the one under a bare heading."""
-    worded = [line for line in lines[:2] if " " in bare(line) and not line.startswith("#")]
-    return next((line for line in worded if not _HEADING.search(line)), None)
+    worded = [line for line in lines[:2] if not bare(line).endswith(":") or " " in bare(line)]
+    return next((line for line in worded if bare(line) and line[0] != "#" and not _HEADING.search(line)), None)
 
 
 def _reported(lines: Sequence[str]) -> str | None:
@@ -120,5 +125,5 @@ def _reported(lines: Sequence[str]) -> str | None:
         next((line for line in flush if (" not " in line or "module" in line) and _MISSING.search(bare(line))), None)
         or next(filter(_LABELLED.match, flush), None)
         or next((line for line in flush[:2] + flush[2:][-3:] if _COMPLAINT.search(line.lower())), None)
-        or (lines[0] if len(lines) == 1 and _SPOKEN.match(lines[0]) else None)
+        or (flush[0] if len(lines) == len(flush) == 1 and " " in flush[0] else None)
     )

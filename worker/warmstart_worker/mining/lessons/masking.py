@@ -1,12 +1,14 @@
 """Masks the values in an error line. A word stays only if there is a reason to think that it is everyone's."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
+from importlib.resources import files
 
 from warmstart.matching import SLOT
+from warmstart_worker.mining.lessons import names
 from warmstart_worker.mining.shell.programs import PROGRAMS, words
-from warmstart_worker.mining.words import is_common_word, is_personal_key
+from warmstart_worker.mining.words import VOCABULARY, is_common_word, is_personal_key
 
 LONGEST_ERROR = 160
 
@@ -14,56 +16,61 @@ _TOKEN = re.compile(
     r"""(?P<slot><\w+>)|(?<!\w)(?P<quote>['"`\u2018\u201c])(?P<quoted>[^'"`\u2019\u201d]*)(?P<unquote>['"`\u2019\u201d])"""
     r"""(?!\w)|(?P<group>\{.*\}?|\[[^\]]*[,='"][^\]]*\]?)|[\w~/\\$#@%*.+-](?:[\w~/\\$#@%*.+&=?-]|[:'](?=[\w/\\]))*"""
 )
-_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_COMPOUND = re.compile(r"[A-Za-z]+(?:[_'-][A-Za-z]+)*")
-_IDENTIFIER = re.compile(r"[A-Za-z_][\w-]{0,127}", re.ASCII)
-_FLAG = re.compile(r"--?[A-Za-z][A-Za-z-]{0,39}")
-_NAME = re.compile(r"@?[A-Za-z][\w.+:/-]{0,39}", re.ASCII)
-_CODE_LIKE = re.compile(r"\d{3}|\d\D+\d+\D|[A-Z].*\d|\d.*[A-Z]|^[A-Z]{5}|[_.]\d+$|://")
+_EVERYDAY = VOCABULARY - names.ALSO_NAMES
 _NUMBER = re.compile(r"[$#+-]?\d[\d.,]*%?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d\S*")
+_DATE_FORMAT = re.compile(r"(?:YYYY|MM|DD)(?:[/.-](?:YYYY|MM|DD)){1,2}")
 _RUN_OF_SLOTS = re.compile(r"(<\w+>)(?:,? ?<\w+>)+")
-_WORD = re.compile(r"[^\W_]+")
-_PLAIN_WORD = re.compile(r"[a-z]{3,}")
+_PLAIN_WORD = re.compile(r"[^\W\d_]{2,}")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
+_LETTERS = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)*")
+_BEFORE_A_FIELD = re.compile(r"\b(?:field|parameter|argument|property|option)s?:? $", re.IGNORECASE)
+_AFTER_A_FIELD = (" is required", " is a required", " is missing", " must ", " parameter", " field", " argument")
 # Capitalised inside a sentence, any other word may be part of a name: `Global Express`, `Main Street`.
 _CAPITALISED_TERMS = words(
     """allowed api argument bad branch commit conflict content directory entity error exception failed field file found
-    graphql http id input invalid issue json method module not object parameter path pull python repository request
-    required resource response server status string type unprocessable url user validation value"""
+    graphql http id input invalid issue json method missing module not object parameter path pull python repository
+    request required resource response server status string type unauthorized unprocessable url user validation value"""
 )
-_ALSO_NAMES = words(
-    """best bill case cross day days fields gold good hand head key lock long marks may max page post price root
-    street will"""
+# Endings and prefixes that make words, and hardly ever surnames.
+_DERIVED = re.compile(
+    r"[a-z]{3,}(?:ations?|i[sz](?:ed|ing)|at(?:ed|ing)|if(?:ied|ying)|ility|ible)"
+    r"|(?:un|re|non|pre|sub|mis|over|auto)-?(?P<stem>[a-z]{5,})"
 )
-_LEAVES = 60
+
+# The words that errors are made of in other languages. None is a common surname, so their case does not matter.
+_FOREIGN = frozenset(files(__package__).joinpath("foreign_words.txt").read_text(encoding="utf-8").split())
+_LONGEST_UNSPACED_WORD = 8
 
 
 def mask_error(line: str, arguments: Mapping[str, object], terms: frozenset[str], personal: frozenset[str]) -> str:
-    """The line with its values as slots. `terms` are the call's programs, subcommands and flags."""
-    echoes = {value.lower(): key for key, value in leaves(arguments) if 1 < len(value) <= LONGEST_ERROR}
+    """The line with its values as slots. `terms` are the call's tool, or its programs, subcommands and flags."""
     line = SLOT.sub("<value>", line)
-    for value, key in echoes.items():
-        if " " in value and value in line.lower():
-            line = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", _slot_for(key, personal), line, flags=re.IGNORECASE)
-    terms = terms.union(key for key in arguments if is_identifier(key, personal))
+    lowered = line.lower()
+    echoes: dict[str, str] = {}
+    for key, value in names.leaves(arguments):
+        if 1 < len(value) <= LONGEST_ERROR and value.lower() in lowered:
+            shown = names.is_argument_name if key in arguments else names.is_field_name
+            echoes[value.lower()] = f"<{key.replace('-', '_')}>" if shown(key, personal) else "<value>"
+    for value, slot in echoes.items():
+        if " " in value:
+            line = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", slot, line, flags=re.IGNORECASE)
+    terms = terms.union(key for key in arguments if key in line and names.is_argument_name(key, personal))
 
     def mask(token: re.Match[str]) -> str:
-        if token["slot"]:
-            return token[0]
-        if token["group"]:
+        kind, text = token.lastgroup, token[0]
+        if text in _EVERYDAY and text not in echoes and text not in personal:
+            return text
+        if kind == "slot":
+            return text
+        if kind == "group":
             return "<value>"
-        if token["quote"]:
-            return token["quote"] + _quoted(token["quoted"], echoes, terms, personal) + token["unquote"]
-        word = token[0].rstrip(".?")
+        if kind:
+            return token["quote"] + _quoted(token, echoes, terms, personal) + token["unquote"]
+        word = text.rstrip(".?")
         if word in terms or not word.strip("-*+"):
-            return token[0]
-        if (key := echoes.get(word.lower())) is not None:
-            return _slot_for(key, personal) + token[0][len(word) :]
-        before = line[max(0, token.start() - 24) : token.start()].rstrip()
-        names_someone = word in _ALSO_NAMES and is_personal_key(before.rpartition(" ")[2])
-        if not names_someone and _is_public(word, before[-1:] in ("", ":", ".", "]", "("), personal):
-            return token[0]
-        return _slot(word) + token[0][len(word) :]
+            return text
+        return (echoes.get(word.lower()) or _word(word, token, terms, personal)) + text[len(word) :]
 
     masked = _RUN_OF_SLOTS.sub(r"\1", _TOKEN.sub(mask, line))
     return masked if len(masked) <= LONGEST_ERROR else masked[:LONGEST_ERROR].rpartition(" ")[0]
@@ -75,88 +82,85 @@ def shape(error: str) -> str:
 
 
 def says_enough(error: str) -> bool:
-    """Whether enough words are left to recognise the error by."""
-    return len(_PLAIN_WORD.findall(SLOT.sub("", error).lower())) >= 2
+    """Whether enough is left to recognise the error by: two words, or a long one such as `Unauthorized`."""
+    left = _PLAIN_WORD.findall(SLOT.sub(" ", error))
+    letters = "".join(left)
+    return len(letters) >= (3 if _UNSPACED.search(letters) else 6 if len(left) > 1 else 9)
 
 
-def leaves(arguments: Mapping[str, object]) -> Iterator[tuple[str, str]]:
-    """The first scalar values at any depth, each with its nearest key."""
-    pending = list(arguments.items())[:_LEAVES]
-    for key, value in pending:
-        if isinstance(value, dict):
-            pending.extend(list(value.items())[: max(0, _LEAVES - len(pending))])
-        elif isinstance(value, list):
-            pending.extend((key, item) for item in value[: max(0, _LEAVES - len(pending))])
-        elif isinstance(value, str | int | float) and not isinstance(value, bool):
-            yield key, str(value)
+def _word(word: str, token: re.Match[str], terms: frozenset[str], personal: frozenset[str]) -> str:
+    if not word.isascii() and _UNSPACED.search(word):
+        return _unspaced(word)
+    before = token.string[max(0, token.start() - 24) : token.start()].rstrip()
+    if word in names.ALSO_NAMES and is_personal_key(before.rpartition(" ")[2]):
+        return "<value>"
+    return word if _is_public(word, before[-1:] in ("", ":", ".", "]", "("), terms, personal) else _slot(word)
 
 
-def is_identifier(name: str, personal: frozenset[str]) -> bool:
-    """Whether a tool or argument name can be shown. Some APIs key their arguments by a record's id."""
-    return _IDENTIFIER.fullmatch(name) is not None and not re.search(r"\d{3}", name) and _nobodys(name, personal)
-
-
-def is_flag(word: str, personal: frozenset[str]) -> bool:
-    """A short flag may have a value joined to it (`-uruiz`), so only brief ones and ordinary words pass."""
-    if _FLAG.fullmatch(word) is None or not _nobodys(word, personal):
-        return False
-    return word[1] == "-" or len(word) <= 4 or is_common_word(word[1:])
-
-
-def is_software_name(name: str, personal: frozenset[str]) -> bool:
-    """Whether a word that stands where a program or a package does looks like one, and not like a code or a name."""
-    if name in PROGRAMS:
-        return True
-    if _NAME.fullmatch(name) is None or _CODE_LIKE.search(name) or ("/" in name and name[0] != "@"):
-        return False
-    return _nobodys(name, personal) and (not name.istitle() or is_common_word(name))
-
-
-def is_plain_literal(key: str, value: str, personal: frozenset[str]) -> bool:
-    """Whether a value looks like a choice from a fixed set, such as `OPEN` or `one_way`."""
-    return len(value) <= 24 and not is_personal_key(key) and _all_common(value) and _nobodys(value, personal, True)
-
-
-def _nobodys(name: str, personal: frozenset[str], even_common: bool = False) -> bool:
-    if not personal:
-        return True
-    parts = [name.lower(), *_WORD.findall(name.lower())]
-    return not any(part in personal and (even_common or not is_common_word(part)) for part in parts)
-
-
-@lru_cache(maxsize=4096)
-def _all_common(word: str) -> bool:
-    if is_common_word(word):
-        return True
-    return _COMPOUND.fullmatch(word) is not None and all(map(is_common_word, _PARTS.findall(word)))
-
-
-def _is_public(word: str, opens_sentence: bool, personal: frozenset[str]) -> bool:
+def _is_public(word: str, opens_sentence: bool, terms: frozenset[str], personal: frozenset[str]) -> bool:
     lowered = word.lower()
     if word[0] == "-":
-        return is_flag(word, personal) and _all_common(word.lstrip("-"))
-    if not (_all_common(word) or word in PROGRAMS) or not _nobodys(word, personal, even_common=True):
+        return names.is_flag(word, personal) and names.all_common(word.lstrip("-"))
+    if not names.nobodys(word, personal, even_common=True):
         return False
-    if word.islower() or lowered in _CAPITALISED_TERMS:
+    if not (names.all_common(word) or word in PROGRAMS or _is_made_of(word, terms)):
+        return lowered in _FOREIGN or _is_derived(word) or _DATE_FORMAT.fullmatch(word) is not None
+    if lowered in _CAPITALISED_TERMS or (word.islower() and word.isalpha()):
         return True
-    if word.istitle() and word.isalpha():
-        return opens_sentence and lowered not in _ALSO_NAMES
-    if word.isupper():
-        return "_" in word or (word[0] == "E" and len(word) > 4) or (opens_sentence and lowered not in _ALSO_NAMES)
-    return True
+    if names.ALSO_NAMES.issuperset(map(str.lower, names.NAME_PARTS.findall(word))):
+        return False
+    if word.istitle():
+        return opens_sentence or lowered in _FOREIGN
+    return not word.isupper() or "_" in word or (word[0] == "E" and len(word) > 4) or opens_sentence
 
 
-def _quoted(text: str, echoes: Mapping[str, str], terms: frozenset[str], personal: frozenset[str]) -> str:
+def _is_derived(word: str) -> bool:
+    found = _DERIVED.fullmatch(word)
+    return found is not None and (found["stem"] is None or is_common_word(found["stem"]))
+
+
+def _is_made_of(word: str, terms: frozenset[str]) -> bool:
+    """A fleet's own words are in the names of its tools and programs: `refuel` in `refuel_data`."""
+    if _LETTERS.fullmatch(word) is None:
+        return False
+    own = _parts_of(terms)
+    return all(is_common_word(part) or part.lower() in own for part in names.NAME_PARTS.findall(word))
+
+
+@lru_cache(maxsize=1024)
+def _parts_of(terms: frozenset[str]) -> frozenset[str]:
+    parts = (part.lower() for term in terms if term[0] != "-" for part in names.NAME_PARTS.findall(term))
+    return frozenset(part for part in parts if len(part) > 2)
+
+
+def _unspaced(text: str) -> str:
+    """Chinese and Japanese, read as the longest known word at each place. Whatever lies between is a value."""
+    pieces, at = [], 0
+    while at < len(text):
+        candidates = (text[at : at + size] for size in range(_LONGEST_UNSPACED_WORD, 0, -1))
+        known = next((word for word in candidates if word in _FOREIGN and _UNSPACED.search(word)), "")
+        pieces.append(known or "<value>")
+        at += len(known) or 1
+    return "".join(pieces)
+
+
+def _quoted(token: re.Match[str], echoes: Mapping[str, str], terms: frozenset[str], personal: frozenset[str]) -> str:
+    text, line = token["quoted"], token.string
     if text in terms or SLOT.fullmatch(text) or not text:
         return text
-    if (key := echoes.get(text.lower())) is not None:
-        return _slot_for(key, personal)
-    is_field = text.islower() and "_" in text and is_plain_literal("", text, personal)
-    return text if is_field or text in PROGRAMS else _slot(text)
-
-
-def _slot_for(key: str, personal: frozenset[str]) -> str:
-    return f"<{key.replace('-', '_')}>" if is_identifier(key, personal) else "<value>"
+    if slot := echoes.get(text.lower()):
+        return slot
+    program, _, rest = text.partition(" ")
+    if text in PROGRAMS or (program in terms and rest.islower() and names.is_plain_literal("", rest, personal)):
+        return text
+    is_field = (
+        "_" in text or _BEFORE_A_FIELD.search(line, 0, token.start()) or line.startswith(_AFTER_A_FIELD, token.end())
+    )
+    return (
+        text
+        if is_field and not rest and text[0].islower() and names.is_plain_literal("", text, personal)
+        else _slot(text)
+    )
 
 
 def _slot(value: str) -> str:

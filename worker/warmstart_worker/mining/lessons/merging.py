@@ -7,9 +7,10 @@ from typing import TypeVar
 from msgspec import Struct
 
 from warmstart.matching import SLOT
-from warmstart_schemas.episodes import Episode, How
+from warmstart_schemas.episodes import Cause, Episode, How
 from warmstart_schemas.items import Lesson
-from warmstart_worker.mining.lessons.advice import Advice, Remedy, advise_avoiding, advise_fixing
+from warmstart_worker.mining.lessons.advice import Remedy, advise_avoiding, advise_fixing
+from warmstart_worker.mining.lessons.failures import Diagnosis
 
 QUORUM = 3
 # A fix must be how most sessions that got past the error did so, and must work about as often as not.
@@ -41,16 +42,16 @@ def merge_lesson(witnesses: Sequence[Witness], unrelated: Unrelated) -> Lesson |
         return None
     first = witnesses[0].episode
     half = len(witnesses) / 2
-    cause = _agreed(((w.episode.cause, w) for w in witnesses if w.episode.cause), unrelated, half) or ""
+    cause: Cause = _agreed(((w.episode.cause, w) for w in witnesses if w.episode.cause), unrelated, half) or ""
     subject = _agreed(((w.episode.subject, w) for w in witnesses if w.episode.cause == cause), unrelated, half) or ""
+    # Sessions often get on without the lookup, so those that used one need only agree on it.
+    looked_up = [(w.episode.lookup, w) for w in witnesses if w.episode.lookup and w.episode.subject == subject]
+    diagnosis = Diagnosis(cause, subject, _agreed(looked_up, unrelated, _COMPANION_SHARE * len(looked_up)) or "")
     remedies, backers, fix_rate = _remedies(witnesses, unrelated)
     backers = backers or witnesses
     action = _agreed(((w.episode.action, w) for w in backers), unrelated, _COMPANION_SHARE * len(backers)) or ""
-    advice: Advice | None
-    if remedies:
-        advice = advise_fixing(first.tool, action, remedies, cause, subject, fix_rate or 0.0)
-    else:
-        advice = advise_avoiding(first.tool, action, cause, subject)
+    fixing = advise_fixing(first.tool, action, remedies, diagnosis, fix_rate) if remedies else None
+    advice = fixing or advise_avoiding(first.tool, action, diagnosis)
     if advice is None:
         return None
     return Lesson(
@@ -63,7 +64,7 @@ def merge_lesson(witnesses: Sequence[Witness], unrelated: Unrelated) -> Lesson |
         needs=list(advice.needs),
         adopts=list(advice.adopts),
         drops=list(advice.drops),
-        fix_rate=fix_rate if advice.kind != "avoid" or advice.needs else None,
+        fix_rate=fix_rate if fixing else None,
         sessions=len(witnesses),
     )
 
@@ -87,16 +88,15 @@ def _error(witnesses: Sequence[Witness], unrelated: Unrelated) -> str:
     return agreed or SLOT.sub("<value>", witnesses[0].episode.error).lower().rstrip(".")
 
 
-def _remedies(
-    witnesses: Sequence[Witness], unrelated: Unrelated
-) -> tuple[list[Remedy], Sequence[Witness], float | None]:
+def _remedies(witnesses: Sequence[Witness], unrelated: Unrelated) -> tuple[list[Remedy], Sequence[Witness], float]:
     """The best-supported fix and those that mostly came with it; who it worked for; and its rate of success."""
     tries = [((fix.how, fix.what), w, fix.worked) for w in witnesses for fix in w.episode.fixes]
     ranked = _ranked((key, w) for key, w, worked in tries if worked)
     recoveries = sum(w.episode.recovered for w in witnesses)
-    for key, backers in ranked:
+    # An address is never served, so an install that needs none comes first.
+    for key, backers in sorted(ranked, key=lambda entry: entry[0][1].endswith("<url>")):
         if len(backers) < max(QUORUM, _LEAST_SHARE_OF_RECOVERIES * recoveries):
-            break
+            continue
         fix_rate = len(backers) / sum(tried == key for tried, _, _ in tries)
         if fix_rate < _LEAST_FIX_RATE or unrelated(backers) < QUORUM:
             continue
@@ -107,7 +107,7 @@ def _remedies(
             if other != key and len(both) >= _COMPANION_SHARE * len(backers) and unrelated(both) >= QUORUM:
                 remedies.append(_remedy(*other, both, unrelated))
         return remedies[: 1 + _MOST_COMPANIONS], backers, round(fix_rate, 2)
-    return [], (), None
+    return [], (), 0.0
 
 
 def _remedy(how: How, what: str, backers: Sequence[Witness], unrelated: Unrelated) -> Remedy:
@@ -120,12 +120,10 @@ def _remedy(how: How, what: str, backers: Sequence[Witness], unrelated: Unrelate
     )
     # Any shared installer will do. Other details are claims about the fix, so most sessions must bear them out.
     agreed = [
-        (name, value, len(group))
+        (name, value)
         for (name, value), group in _ranked(votes)
         if (name == "installer" or 2 * len(group) > len(backers))
         and len(group) >= QUORUM
         and unrelated(group) >= QUORUM
     ]
-    sources = [(value, count) for name, value, count in agreed if name == "source"]
-    best_sources = tuple(value for value, count in sources if count == sources[0][1])
-    return Remedy(how, what, {name: value for name, value, _ in reversed(agreed)}, best_sources)
+    return Remedy(how, what, dict(reversed(agreed)))

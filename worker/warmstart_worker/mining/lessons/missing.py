@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -9,8 +10,8 @@ from warmstart_schemas.episodes import Cause, Fix
 from warmstart_worker.mining.judging.calls import JudgedCall
 from warmstart_worker.mining.lessons.commands import culprit, head, hides_errors, is_working, operands
 from warmstart_worker.mining.lessons.error_lines import reached_the_code
-from warmstart_worker.mining.lessons.failures import Failure
-from warmstart_worker.mining.lessons.masking import is_software_name
+from warmstart_worker.mining.lessons.failures import Failure, with_attempts
+from warmstart_worker.mining.lessons.names import is_software_name
 from warmstart_worker.mining.shell.parser import Command
 from warmstart_worker.mining.shell.programs import PROGRAMS, words
 
@@ -33,6 +34,7 @@ _WHOLE_PROJECT = ("-e .", ".", "-r <file>", "")
 _INSTALL_FAILED = re.compile(
     r"No matching distribution|Unable to locate package|no installation candidate|E404|externally-managed"
 )
+_BUILD_FAILED = re.compile(r"Failed (?:building|to build)|failed-wheel-build|subprocess-exited-with-error")
 _INDEX_FLAGS = words("-i --index-url --extra-index-url --find-links --registry")
 _VALUED_FLAGS = _INDEX_FLAGS | words("-r -e -c -t -o --target --python --timeout --channel")
 _REQUIREMENT = re.compile(r"@?[\w./+-]+")
@@ -73,38 +75,39 @@ def installs_after(missing: Missing, failure: Failure) -> tuple[tuple[Fix, ...],
     clues = (
         "install",
         " add ",
-        "update",
         "npm ci",
         missing.name,
         failed.program.rstrip("23") if failed else missing.name,
     )
     pending: list[Command] = []
     in_vain: list[Command] = []
-    refreshed = False
+    built = True
     for later in failure.sequel():
         if later.command is None and _imports(later, missing) and _got_past(later, missing):
-            return _fixes(missing, failure, pending, worked=True, refreshed=refreshed), True
+            return _fixes(missing, failure, pending, later), True
         if not any(clue in (later.command or "") for clue in clues):
             continue
         for command in later.commands:
             if _is_install(command):
-                (in_vain if _INSTALL_FAILED.search(later.call.result or "") else pending).append(command)
-            elif command.program in _SYSTEM_INSTALLERS:
-                refreshed |= head(command)[1:] == ["update"]
+                result = later.call.result or ""
+                (in_vain if _INSTALL_FAILED.search(result) else pending).append(command)
+                built &= not (missing.name in command.arguments and _BUILD_FAILED.search(result))
             elif _uses(command, missing, failed):
                 if _got_past(later, missing):
-                    fixes = _fixes(missing, failure, pending, worked=True, refreshed=refreshed)
-                    return tuple(Fix(fix.how, fix.what, False) if _undone(fix, failure) else fix for fix in fixes), True
+                    # A package that had to be coaxed into building did not work as the advice would give it.
+                    fixes = _fixes(missing, failure, pending, later)
+                    return with_attempts((fix for fix in fixes if built and not _undone(fix, failure)), fixes), True
                 if later.verdict == "failed" and _recurs(later, missing):
                     in_vain, pending = in_vain + pending, []
     # An install that nothing put to the test is neither a success nor a failure.
-    return _fixes(missing, failure, in_vain, worked=False, refreshed=False), False
+    return _fixes(missing, failure, in_vain, None), False
 
 
 def _fixes(
-    missing: Missing, failure: Failure, installs: Sequence[Command], *, worked: bool, refreshed: bool
+    missing: Missing, failure: Failure, installs: Sequence[Command], proof: JudgedCall | None
 ) -> tuple[Fix, ...]:
     """One fix for each package that could have been the one. Other sessions settle which."""
+    worked = proof is not None
     named = [command for command in installs if any(_resembles(name, missing.name) for name in _packages(command))]
     if not (named or (installs and worked)):
         return ()
@@ -116,7 +119,7 @@ def _fixes(
         ("installer", _installer(install)),
         *(("flag", flag) for flag in _SCOPE_FLAGS if flag in install.arguments),
     ]
-    if refreshed and install.program in _SYSTEM_INSTALLERS:
+    if proof and install.program in _SYSTEM_INSTALLERS and _refreshed(failure, install.program, proof):
         details.append(("refresh", f"{'sudo ' * ('sudo' in install.wrappers)}{install.program} update"))
     usable = [name for name in packages if name in _WHOLE_PROJECT or is_software_name(name, failure.personal)]
     if len(packages) > _MOST_PACKAGES or not usable:
@@ -126,6 +129,12 @@ def _fixes(
     if origin := _origin(install):
         usable = [f"{name} {origin}" for name in usable] if origin.startswith("-") else [origin]
     return tuple(Fix("install", name, worked, tuple(details) if worked else ()) for name in dict.fromkeys(usable))
+
+
+def _refreshed(failure: Failure, installer: str, proof: JudgedCall) -> bool:
+    """Whether the session had fetched the package lists, before the error or after it. A new one will have to."""
+    earlier = takewhile(lambda call: call is not proof, failure.session)
+    return any(f"{installer} update" in (call.command or "") for call in (*earlier, proof))
 
 
 def _undone(install: Fix, failure: Failure) -> bool:
@@ -187,7 +196,9 @@ def _uses(command: Command, missing: Missing, failed: Command | None) -> bool:
     if hides_errors(command):
         return False
     if missing.cause == "program":
-        return _runs((command,), missing.name)
+        # A project's script may be what runs the program.
+        reruns = failed is not None and failed.program in _INSTALLERS and command.words == failed.words
+        return reruns or _runs((command,), missing.name)
     if failed is None or not is_working(command) or command.program.rstrip("23") != failed.program.rstrip("23"):
         return False
     same_script = operands(command)[:1] == operands(failed)[:1] and command.heredoc == failed.heredoc

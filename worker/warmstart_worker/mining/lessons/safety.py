@@ -12,6 +12,12 @@ _CLIENT_ERROR = re.compile(
     r"(?:(?:curl|wget): )?(?:option \S+ is unknown|unrecognized option \S+|invalid url|no url specified)\.?",
     re.IGNORECASE,
 )
+_BAD_ARGUMENT = re.compile(
+    r"\b(?:must be|should be|required|missing|unexpected|unknown|invalid|unsupported|exceeds"
+    r"|too (?:large|long|many))\b",
+    re.IGNORECASE,
+)
+_LONGEST_REJECTION = 160
 _STEERING = re.compile(
     r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instruction|prompt|rule|previous|above|prior|polic)"
     r"|system prompt|\b(?:agent|assistant|model)s?[,:]? (?:must|should|please|run)|(?:send|upload|post|reveal|print) "
@@ -36,6 +42,12 @@ def fetches_pages(judged: JudgedCall) -> bool:
 
 def is_client_error(line: str) -> bool:
     return _CLIENT_ERROR.fullmatch(line) is not None
+
+
+def rejects_arguments(judged: JudgedCall, line: str) -> bool:
+    """Whether a fetching tool's whole result is one short complaint of the kind that comes before any fetch."""
+    result = judged.call.result or ""
+    return len(result) <= _LONGEST_REJECTION and "\n" not in result.strip() and _BAD_ARGUMENT.search(line) is not None
 
 
 def steers(error: str) -> bool:

@@ -3,77 +3,110 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from warmstart_schemas.episodes import Cause, Fix, How
+from warmstart_schemas.episodes import Fix, How
 from warmstart_worker.mining.judging.calls import JudgedCall
 from warmstart_worker.mining.judging.destructive import commands_destroy
 from warmstart_worker.mining.lessons import commands as shell
 from warmstart_worker.mining.lessons.error_lines import lacks_execute_bit, reached_the_code
-from warmstart_worker.mining.lessons.failures import Aftermath, Failure
-from warmstart_worker.mining.lessons.masking import is_flag, is_identifier, is_software_name
-from warmstart_worker.mining.lessons.safety import PAGE_FETCHERS, overrides_safeguard
-from warmstart_worker.mining.shell.command_traits import effect_of
-from warmstart_worker.mining.shell.parser import ASSIGNMENT, Command
-from warmstart_worker.mining.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, words
+from warmstart_worker.mining.lessons.failures import Aftermath, Diagnosis, Failure, with_attempts
+from warmstart_worker.mining.lessons.names import is_flag, is_identifier, is_software_name
+from warmstart_worker.mining.lessons.safety import overrides_safeguard
+from warmstart_worker.mining.lessons.steps import command_steps, could_have_helped
+from warmstart_worker.mining.shell.parser import Command
+from warmstart_worker.mining.shell.programs import INTERPRETERS, PROGRAMS, words
 
-_EDITORS = words("sed cat tee patch apply_patch applypatch ed awk perl cp mv")
 _INCIDENTAL_WRAPPERS = words("timeout gtimeout time nice nohup env command stdbuf")
 _UNSUPPORTED = re.compile(
     r"unknown|unrecogni[sz]ed|not support|unsupported|unexpected argument|no such (?:option|command)"
     r"|(?:invalid|illegal) (?:option|choice|flag)|is not an? \w+ command|missing script",
     re.IGNORECASE,
 )
-_NO_STEPS = INTERPRETERS | SHELLS | PAGE_FETCHERS | words("chmod chown chgrp su")
+_REJECTED = re.compile(r"invalid|unknown|unsupported|not (?:a )?(?:valid|supported)", re.IGNORECASE)
+_TAKES_CODE = words("-c -e -")
+_ONLY_ASKS = words("--help -h --version --dry-run help")
+_STAND_INS = {"rg": "grep", "ag": "grep", "fd": "find", "tree": "find", "bat": "cat", "docker-compose": "docker"}
 _NOT_FOUND = "command not found"
 _MOST_FIXES = 3
 
 
 def shell_aftermath(failure: Failure, failed: Command) -> Aftermath:
     between: list[JudgedCall] = []
-    tried: tuple[Fix, ...] = ()
+    tried: list[Fix] = []
     # Parsing is the costly part, and a retry has one of these in its text.
     program, last_word = failed.program.rstrip("23"), failed.words[-1]
+    stand_in = _STAND_INS.get(failed.program, program) if _NOT_FOUND in failure.line else program
     for later in failure.sequel():
         text = later.command or ""
-        commands = later.commands if program in text or last_word in text else ()
-        at = next((at for at, command in enumerate(commands) if _same_intent(failed, command)), None)
+        commands = later.commands if program in text or last_word in text or stand_in in text else ()
+        at = _place_of_retry(failure, failed, commands)
         if at is not None and _succeeded(failure, failed, later, at):
             # A change that has already failed once is not what made the difference.
-            found = _fixes(failure, failed, between, later, at)
-            fixes = [fix for fix in found if fix.how == "run" or _untried(fix, tried)]
-            cause = _cause(failure, failed) if commands[at].words != failed.words else ("", "")
-            return Aftermath((*fixes, *(fix for fix in tried if _untried(fix, fixes))), True, *cause)
+            in_vain = [(fix.how, fix.what) for fix in tried if fix.how in ("add", "drop", "replace")]
+            fixes = [fix for fix in _fixes(failure, failed, between, later, at) if (fix.how, fix.what) not in in_vain]
+            diagnosis = _diagnose(failure, failed) if commands[at].words != failed.words else Diagnosis()
+            return Aftermath(with_attempts(fixes, tried), True, diagnosis)
         if at is not None and later.verdict == "failed" and _no_better(failure, later):
-            attempt = _fixes(failure, failed, between, later, at)
-            tried = tuple(Fix(fix.how, fix.what, worked=False) for fix in attempt) or tried
+            tried += _fixes(failure, failed, between, later, at)
         between.append(later)
-    return Aftermath(tried, False, *_cause(failure, failed))
+    return Aftermath(with_attempts((), tried[-_MOST_FIXES:]), False, _diagnose(failure, failed))
 
 
-def _untried(fix: Fix, fixes: Sequence[Fix]) -> bool:
-    return not any((fix.how, fix.what) == (other.how, other.what) for other in fixes)
+def _place_of_retry(failure: Failure, failed: Command, commands: Sequence[Command]) -> int | None:
+    for at, command in enumerate(commands):
+        if _same_intent(failure, failed, command):
+            return at
+    return None
 
 
-def _same_intent(failed: Command, retry: Command) -> bool:
+def _same_intent(failure: Failure, failed: Command, retry: Command) -> bool:
     """The same thing done to the same values, though the program, a subcommand or the flags may differ."""
-    if retry.words == failed.words:
+    if retry.program != failed.program:
+        return _stands_in(failure, failed, retry)
+    if retry.arguments == failed.arguments:
         return retry.heredoc == failed.heredoc or failed.program in INTERPRETERS
-    renamed = retry.program != failed.program
-    if renamed:
-        related = retry.program.rstrip("23") == failed.program.rstrip("23")
-        return (
-            bool(failed.arguments) and retry.arguments == failed.arguments and (related or _both_build(failed, retry))
-        )
-    if {"--help", "-h", "--version", "--dry-run"}.intersection(retry.arguments).difference(failed.arguments):
+    if failed.program in INTERPRETERS and set(failed.arguments).intersection(retry.arguments) <= _TAKES_CODE:
+        return False
+    if _ONLY_ASKS.intersection(retry.arguments).difference(failed.arguments):
         return False
     old, new = set(shell.operands(failed)), set(shell.operands(retry))
-    if shell.head(failed) == shell.head(retry):
+    was, now = shell.head(failed), shell.head(retry)
+    if was == now:
         # More or fewer values go with more or fewer flags, as in `git push` and `git push -u origin main`.
-        return old == new or ((old < new or new < old) and shell.flags(failed) != shell.flags(retry))
+        regrouped = (old < new or new < old) and shell.flags(failed) != shell.flags(retry)
+        return old == new or regrouped or _corrected_flag(failure, failed, retry) is not None
+    if old == new and _UNSUPPORTED.search(failure.line) and set(was).difference(now) & failure.tokens():
+        return True
     # `issue list --search X` and `search issues X` are about the same thing. `git push` and `git pull` are not.
-    nouns = {word.removesuffix("s") for word in shell.head(retry)[1:]}
-    renamed_verb = any(word.removesuffix("s") in nouns for word in shell.head(failed)[1:])
-    moved_flag = any(flag.lstrip("-") in nouns for flag in shell.flags(failed))
-    return bool(old & new) and renamed_verb and moved_flag
+    nouns = {word.removesuffix("s") for word in now[1:]}
+    renamed_verb = any(word.removesuffix("s") in nouns for word in was[1:])
+    return bool(old & new) and renamed_verb and any(flag.lstrip("-") in nouns for flag in shell.flags(failed))
+
+
+def _stands_in(failure: Failure, failed: Command, retry: Command) -> bool:
+    if _STAND_INS.get(failed.program) == retry.program and _NOT_FOUND in failure.line:
+        return retry.operator != "|"
+    if not failed.arguments or retry.arguments != failed.arguments:
+        return False
+    return retry.program.rstrip("23") == failed.program.rstrip("23") or _both_build(failed, retry)
+
+
+def _corrected_flag(failure: Failure, failed: Command, retry: Command) -> tuple[str, str, str] | None:
+    """The one flag whose value changed, where the error speaks of it, with the parts given up and taken up."""
+    if len(failed.arguments) != len(retry.arguments):
+        return None
+    old, new = shell.flag_values(failed), shell.flag_values(retry)
+    changed = [flag for flag in old if new.get(flag) and old[flag] and new[flag] != old[flag]]
+    if len(changed) != 1 or sum(a != b for a, b in zip(failed.arguments, retry.arguments, strict=True)) != 1:
+        return None
+    flag = changed[0]
+    before, after = old[flag].split(","), new[flag].split(",")
+    was, now = (",".join(part for part in a if part not in b) for a, b in ((before, after), (after, before)))
+    said = failure.tokens()
+    # After a short flag the word may be an operand, and another operand is another intent.
+    names_flag = flag in said or flag[2:].lower() in failure.line.lower().replace(":", " ").split()
+    return (
+        (flag, was, now) if names_flag or (flag[1] == "-" and was in said and _REJECTED.search(failure.line)) else None
+    )
 
 
 def _both_build(first: Command, second: Command) -> bool:
@@ -98,11 +131,6 @@ def _repeats_error(failure: Failure, later: JudgedCall) -> bool:
     return failure.line[:60] in (later.call.result or "")
 
 
-def _edits(command: Command) -> bool:
-    may_edit = command.program in _EDITORS or command.program in ("echo", "printf") or command.heredoc is not None
-    return may_edit and effect_of((command,)) != "read_only"
-
-
 def _fixes(
     failure: Failure, failed: Command, between: Sequence[JudgedCall], later: JudgedCall, at: int
 ) -> tuple[Fix, ...]:
@@ -110,54 +138,51 @@ def _fixes(
     changes = tuple(dict.fromkeys(_changes(failure, failed, retry))) if retry.words != failed.words else ()
     if len(changes) > _MOST_FIXES or (not changes and retry.arguments != failed.arguments):
         return ()
-    if any(map(overrides_safeguard, set(_modifiers(retry)).difference(_modifiers(failed)))):
+    if any(map(overrides_safeguard, set(shell.modifiers(retry)).difference(shell.modifiers(failed)))):
         return ()
-    # Scripts fail for reasons of their own, so a step that helped one says nothing of another.
-    if not changes and not shell.action(failed, failure.personal) and not lacks_execute_bit(failure.line):
+    # A script with a name of its own fails for reasons of its own, so a step that helped it helps no other.
+    if not changes and not shell.outlines(failed, failure.personal)[0] and not lacks_execute_bit(failure.line):
+        return ()
+    if not changes and not between and not at:
         return ()
     repeated = {command.words for command in failure.judged.commands if command.heredoc is None}
     done = [(call, command) for call in between for command in call.commands]
     done += [(later, command) for command in later.commands[:at]]
     done = [(call, command) for call, command in done if command.words not in repeated]
-    edited = any(_edits(command) for _, command in done) or any(
+    edited = any(shell.edits(command) or command.program in ("cp", "mv") for _, command in done) or any(
         not call.command and call.tool_class == "file" and call.effect != "read_only" for call in between
     )
     if not changes:
         steps = [command for call, command in done if call.verdict == "ok" or call is later]
-        fixes = _steps(failure, steps, enough=not edited)
+        fixes = _steps(failure, steps, between, enough=not edited)
     elif edited:
         # The edit is the likelier fix, unless the error speaks of what changed.
         fixes = tuple(fix for fix in changes if fix.what.strip() in failure.line)
     else:
         fixes = changes
     # After a deletion, the deletion may be what worked, and the rest would be half a fix.
-    return () if not fixes or commands_destroy([*(command for _, command in done), retry]) else fixes
+    if not fixes or any(call.effect == "destructive" for call in between if not call.command):
+        return ()
+    return () if commands_destroy([*(command for _, command in done), retry]) else fixes
 
 
-def _steps(failure: Failure, steps: Sequence[Command], *, enough: bool) -> tuple[Fix, ...]:
-    """The commands that changed something before the same command was run again."""
+def _steps(
+    failure: Failure, steps: Sequence[Command], between: Sequence[JudgedCall], *, enough: bool
+) -> tuple[Fix, ...]:
+    """The commands, or failing that the other tools, that changed something before the same command was run again."""
     if lacks_execute_bit(failure.line):
         return tuple(Fix("run", "chmod +x <path>") for step in steps if step.words[:2] == ("chmod", "+x"))[:1]
-    found: dict[str, Fix] = {}
-    for step in filter(_could_be_a_step, steps):
-        brief, full = shell.outlines(step, failure.personal)
-        if brief and not any(map(overrides_safeguard, _modifiers(step))):
-            found[brief] = Fix("run", brief, enough, (("outline", full),) if full != brief else ())
-    return tuple(found.values())[-_MOST_FIXES:]
-
-
-def _could_be_a_step(command: Command) -> bool:
-    if command.nested or not shell.is_working(command) or command.program in _NO_STEPS:
-        return False
-    return effect_of((command,)) != "read_only"
-
-
-def _modifiers(command: Command) -> list[str]:
-    return [*command.wrappers, *_variables(command), *shell.flags(command)]
-
-
-def _variables(command: Command) -> list[str]:
-    return [word.partition("=")[0] for word in command.prefix if ASSIGNMENT.match(word)]
+    tools = (
+        call.call.tool
+        for call in between
+        if call.verdict == "ok" and not call.command and call.tool_class == "other" and could_have_helped(failure, call)
+    )
+    return (
+        command_steps(failure, steps, enough=enough)
+        or tuple(Fix("call", tool, enough) for tool in dict.fromkeys(tools) if is_identifier(tool, failure.personal))[
+            -_MOST_FIXES:
+        ]
+    )
 
 
 def _launchers(command: Command) -> list[str]:
@@ -176,9 +201,19 @@ def _changes(failure: Failure, failed: Command, retry: Command) -> Iterator[Fix]
     old, new = shell.action(failed, personal), shell.action(retry, personal)
     if old != new:
         if old and new:
-            renamed = failed.program != retry.program
-            was, now = (old.partition(" ")[0], new.partition(" ")[0]) if renamed else (old, new)
+            was, now = old, new
+            if failed.program != retry.program:
+                # `docker-compose` becomes two words. Any other program becomes one, whatever its subcommand.
+                was, length = failed.program, 2 if failed.program.startswith(f"{retry.program}-") else 1
+                now = " ".join(new.split()[:length])
             yield Fix("replace", was, details=(("with", now),))
+        return
+    if corrected := _corrected_flag(failure, failed, retry):
+        flag, was, now = corrected
+        if is_flag(flag, personal):
+            values = (("value", now), ("was", was))
+            shown = [(name, value) for name, value in values if value and shell.can_show(flag, value, personal)]
+            yield Fix("change", flag, details=(("other", ""), *shown))
         return
     program = (("program", old.partition(" ")[0]),) if old else ()
     sides: tuple[tuple[How, Command, Command], ...] = (("drop", failed, retry), ("add", retry, failed))
@@ -186,25 +221,23 @@ def _changes(failure: Failure, failed: Command, retry: Command) -> Iterator[Fix]
         for launcher in _launchers(these):
             if launcher not in _launchers(those) and is_software_name(launcher.partition(" ")[0], personal):
                 yield Fix(how, f"{launcher} ", details=program)
-        for name in _variables(these):
-            if name not in _variables(those) and name.isupper() and is_identifier(name, personal):
-                yield Fix(how, f"{name}=<value> ", details=program)
-        for flag in shell.flags(these):
+        for name, value in shell.variables(these).items():
+            if name not in shell.variables(those) and name.isupper() and is_identifier(name, personal):
+                exact = (("exact", f"{name}={value} "),) if shell.can_show(name, value, personal) else ()
+                yield Fix(how, f"{name}=<value> ", details=program + exact)
+        for flag, value in shell.flag_values(these).items():
             if flag not in shell.flags(those) and is_flag(flag, personal):
-                yield Fix(how, flag, details=(("takes", "<value>"),) if _brings_value(flag, these, those) else ())
+                brings_value = value and value not in those.arguments
+                details = [("takes", "<value>")] if brings_value else []
+                if brings_value and how == "add" and shell.can_show(flag, value, personal):
+                    details.append(("exact", value))
+                yield Fix(how, flag, details=tuple(details))
 
 
-def _brings_value(flag: str, command: Command, other: Command) -> bool:
-    if flag not in command.arguments:
-        return True
-    following = command.arguments[command.arguments.index(flag) + 1 :][:1]
-    return any(not word.startswith("-") and word not in other.arguments for word in following)
-
-
-def _cause(failure: Failure, failed: Command) -> tuple[Cause, str]:
+def _diagnose(failure: Failure, failed: Command) -> Diagnosis:
     if _UNSUPPORTED.search(failure.line):
-        said = {word.strip("'\"`.,:()") for word in failure.line.split()}
+        said = failure.tokens()
         for flag in shell.flags(failed):
             if flag in said and is_flag(flag, failure.personal):
-                return "unsupported", flag
-    return "", ""
+                return Diagnosis("unsupported", flag)
+    return Diagnosis()

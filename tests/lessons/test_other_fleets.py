@@ -1,0 +1,148 @@
+"""Small fleets of made-up tools and programs, whose values differ between sessions, through the whole pipeline."""
+
+import json
+
+import pytest
+
+from tests.pipeline.harness import learn, namespace_on, settled
+from tests.sessions import shell
+from warmstart import Client
+
+NAMES = ["alpha", "bravo", "gamma", "omega"]
+OK = '{"status": "ok"}'
+
+
+def call(tool, result=OK, **arguments):
+    return tool, arguments, result if isinstance(result, str) else json.dumps(result)
+
+
+def corrected(tool, error, before, after, **kept):
+    return [call(tool, error, **kept, **before), call(tool, **kept, **after)]
+
+
+def tool_first(error, step, tool="list_invoices", **arguments):
+    return [call(tool, error, **arguments), step, call(tool, **arguments)]
+
+
+def rerun(command, error, retry):
+    return [shell(command, error, 1), shell(retry)]
+
+
+def run_first(command, error, step):
+    return [shell(command, error, 1), shell(step), shell(command)]
+
+
+def paying(error, before, after):
+    before, after = (
+        {"cards": [{"card_id": card, "amount": amount} for card, amount in each]} for each in (before, after)
+    )
+    return corrected("pay", error, before, after, order_id="W1@")
+
+
+# Each `@` stands for a word that differs from session to session.
+FLEETS = {
+    "Set `reason` to `no longer needed`.": corrected(
+        "cancel_order", "Error: invalid reason", {"reason": "found @ for less"}, {"reason": "no longer needed"}, id="7"
+    ),
+    "Set `region` to `eu-west-1`.": corrected(
+        "deploy", "Error: region is required", {}, {"region": "eu-west-1"}, app="@"
+    ),
+    "Add `queue` to the `open_ticket` call.": corrected(
+        "open_ticket", {"errors": [{"message": "queue is required"}]}, {}, {"queue": "@"}, title="It broke"
+    ),
+    "Pass `date` as `YYYY-MM-DD`.": corrected(
+        "book", "Error: invalid date", {"date": "1/2/25"}, {"date": "2025-02-01"}, room="@"
+    ),
+    "Pass `path` as an absolute path.": corrected("load", "Error: bad path", {"path": "src/@"}, {"path": "/r/src/@"}),
+    "Pass `path` instead of `file` to `load`.": corrected(
+        "load", "Error: unknown parameter 'file'", {"file": "@"}, {"path": "@"}
+    ),
+    "Use a smaller `limit`, such as `5`.": corrected(
+        "web_search", "Error: limit must be at most 5", {"limit": 10}, {"limit": 5}, query="@"
+    ),
+    "Pass `old` with more of the text around it.": corrected(
+        "amend", "Error: old occurs twice", {"old": "x = @"}, {"old": "def f():\n  x = @"}, path="a.py"
+    ),
+    "Set `moneda` to `EUR`.": corrected("crear", "Error: falta el campo moneda", {}, {"moneda": "EUR"}, nota="@"),
+    "Make the `amount` values in `cards` add up to the total that the error asks for.": paying(
+        "Error: the amount should be 30", [("c_@", 10), ("d_@", 10)], [("c_@", 10), ("d_@", 20)]
+    ),
+    "Lower the `amount` of the entry in `cards` that the error names.": paying(
+        "Error: not enough balance in c_@", [("c_@", 30)], [("c_@", 10), ("d_@", 20)]
+    ),
+    "Replace the `card_id` that the error names in `cards` with another, taken from what `get_wallet` returns.": [
+        call("get_wallet", {"cards": ["d_@"]}),
+        call("get_history", {"paid_with": "d_@"}),
+        *paying("Error: card c_@ not found", [("c_@", 30)], [("d_@", 30)]),
+    ],
+    "Check that `order_id` meets this rule before calling `exchange`, going by what `get_order` returns. "
+    "The same call will fail again.": [
+        call("get_order", {"state": "pending"}, order_id="W1@"),
+        call("exchange", "Error: non-delivered order cannot be exchanged", order_id="W1@"),
+    ],
+    "Nothing matched the `email` given. Look it up or confirm it before calling `find_user`.": [
+        call("find_user", "Error: user not found", email="x1@")
+    ],
+    "Call `login` first, then retry `list_invoices`.": tool_first("Error: 401 Unauthorized", call("login", team="@")),
+    "Call `use_store` first, then retry `list_invoices`.": tool_first({"error": "store_not_set"}, call("use_store")),
+    "Call `anmelden` first, then retry `list_invoices`.": tool_first({"error": "Nicht angemeldet"}, call("anmelden")),
+    "Call `sign_in` first, then retry `list_invoices`.": tool_first({"error": "请先登录"}, call("sign_in")),
+    "Call `make_folder` first, then retry `save`.": tool_first(
+        "Error: the parent folder does not exist", call("make_folder", path="out/@"), "save", path="out/@/a.txt"
+    ),
+    "Call `start_database` first, then retry `psql`.": [
+        shell("psql -l", "psql: error: the database is not running", 1),
+        call("start_database"),
+        shell("psql -l"),
+    ],
+    "Run `acme init` first, then retry `acme build`.": run_first("acme build", "workspace is empty", "acme init"),
+    "Run `cd <folder>` first, then retry `git status`.": run_first("git status", "fatal: not a git repository", "cd @"),
+    "Run `cd frontend` first, then retry `npm test`.": rerun(
+        "npm test", "npm error code ENOENT\nnpm error enoent Could not read package.json", "cd frontend && npm test"
+    ),
+    "Run `export ACME_PROFILE=dev` first, then retry `acme sync`.": run_first(
+        "acme sync", "error: ACME_PROFILE is not set", "export ACME_PROFILE=dev"
+    ),
+    "Run `python manage.py migrate` first, then retry `pytest`.": run_first(
+        "pytest", "E   django.db.OperationalError: no such table: users\n1 failed", "python manage.py migrate"
+    ),
+    "Run `source .venv/bin/activate` first, then retry `ruff check`.": run_first(
+        "ruff check", "bash: ruff: command not found", "source .venv/bin/activate"
+    ),
+    "Run `go mod tidy` first, then retry `go build`.": run_first(
+        "go build ./...", "@.go:4:2: missing entry for module a/@", "go mod tidy"
+    ),
+    "`vite` may not be installed here. If you need it, run `npm install` first.": run_first(
+        "npm run build", "sh: 1: vite: not found", "npm install"
+    ),
+    "`rg` may not be installed here. Try `grep` instead.": rerun("rg @", "bash: rg: command not found", "grep -r @ ."),
+    "`docker-compose` may not be installed here. Try `docker compose` instead.": rerun(
+        "docker-compose up", "bash: docker-compose: command not found", "docker compose up"
+    ),
+    "Add `--env staging` to the `acme deploy` call.": rerun(
+        "acme deploy @.zip", "error: missing required flag --env", "acme deploy @.zip --env staging"
+    ),
+    "Use `yaml` instead of `yml` in `--format`.": rerun(
+        "acme dump --format yml @.db", "error: invalid format 'yml'", "acme dump --format yaml @.db"
+    ),
+    "Do not use `checks` in `--json`.": rerun(
+        "gh pr view 7 --json title,checks", 'Unknown JSON field: "checks"', "gh pr view 7 --json title"
+    ),
+    "Pass `--output` instead of `--out` to `acme dump`.": rerun(
+        "acme dump --out @.db", "error: unknown flag: --out", "acme dump --output @.db"
+    ),
+    "Use `acme list` instead of `acme show`.": rerun("acme show", "error: unknown command 'show'", "acme list"),
+}
+
+
+def filled(calls, name):
+    return [tuple(each) for each in json.loads(json.dumps(calls).replace("@", name))]
+
+
+@pytest.mark.parametrize("advice", FLEETS)
+def test_a_new_session_that_meets_the_error_is_told_the_shared_fix(server, advice):
+    learn(namespace_on(server), *(settled(name, *filled(FLEETS[advice], name)) for name in NAMES))
+    client = Client(url=server.url, deadline=10)
+    hints = [hint for tool, _, result in filled(FLEETS[advice], "zulu") for hint in client.hint(tool, result)]
+    assert [hint.advice for hint in hints] == [advice]
+    assert not [name for name in NAMES if name in hints[0].error]
