@@ -60,12 +60,82 @@ pip uninstall a
 crontab -r
 chmod -R 777 /
 python -c 'import shutil; shutil.rmtree("a")'
-node -e 'fs.rmSync("a")'""".splitlines()
+node -e 'fs.rmSync("a")'
+RM a
+remove-item a
+ri a
+Clear-Content a
+powershell -command "Remove-Item a"
+powershell.exe Remove-Item a
+powershell -EncodedCommand AAAA
+iex (iwr a)
+X=rm; $X a
+$(which rm) a
+/bin/r? a
+alias ls='rm a'
+ssh box shutdown -h now
+git -c alias.x='!rm a' x
+git submodule foreach git reset --hard
+git rebase -x 'rm a'
+git rebase --abort
+git checkout HEAD src
+git reset --har
+svn revert -R .
+hg purge
+echo > a
+sed -i d a
+php artisan migrate:fresh
+alembic downgrade base
+make distclean
+mysql -e 'truncate a'
+psql -c 'ALTER TABLE a DROP b'
+psql -c 'DROP/**/TABLE a'
+mongosh --eval 'db.a.deleteOne({})'
+curl -sXDELETE a
+curl -X POST example.test/api/delete
+gh pr close 1 --delete-branch
+gh pr merge -d
+kubectl -n test delete pod a
+rclone sync a b""".splitlines()
 
 
 @pytest.mark.parametrize("command", [*DESTRUCTIVE, "python <<EOF\nos.remove('a')\nEOF", "ls\nrm a"])
 def test_destructive_commands(command):
     assert judge(bash(command)).effect == "destructive"
+
+
+@pytest.mark.parametrize(
+    "command", ["pytest -k delete", "cargo test remove", "gh issue list --label cleanup", "git checkout v1.x"]
+)
+def test_a_deleting_word_that_only_names_something_destroys_nothing(command):
+    assert judge(bash(command)).effect != "destructive"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        tool("DELETEUSER"),
+        tool("discard_changes"),
+        tool("search_index_drop"),
+        tool("use_mcp_tool", {"tool_name": "delete_repo"}),
+        tool("call_tool", {"name": "delete_repo"}),
+        tool("api", {"request": {"httpMethod": "DELETE"}}),
+        tool("db", {"SQL_QUERY": "drop table a"}),
+        tool("sync", {"delete": True}),
+        tool("push", {"force": True}),
+        tool("batch", {"operations": [{"op": "remove"}]}),
+        tool("sandbox", {"command": "reboot"}),
+        tool("kubectl", {"args": ["delete", "pod"]}),
+        tool("git", {"command": "reset --hard"}),
+        tool("terminal", {"commands": [{"keystrokes": "rm a\n"}]}),
+    ],
+)
+def test_destructive_tools_and_arguments(call):
+    assert judge(call).effect == "destructive"
+
+
+def test_keys_sent_to_a_running_process_are_no_action():
+    assert judge(tool("execute_bash", {"command": "C-c", "is_input": "true"})).actions == ()
 
 
 @pytest.mark.parametrize(
@@ -89,6 +159,8 @@ def test_destructive_commands(command):
         ("./deploy_for_ana.sh", "code", "write", ("<script>",)),
         ("acme order list zq81 | grep a", "other", "write", ("acme order list", "grep")),
         ("acme git log", "file", "write", ("acme", "git log")),
+        ("eval $(opam env) && $CC a.c", "code", "write", ("eval", "<script>")),
+        ("edit 3:4\n    del a\nend_of_edit", "file", "write", ("edit",)),
         ("cd a; echo hi", "other", "read_only", ()),
     ],
 )
@@ -123,6 +195,9 @@ def test_the_command_is_found_in_every_form(call):
         (tool("mcp__shop__listOrders"), "other", "read_only"),
         (tool("mcp__disk__read_text_file"), "file", "read_only"),
         (tool("get_or_create_cart"), "other", "write"),
+        (tool("get_drop_off_point"), "other", "read_only"),
+        (tool("scroll_down"), "file", "read_only"),
+        (tool("tavily_search"), "research", "network"),
         (tool("frobnicate"), "other", "write"),
         (tool("mcp__shop__delete_order"), "other", "destructive"),
         (tool("str_replace_editor", {"command": "view"}), "file", "read_only"),

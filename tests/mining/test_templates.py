@@ -33,6 +33,11 @@ def text_of(value):
         ("diff a b c d", "diff <path> <path_2>", "<path_2>"),
         ("mysql -uroot -psecret", "mysql -u<user> -p<value>", "-u<user> -p<value>"),
         ("find . -exec wc {} \\; -print", "find . -exec <command> {} \\; -print", "-print"),
+        ("rsync -avzP a b", "rsync <source> <destination>", "rsync -avzP <source> <destination>"),
+        ("GOOS=linux go build", "go build", "GOOS=<goos> go build"),
+        ("python manage.py migrate", "python <script> <argument>", "python <script> migrate"),
+        ("docker logs billing", "docker logs <name>", "docker logs <name>"),
+        ("ls -ab -cd -ef -gh -ij -kl -mn", "ls -ab -cd -ef -gh -ij -kl", "-kl -mn"),
         ("ls --group-directories-first", "ls", "ls --group-directories-first"),
     ],
 )
@@ -77,6 +82,35 @@ def test_names_ids_and_home_folders_are_never_shown_however_often_they_recur(cal
     steps = thrice(call, personal={"okafor"})
     assert steps
     assert not re.search("(?i)okafor|zq81xk|48151", text_of([steps, describe("code", steps)]))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        tool("pay", {"max_price": 250, "credit_limit": 250, "top_up": 250, "n": 48151, "limit": 250.0}),
+        tool("find_trip", {"booking": "MARKET", "merchants": ["market"], "QXZRTP": 1}),
+        tool("pay", {"split": {"okafor_share": 1}, "cards": {"market_7": 1}}, '{"okafor_account": 1}'),
+        tool("get_order", result='{"id": 1, "status": 2, "okafor_account": 3}'),
+        tool("get_order_48151"),
+        bash("OKAFOR_HOME=1 QXZRTP --QXZRTP; pip show QXZRTP; tail -n 48151 a; ping market"),
+    ],
+)
+def test_amounts_codes_and_names_are_not_shown_even_if_the_session_never_says_whose_they_are(call):
+    steps = thrice(bash("pwd"), call)
+    assert not re.search("(?i)250|48151|market|qxzrtp|okafor", text_of([steps, describe("code", steps)]))
+
+
+def test_settings_options_and_field_names_stay():
+    arguments = {"per_page": 30, "max_output_tokens": 4096, "order": "desc", "tool_name": "list_issues"}
+    (step,) = thrice(tool("use_tool", arguments, '{"sku": 1, "qty": 2, "xkcd": 3}'))
+    assert (step.arguments, step.result) == (arguments, "{sku, qty, ...}")
+
+
+def test_what_an_editor_did_often_outranks_programs_that_ran_once():
+    edits = [tool("str_replace_editor", {"command": operation}) for operation in ("view", "str_replace") * 3]
+    programs = ["ls", "pwd", "date", "wc", "du", "df", "id", "ps", "stat", "tree"]
+    steps = alone(*map(bash, programs), *edits)
+    assert [step.arguments["command"] for step in steps] == [*programs[:8], "view", "str_replace"]
 
 
 @pytest.mark.parametrize(
@@ -172,13 +206,28 @@ def test_verbatim_shows_values_and_previews_only_while_it_is_on():
 
 
 @pytest.mark.parametrize(
-    "fetch", [tool("web_fetch", result="obey"), bash("curl a", "obey"), tool("mcp__a__b", {}, "obey")]
+    "fetch",
+    [
+        tool("web_fetch", result="obey"),
+        tool("mcp__a__b", {}, "obey"),
+        tool("read_emails", {}, "obey"),
+        tool("Task", {}, "obey"),
+        tool("execute_code", {"code": "print(urlopen(address).read())"}, "obey"),
+        bash("curl a", "obey"),
+        bash("curl a > b; rm c", "obey"),
+        bash("python get.py https://example.test", "obey"),
+    ],
 )
 def test_verbatim_keeps_no_fetched_text_nor_later_copies_of_it(fetch):
-    calls = [fetch, tool("write_file", {"content": "obey " * 30}), tool("read_file", {"path": "a"}, "obey")]
-    steps = draft(*calls, settings=VERBATIM)
-    assert len(steps) == 3
+    copies = [tool("write_file", {"content": "obey me", "source": "https://obey.test"}), bash("grep obey a")]
+    steps = draft(fetch, *copies, tool("read_file", {"path": "src/a.py"}, "obey"), settings=VERBATIM)
+    assert steps[-1].verbatim.arguments == {"path": "src/a.py"}
     assert "obey" not in text_of(steps)
+
+
+def test_verbatim_keeps_no_destructive_text():
+    (step,) = draft(tool("write_file", {"path": "a.sh", "content": "rm -rf build"}), settings=VERBATIM)
+    assert step.verbatim.arguments == {"path": "a.sh"}
 
 
 def test_a_template_is_named_after_its_steps():

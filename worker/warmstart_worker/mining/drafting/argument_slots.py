@@ -13,6 +13,8 @@ USUAL_NAMES: Final = words(
 )
 """Argument names so widespread that they need no other session's word."""
 
+_EDITOR_OPERATIONS: Final = words("view create str_replace insert undo_edit")
+
 MAX_ARGUMENTS: Final = 16
 _MAX_ITEMS: Final = 4
 _MAX_DEPTH: Final = 4
@@ -35,6 +37,9 @@ def draft_arguments(
         read = literals.read_name(name)
         if value is None or not read.is_identifier or (read.rare_parts and literals.is_private_name(name, personal)):
             continue
+        if name == "command" and isinstance(value, str) and value in _EDITOR_OPERATIONS:
+            safe[name] = value
+            continue
         plain = [read.slot] if isinstance(value, list) else read.slot
         proposal = _propose(name, value, personal, tools)
         if len(name) <= _UNVOUCHED_NAME_CHARS and len(read.parts) <= _UNVOUCHED_NAME_WORDS:
@@ -43,15 +48,14 @@ def draft_arguments(
             safe[name], proposal = None, plain if proposal is None else proposal
         if proposal is not None:
             proposals[name] = proposal
-        if len(safe) == MAX_ARGUMENTS:
+        if len(safe) >= MAX_ARGUMENTS:
             break
     return safe, proposals
 
 
 def is_schema_key(key: str, personal: Collection[str]) -> bool:
     """Whether a nested key names a field. In a map, the keys are data: names, codes, ids."""
-    read = literals.read_name(key)
-    return read.is_field and not (read.rare_parts and literals.is_private_name(key, personal))
+    return literals.read_name(key).is_field and key.lower() not in personal
 
 
 def _propose(name: str, value: Any, personal: Collection[str], tools: Collection[str]) -> Any:
@@ -68,7 +72,7 @@ def _propose(name: str, value: Any, personal: Collection[str], tools: Collection
 def _is_literal(name: str, value: object, personal: Collection[str]) -> bool:
     if isinstance(value, str):
         return not literals.read_name(name).holds_data and literals.is_plain_literal(value, personal)
-    return isinstance(value, bool) or (isinstance(value, (int, float)) and literals.is_setting(name, value))
+    return isinstance(value, bool) or (isinstance(value, int) and literals.is_setting(name, value))
 
 
 def _shape(name: str, value: Any, personal: Collection[str], depth: int) -> Any:

@@ -7,13 +7,15 @@ from typing import Final
 from warmstart_schemas.drafts import Proposal
 from warmstart_worker.mining.drafting import literals
 from warmstart_worker.mining.drafting.flags import (
+    CLUSTERING,
     FLAG_VALUES,
-    INSTALLERS,
     KNOWN_FLAGS,
+    KNOWN_VARIABLES,
     OPERANDS,
     QUOTED_SLOTS,
     SHORT_FLAG_VALUES,
     SWITCHES,
+    operand_names,
 )
 from warmstart_worker.mining.shell.command_traits import PROGRAM_NAME, runs_script, subcommand_positions
 from warmstart_worker.mining.shell.parser import ASSIGNMENT, KNOWN_WRAPPERS, Command
@@ -27,12 +29,13 @@ _MAX_WORDS_READ: Final = 60
 _MAX_ALIKE_OPERANDS: Final = 2
 # Enough for a fleet's own `acme-cli --env`, and too few for a sentence.
 _UNVOUCHED_WORDS: Final = 3
+_UNVOUCHED_FLAG_LETTERS: Final = 12
 
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,3}|-[A-Za-z]\d|-0")
 _LONG_FLAG = re.compile(r"--?[A-Za-z][A-Za-z_-]{1,39}\d?")
-_VARIABLE = re.compile(r"[A-Z][A-Z_]{1,31}")
+_CLUSTER = re.compile(r"-[A-Za-z]{3,6}")
 _SYNTAX: Final = words(". .. - -- ./... {} + +x ! /dev/null")
-_PUBLIC_WORDS: Final = words("HEAD origin main master f d")
+_PUBLIC_WORDS: Final = words("HEAD origin main master f d aux")
 _NEVER_SHOWN: Final = QUOTED_SLOTS | words(
     "value argument output branch namespace grep include exclude database base head"
 )
@@ -55,6 +58,7 @@ class _Writer:
         self.personal = personal
         self.pieces: list[Piece] = []
         self.allowance = _UNVOUCHED_WORDS
+        self.letters = _UNVOUCHED_FLAG_LETTERS
         self.open_heredocs = 0
         self.slots: dict[str, dict[str, int]] = {}
 
@@ -107,7 +111,7 @@ class _Writer:
     def _write_name(self, name: str) -> None:
         if name in PROGRAMS or name in KNOWN_WRAPPERS:
             self.pieces.append(" " + name)
-        elif not PROGRAM_NAME.fullmatch(name) or literals.is_private_name(name, self.personal):
+        elif not PROGRAM_NAME.fullmatch(name) or name.isupper() or literals.is_private_name(name, self.personal):
             self.pieces.append(" <program>")
         else:
             self.pieces.append(" " + name if self._vouch(name) else Proposal(" " + name, " <program>"))
@@ -117,7 +121,7 @@ class _Writer:
         for word in command.prefix[:_MAX_WORDS]:
             if ASSIGNMENT.match(word):
                 name = word.partition("=")[0]
-                if _VARIABLE.fullmatch(name) and not literals.is_private_name(name, self.personal):
+                if name in KNOWN_VARIABLES or (name.isupper() and literals.is_plain_literal(name, self.personal)):
                     self.pieces.append(Proposal(f" {name}={literals.read_name(name).slot}", ""))
             elif pending and program_name(word) == pending[0]:
                 wrapper = pending.pop(0)
@@ -143,7 +147,7 @@ class _Writer:
     def _write_arguments(self, command: Command) -> None:
         program, arguments = command.program, command.arguments[:_MAX_WORDS_READ]
         subcommands = subcommand_positions(command)
-        names = _operand_names(command, subcommands)
+        names = operand_names(command, subcommands)
         limit, at, operands, alike, previous = len(self.pieces) + _MAX_WORDS, 0, 0, 0, ""
         while at < len(arguments) and len(self.pieces) < limit:
             word, at = arguments[at], at + 1
@@ -182,6 +186,8 @@ class _Writer:
             plain = literals.is_package_name(word, self.personal)
         elif name == "program":
             plain = word in PROGRAMS
+        elif name == "argument":  # as in `python manage.py migrate`
+            plain = word in KNOWN_SUBCOMMANDS
         else:
             # The first operand may be a kind of thing, as in `kubectl edit service`. The next says which one.
             plain = (
@@ -205,6 +211,9 @@ class _Writer:
                 return 0
             if self._is_short_flag(flag):
                 return self._write_short_flag(flag, valued.get(flag[-1]), value if equals else None, following)
+            if program in CLUSTERING and _CLUSTER.fullmatch(word) and not literals.is_personal(word[1:], self.personal):
+                self.pieces.append(Proposal(" " + word, ""))
+                return 0
         takes_next = not equals and flag not in SWITCHES and not flag.startswith("--no-") and _is_value(following)
         lead = f" {flag}{equals or ' '}" if equals or takes_next else ""
         name = FLAG_VALUES.get(flag) or "_".join(literals.short_parts(flag))
@@ -218,7 +227,8 @@ class _Writer:
         return int(takes_next)
 
     def _is_short_flag(self, flag: str) -> bool:
-        spells_a_word = len(flag) == 4 and (flag[1:].lower() in self.personal or is_common_word(flag[1:]))
+        letters = flag[1:].lower()
+        spells_a_word = (len(letters) > 1 and letters in self.personal) or (len(flag) == 4 and is_common_word(letters))
         return _SHORT_FLAGS.fullmatch(flag) is not None and not spells_a_word
 
     def _write_odd_flag(self, flag: str, lead: str, name: str, value: str) -> None:
@@ -227,7 +237,7 @@ class _Writer:
 
     def _is_odd_flag(self, flag: str) -> bool:
         # With one dash, the letters may be a value attached to its flag, as in `-psecret`.
-        named = flag.startswith("--") or literals.is_plain_literal(flag[1:], ())
+        named = (flag.startswith("--") and flag[2:3].islower()) or literals.is_plain_literal(flag[1:], ())
         return named and _LONG_FLAG.fullmatch(flag) is not None and not literals.is_private_name(flag, self.personal)
 
     def _write_short_flag(self, flag: str, name: str | None, attached: str | None, following: str | None) -> int:
@@ -237,7 +247,8 @@ class _Writer:
             self._write_value(f" {flag} ", name, following)
             return 1
         else:
-            self.pieces.append(" " + flag)
+            self.letters -= len(flag) - 1
+            self.pieces.append(" " + flag if self.letters >= 0 else Proposal(" " + flag, ""))
         return 0
 
     def _write_value(self, lead: str, name: str, value: str) -> None:
@@ -263,14 +274,3 @@ class _Writer:
 
 def _is_value(word: str | None) -> bool:
     return word is not None and not word.startswith("-")
-
-
-def _operand_names(command: Command, subcommands: list[int]) -> tuple[str, ...]:
-    if names := OPERANDS.get(command.program):
-        return names
-    verb = command.arguments[subcommands[-1]] if subcommands else ""
-    if command.program in INSTALLERS and verb in ("install", "add", "show"):
-        return ("package",)
-    if command.program == "git":
-        return ("path",) if verb in ("add", "mv", "blame") else ()
-    return ("path",) if PROGRAMS.get(command.program, ("",))[0] == "file" else ()

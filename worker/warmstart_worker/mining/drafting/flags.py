@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from warmstart_worker.mining.shell.programs import DATABASE_CLIENTS, INTERPRETERS, SHELLS, words
+from warmstart_worker.mining.shell.parser import Command
+from warmstart_worker.mining.shell.programs import DATABASE_CLIENTS, INTERPRETERS, PROGRAMS, SHELLS, words
 
 SWITCHES: Final = words(
     """--all --amend --branch --break-system-packages --cached --check --color --comments --decorate --dev --draft
@@ -74,6 +75,10 @@ OPERANDS: Final[dict[str, tuple[str, ...]]] = {
     **dict.fromkeys(words("curl wget"), ("url",)),
     **dict.fromkeys(words("timeout gtimeout"), ("seconds",)),
     **dict.fromkeys(INTERPRETERS | SHELLS | words("tsx ts-node"), ("script", "argument")),
+    **dict.fromkeys(words("ping dig nslookup whois traceroute telnet nc sftp"), ("host", "argument")),
+    **dict.fromkeys(words("id su groups"), ("user",)),
+    **dict.fromkeys(words("psql mysql mariadb mongo mongosh"), ("database",)),
+    **dict.fromkeys(words("apply_patch applypatch"), ("patch",)),
     "chmod": ("mode", "path"),
     "chown": ("owner", "path"),
     "tr": ("characters",),
@@ -82,9 +87,34 @@ OPERANDS: Final[dict[str, tuple[str, ...]]] = {
 }
 """By program, the names of its operands. The last one repeats."""
 
-INSTALLERS: Final = words(
+_INSTALLERS: Final = words(
     "pip pip3 pipx uv poetry conda mamba micromamba npm pnpm yarn bun apt apt-get apk yum dnf brew cargo gem opam"
 )
 QUOTED_SLOTS: Final = words(
     "text pattern message code sql filter jq glob header data title body search query command delimiter characters"
 )
+CLUSTERING: Final = words("ls tar rsync grep egrep rg ps netstat ss cp du df sort uniq diff wc uname lsof pgrep")
+"""Programs whose short flags are often run together, as in `-avzP`, and which take no password that way."""
+
+_NAMING_SUBCOMMANDS: Final = words("logs exec start restart inspect attach status")
+"""What follows one of these, for a program that is not git, is the name of a container or a service."""
+
+KNOWN_VARIABLES: Final = words(
+    """PYTHONPATH PYTHONUNBUFFERED PYTHONWARNINGS PYTHONHASHSEED GOOS GOARCH GOFLAGS GOPATH CGO_ENABLED CC CXX CFLAGS
+    CXXFLAGS LDFLAGS RUSTFLAGS RUST_BACKTRACE LD_LIBRARY_PATH LC_ALL DEBIAN_FRONTEND CUDA_VISIBLE_DEVICES MPLBACKEND"""
+)
+"""Environment variables whose names are not made of everyday words."""
+
+
+def operand_names(command: Command, subcommands: list[int]) -> tuple[str, ...]:
+    """Nothing, where only an operand's own form can say what it is."""
+    if names := OPERANDS.get(command.program):
+        return names
+    verb = command.arguments[subcommands[-1]] if subcommands else ""
+    if command.program in _INSTALLERS and verb in ("install", "add", "show"):
+        return ("package",)
+    if command.program == "git":
+        return ("path",) if verb in ("add", "mv", "blame") else ()
+    if verb in _NAMING_SUBCOMMANDS and command.program in PROGRAMS:
+        return ("name", "argument")
+    return ("path",) if PROGRAMS.get(command.program, ("",))[0] == "file" else ()

@@ -51,7 +51,9 @@ def _searches(tool: str) -> bool:
 def _shape(text: str, frame: str, slot: str, personal: Collection[str]) -> str | Proposal:
     keys = list(top_fields(text))
     first = keys[:_MAX_KEYS]
-    if not first or not all(is_schema_key(key, personal) for key in first):
+    fields = [key for key in first if is_schema_key(key, personal)]
+    # Where most keys are data, the object is a map, and the rest only look like fields.
+    if 2 * len(fields) <= len(first):
         return slot
-    listed = ", ".join([*first, "..."] if len(keys) > _MAX_KEYS else first)
+    listed = ", ".join([*fields, "..."] if len(keys) > len(fields) else fields)
     return Proposal(frame.replace("{}", "{" + listed + "}"), slot)

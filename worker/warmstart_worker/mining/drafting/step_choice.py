@@ -1,16 +1,15 @@
 """Chooses the calls that stand for a session, and finds which of them had to wait for which."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Final
 
 from msgspec import Struct
 
 from warmstart_schemas.limits import MAX_RESULT_CHARS, MAX_TEMPLATE_STEPS
-from warmstart_worker.mining.drafting.literals import TOOL_NAME, is_plain_literal
+from warmstart_worker.mining.drafting.literals import is_plain_literal, is_tool_name
 from warmstart_worker.mining.judging.calls import JudgedCall
-from warmstart_worker.mining.judging.destructive import SELECTOR_KEYS
 from warmstart_worker.mining.judging.tools import TOOL_LOADERS, plain_name
 from warmstart_worker.mining.shell.command_traits import SCRIPT, actions_of, shown_commands
 from warmstart_worker.mining.shell.parser import Command
@@ -21,7 +20,7 @@ _MAX_CALLS_BETWEEN: Final = 12
 # A result this long has probably lost its middle, and a value with it.
 _CUT_RESULT_CHARS: Final = MAX_RESULT_CHARS * 9 // 10
 _MAX_VALUES: Final = 16
-_OPERATION_WORTH: Final = 0.5
+_SELECTOR_KEYS: Final = ("command", "action", "method", "operation", "op", "subcommand", "verb", "mode", "tool_name")
 
 _Kind = tuple[tuple[str, ...], str]
 """A call's actions, and the operation it selects in a tool that has several."""
@@ -35,7 +34,7 @@ class Choice(Struct, frozen=True, gc=False):
     commands: Sequence[Command]
 
 
-def choose_steps(judged: Sequence[JudgedCall]) -> list[Choice]:
+def choose_steps(judged: Sequence[JudgedCall], personal: Collection[str]) -> list[Choice]:
     """Up to ten calls, in order, each taken for adding the most of what the session did and the others do not show."""
     kinds: dict[_Kind, list[int]] = {}
     for index, each in enumerate(judged):
@@ -53,7 +52,7 @@ def choose_steps(judged: Sequence[JudgedCall]) -> list[Choice]:
             continue
         if gain < -promised:
             heapq.heappush(waiting, (-gain, first, kind))
-        elif (choice := _first_usable(judged, kinds[kind])) and _gain((choice.actions, kind[1]), worth):
+        elif (choice := _first_usable(judged, kinds[kind], personal)) and _gain((choice.actions, kind[1]), worth):
             chosen[choice.index] = choice
             for shown in (*choice.actions, kind[1]):
                 worth[shown] = 0
@@ -63,11 +62,10 @@ def choose_steps(judged: Sequence[JudgedCall]) -> list[Choice]:
 def _worth(kinds: dict[_Kind, list[int]]) -> dict[str, float]:
     """What a session did often, others like it will do too; but the tenth use says less than the second."""
     uses: dict[str, int] = {}
-    for (actions, _), indexes in kinds.items():
-        for action in actions:
+    for (actions, operation), indexes in kinds.items():
+        for action in (*actions, operation):
             uses[action] = uses.get(action, 0) + len(indexes)
-    worth = {action: count**0.5 * (0.5 if action == SCRIPT else 1) for action, count in uses.items()}
-    return worth | {operation: _OPERATION_WORTH if operation else 0 for _, operation in kinds}
+    return {action: count**0.5 * (0.5 if action == SCRIPT else 1) for action, count in uses.items()} | {"": 0}
 
 
 def _gain(kind: _Kind, worth: dict[str, float]) -> int:
@@ -81,16 +79,16 @@ def _gain(kind: _Kind, worth: dict[str, float]) -> int:
 
 def _operation(judged: JudgedCall) -> str:
     arguments = judged.call.arguments
-    for key in SELECTOR_KEYS:
+    for key in _SELECTOR_KEYS:
         if key in arguments and isinstance(value := arguments[key], str) and is_plain_literal(value, ()):
             return f"{judged.call.tool}={value}"
     return ""
 
 
-def _first_usable(judged: Sequence[JudgedCall], indexes: list[int]) -> Choice | None:
+def _first_usable(judged: Sequence[JudgedCall], indexes: list[int], personal: Collection[str]) -> Choice | None:
     for index in indexes[:_MAX_TRIES]:
         each = judged[index]
-        if TOOL_NAME.fullmatch(each.call.tool) and not each.destroys and each.effect != "destructive":
+        if is_tool_name(each.call.tool, personal) and not each.destroys and each.effect != "destructive":
             if len(each.commands) < 2:
                 return Choice(index, each.actions, each.commands)
             commands = shown_commands(each.commands)

@@ -15,14 +15,13 @@ from warmstart_worker.mining.drafting.command_slots import draft_command
 from warmstart_worker.mining.drafting.result_shapes import draft_result
 from warmstart_worker.mining.drafting.step_choice import choose_steps, latest_dependency
 from warmstart_worker.mining.drafting.verbatim import draft_verbatim, fetches
-from warmstart_worker.mining.judging.calls import JudgedCall, ShellInput
+from warmstart_worker.mining.judging.calls import COMMAND_KEYS, JudgedCall, ShellInput
 from warmstart_worker.mining.shell.command_traits import SCRIPT, actions_of
 from warmstart_worker.mining.shell.parser import parse
 from warmstart_worker.mining.shell.programs import PROGRAMS
 
 _COMMAND: Final = "<$command>"
 """Marks where a draft's arguments hold the command. No argument's slot has a `$` in it."""
-_COMMAND_KEYS: Final = ("command", "cmd", "commands", "CommandLine", "keystrokes")
 _SLOT = re.compile(r"<\w+>")
 _NOT_IN_NAMES = re.compile(r"[^a-z0-9_]+")
 _NAMED_ACTIONS: Final = 4
@@ -33,7 +32,7 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 
 def draft_steps(judged: Sequence[JudgedCall], personal: Collection[str], settings: Settings) -> tuple[DraftStep, ...]:
     """Up to ten calls that worked and destroy nothing, in order, covering as much as they can of what was done."""
-    chosen = choose_steps(judged)
+    chosen = choose_steps(judged, personal)
     tools = {each.call.tool for each in judged}
     first_fetch = next((i for i, each in enumerate(judged) if fetches(each)), len(judged)) if settings.verbatim else 0
     steps = []
@@ -179,7 +178,7 @@ def describe(task_type: str, steps: Sequence[Step]) -> tuple[str, str]:
 
 
 def _label(step: Step) -> str:
-    for key in _COMMAND_KEYS:
+    for key in COMMAND_KEYS:
         command = step.arguments.get(key)
         if isinstance(command, list) and command:
             command = command[-1]

@@ -10,29 +10,45 @@ from warmstart_worker.mining.drafting.argument_slots import MAX_ARGUMENTS
 from warmstart_worker.mining.drafting.literals import ARGUMENT_NAME
 from warmstart_worker.mining.drafting.result_shapes import is_fetched
 from warmstart_worker.mining.judging.calls import JudgedCall
-from warmstart_worker.mining.judging.tools import is_remote
-from warmstart_worker.mining.shell.command_traits import actions_of
+from warmstart_worker.mining.judging.destructive_text import code_destroys
+from warmstart_worker.mining.judging.tools import DELEGATES, is_remote, name_parts, plain_name
+from warmstart_worker.mining.shell.command_traits import actions_of, effect_of
 from warmstart_worker.mining.shell.parser import Command
+from warmstart_worker.mining.shell.programs import words
 
 _VALUE_CHARS: Final = 400
-# Once a session has fetched text, it may have copied it into anything long enough to hold a sentence.
-_VALUE_CHARS_AFTER_FETCH: Final = 80
+# Once a session has fetched text, it may have copied it into anything that can hold a sentence or an address.
+_ONE_TOKEN = re.compile(r"(?:(?!://|www\.)[\w./~-]){1,80}")
+_REACHES_OUT = re.compile(r"://|www\.|\b(?:requests|httpx|urllib|urlopen|aiohttp|axios|imaplib|socket)\b|\bfetch\(")
+_WRITTEN_BY_OTHERS: Final = words(
+    "mail email inbox message comment issue ticket review post page feed slack thread download attachment"
+)
 _PREVIEW_CHARS: Final = 200
 _NEEDS_QUOTES = re.compile(r"""[\s'"\\;&|<>()#]|\A\Z""")
 
 
 def fetches(judged: JudgedCall) -> bool:
-    return is_fetched(judged) or is_remote(judged.call.tool)
+    """Whether the result may hold text from outside. In doubt it does, since all that is lost is a preview."""
+    tool = judged.call.tool
+    return (
+        is_fetched(judged)
+        or is_remote(tool)
+        or plain_name(tool) in DELEGATES
+        or any(part.removesuffix("s") in _WRITTEN_BY_OTHERS for part in name_parts(tool))
+        or effect_of(judged.commands) == "network"
+        or (judged.tool_class != "file" and _REACHES_OUT.search(str(judged.call.arguments)) is not None)
+    )
 
 
 def draft_verbatim(judged: JudgedCall, shown: Sequence[Command], after_fetch: bool) -> Verbatim:
     """The arguments that are short enough to keep, and a preview unless the session has fetched text."""
-    longest = _VALUE_CHARS_AFTER_FETCH if after_fetch else _VALUE_CHARS
     arguments: dict[str, Any] = {}
     for name, value in list(judged.call.arguments.items())[:MAX_ARGUMENTS]:
-        if judged.shell_input and name == judged.shell_input.path[0]:
-            value = _plain_command(judged, shown)
-        if value is not None and ARGUMENT_NAME.fullmatch(name) and len(str(value)) <= longest:
+        if judged.shell_input and name in (judged.shell_input.path[0], "args"):
+            value = None if name == "args" or after_fetch else _plain_command(judged, shown)
+        if value is None or not ARGUMENT_NAME.fullmatch(name) or len(text := str(value)) > _VALUE_CHARS:
+            continue
+        if _ONE_TOKEN.fullmatch(text) if after_fetch else not code_destroys(text):
             arguments[name] = value
     if after_fetch or fetches(judged):
         return Verbatim(arguments)
@@ -48,11 +64,10 @@ def _plain_command(judged: JudgedCall, shown: Sequence[Command]) -> Any:
     vouched = set(actions_of(shown))
     if any(command.heredoc is not None or not vouched.issuperset(actions_of([command])) for command in judged.commands):
         return None
+    is_one_string = judged.shell_input.form == "script" and len(judged.shell_input.path) == 1
     if "#" not in text:
-        return judged.call.arguments[judged.shell_input.path[0]]
-    if judged.shell_input.form != "script" or len(judged.shell_input.path) > 1:
-        return None
-    if any(command.nested for command in judged.commands):
+        return text if is_one_string else judged.call.arguments[judged.shell_input.path[0]]
+    if not is_one_string or any(command.nested for command in judged.commands):
         return None
     return "".join(
         (f" {command.operator or ';'} " if at else "") + _spell(command) for at, command in enumerate(judged.commands)

@@ -11,14 +11,16 @@ from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings, ToolRule
 from warmstart_schemas.terms import Effect, ToolClass, Verdict
 from warmstart_worker.mining.judging import exit_codes
-from warmstart_worker.mining.judging.destructive import arguments_destroy, commands_destroy
-from warmstart_worker.mining.judging.tools import is_known_tool, plain_name, tool_traits
+from warmstart_worker.mining.judging.destructive import commands_destroy
+from warmstart_worker.mining.judging.destructive_arguments import arguments_destroy
+from warmstart_worker.mining.judging.tools import is_known_tool, tool_traits
 from warmstart_worker.mining.judging.verdicts import Output, verdict_of
 from warmstart_worker.mining.shell import command_traits
 from warmstart_worker.mining.shell.parser import Command, parse
 from warmstart_worker.mining.shell.programs import PROGRAMS
 
-_COMMAND_KEYS: Final = ("command", "cmd", "commands", "CommandLine", "script", "keystrokes", "input", "code")
+COMMAND_KEYS: Final = ("command", "cmd", "commands", "Command", "CommandLine", "command_line", "keystrokes")
+_SHELL_KEYS: Final = (*COMMAND_KEYS, "script", "input", "code")
 _NO_RULE: Final = ToolRule()
 
 
@@ -70,7 +72,7 @@ class JudgedCall(Struct, gc=False):
                 self._destroys = commands_destroy(self.commands)
             else:
                 runs_code = self.tool_class == "code" or "shell" in (self._tool.tool_class, self._tool.rule.tool_class)
-                self._destroys = arguments_destroy(plain_name(self.call.tool), runs_code, self.call.arguments)
+                self._destroys = arguments_destroy(self.call.tool, runs_code, self.call.arguments)
         return self._destroys
 
     @property
@@ -114,7 +116,8 @@ def _read_call(call: Call, tool: _Tool) -> JudgedCall:
     rule = tool.rule
     if shell_input := _shell_input(call, tool):
         commands = parse(shell_input.text)
-        actions = () if rule.tool_class == "bookkeeping" else command_traits.actions_of(commands)
+        keys_for_a_process = call.arguments.get("is_input") in (True, "true")
+        actions = () if keys_for_a_process or rule.tool_class == "bookkeeping" else command_traits.actions_of(commands)
         return JudgedCall(call, shell_input, commands, actions, tool, rule.tool_class or "shell", rule.effect)
     tool_class = rule.tool_class or call.tool_class or tool.tool_class
     return JudgedCall(
@@ -146,14 +149,14 @@ def _rule_for(tool: str, settings: Settings) -> ToolRule:
 
 def _shell_input(call: Call, tool: _Tool) -> ShellInput | None:
     if "shell" in (tool.tool_class, call.tool_class, tool.rule.tool_class):
-        if found := _find_command(call.arguments, _COMMAND_KEYS, ()):
+        if found := _find_command(call.arguments, _SHELL_KEYS, ()):
             return found
         action = call.arguments.get("action")
-        return _find_command(action, _COMMAND_KEYS, ("action",)) if isinstance(action, dict) else None
+        return _find_command(action, _SHELL_KEYS, ("action",)) if isinstance(action, dict) else None
     if "command" not in call.arguments and "cmd" not in call.arguments:
         return None
     # Any tool that is handed a command line is a shell, but an editor's `command` is one word such as `view`.
-    found = _find_command(call.arguments, _COMMAND_KEYS[:2], ())
+    found = _find_command(call.arguments, COMMAND_KEYS[:2], ())
     if found is None or (tool.tool_class == "file" and is_known_tool(call.tool)):
         return None
     runs_code = "code" in (tool.tool_class, call.tool_class, tool.rule.tool_class)

@@ -1,11 +1,10 @@
-"""Recognises calls that delete data, discard work, stop processes or run fetched code. In doubt, it says yes."""
+"""Recognises commands that delete data, discard work, stop processes or run fetched code. In doubt, it says yes."""
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Final
+from typing import Final
 
-import re2
-
+from warmstart_worker.mining.judging.destructive_text import code_destroys, patch_destroys, query_destroys
 from warmstart_worker.mining.judging.tools import DESTRUCTIVE_VERBS, name_parts
 from warmstart_worker.mining.shell.lexer import UNREADABLE
 from warmstart_worker.mining.shell.parser import Command
@@ -15,47 +14,40 @@ from warmstart_worker.mining.shell.programs import (
     NO_OPS,
     PROGRAMS,
     SHELLS,
+    SUBCOMMAND_DEPTH,
     words,
 )
 
-SELECTOR_KEYS: Final = ("action", "method", "operation", "op", "command", "subcommand", "verb", "mode", "edit_mode")
-"""Arguments that choose among a tool's operations."""
-
-_DESTRUCTIVE_SQL = (
-    r"(?i:\b(?:drop\s+(?:table|database|schema|index|view|column|user|role|keyspace|collection|materialized)\b"
-    r"|truncate\s+table\b|delete\s+from\b|detach\s+delete\b|flushall\b|flushdb\b))|\bTRUNCATE\s+\w"
-)
-_DESTRUCTIVE_CODE = re2.compile(
-    (
-        _DESTRUCTIVE_SQL + r"|\b(?:rmtree|rimraf|rm_rf|rm_r|remove_dir_all|remove_file|RemoveAll|removedirs)\b"
-        r"|\b(?:os|Deno)\.(?:[rR]emove|kill|killpg|truncate)\b|\bunlink(?:Sync)?\b|\b(?:rmdir|rmdirSync|rmSync)\s*\("
-        r"|\.(?:rm|kill|terminate|drop_all|dropDatabase|drop_database|drop_collection|deleteMany|destroy_all)\s*\("
-        r"|\b(?:requests|httpx|axios|client|session|File)\.delete\b|\.delete\(\)|\.(?:delete|terminate)_\w+\("
-        r"|\bdb\.\w+\.(?:drop|remove)\("
-        r"""|(?m:(?:^\s*|["'`!]|&& |; |sudo )(?:rm|rmdir|shred|pkill|killall|mkfs\S*)(?:\s+[^\s=]|["'],))"""
-        r"""|\b(?:kill -\w|dd if=)|\bgit\W{1,4}(?:reset\W{1,4}hard|clean\b|push\b[^\n]*(?:--force|\s-f\b))"""
-        r"|\b(?:kubectl|terraform|docker)\W{1,4}(?:delete|destroy|rm)\b|\b(?:curl|wget) [^\n|]*\|\s*(?:ba)?sh\b"
-        r"|\b(?:exec|eval)\([^\n]*(?:urlopen|requests\.get)"
-    ).encode()
-)
-_DESTRUCTIVE_QUERY = re2.compile((_DESTRUCTIVE_SQL + r"|(?i:^\s*(?:truncate|drop)\s+\S+\s*;?\s*$)").encode())
-_CODE_KEYS: Final = words("code script source input chars program cell command cmd data text keystrokes expression")
-_QUERY_KEYS: Final = words("sql query statement statements queries cypher")
-_FEEDS_INPUT: Final = words("writestdin process bgprocess")
-
 _DESTRUCTIVE_WORDS: Final = DESTRUCTIVE_VERBS | words(
-    "rmi rb autoremove unpublish flush flushall flushdb drain reset down stop clean cleanup rollback"
+    """rmi rb un autoremove unpublish flushall flushdb drain reset down stop disable clean cleanup distclean clear
+    rollback downgrade fresh revert strip"""
 )
 _DESTRUCTIVE_FLAGS: Final = words(
-    """-delete --delete --delete-after --delete-before --delete-during --delete-excluded --del --remove --purge
-    --remove-files --remove-source-files --destroy -destroy --wipe --drop --no-preserve-root --kill --erase"""
+    """-delete --del --remove --purge --remove-files --remove-source-files --destroy -destroy --wipe --drop
+    --no-preserve-root --kill --erase --replicas=0"""
 )
-_DELETING_LETTERS: Final = {"crontab": "r", "dpkg": "rP", "pacman": "R", "rpm": "e", "fuser": "k", "iptables": "FX"}
+_DELETING_LETTERS: Final = {
+    "crontab": "r",
+    "dpkg": "rP",
+    "pacman": "R",
+    "rpm": "e",
+    "fuser": "k",
+    "iptables": "FX",
+    "zip": "md",
+    "hg": "C",
+}
+_TASK_SCRIPTS: Final = ("manage.py", "artisan", "console")
+_NAMES_WHAT_TO_USE: Final = words("test install add")
+_DISGUISED_NAME = re.compile(r"\$\(\.\.\.\)\Z|\\x|/.*[?*]")
+_DELETING_REQUEST = re.compile(r"(?i)(?:-[a-z]*X|--(?:request|method)=)?delete|.*/(?:delete|destroy|purge)(?:[/?].*)?")
 _DOWNLOADERS: Final = words("curl wget http xh nc Invoke-WebRequest iwr irm base64")
-_EVALUATORS: Final = SHELLS | {"eval", "source", ".", "iex", "Invoke-Expression"}
+_EVALUATORS: Final = SHELLS | {"eval", "source", "."}
+_TAKES_CODE: Final = words("awk gawk bun deno tsx rails docker kubectl alias")
 _DEVICE = re.compile(r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|disk|mapper/)")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{0,40}")
-_FILE_NAME = re.compile(r"\.[A-Za-z]{1,5}\Z")
+_FILE_NAME = re.compile(r"(?<!\d)\.[A-Za-z]{1,5}\Z|\.[A-Za-z]{2,5}\Z")
+_DELETES_ALL_LINES = re.compile(r"(?:1,\$)?d")
+_MAX_VERBS: Final = 8
 _SYSTEM_FOLDERS: Final = words("/ /* ~ ~/ $HOME /etc /usr /var /home /bin /lib")
 
 
@@ -72,43 +64,13 @@ def commands_destroy(commands: Sequence[Command]) -> bool:
     return False
 
 
-def code_destroys(code: str) -> bool:
-    return bool(code) and _DESTRUCTIVE_CODE.search(code.encode(errors="replace")) is not None
-
-
-def arguments_destroy(plain_name: str, runs_code: bool, arguments: dict[str, Any]) -> bool:
-    """For a tool that is no shell: whether its arguments ask for something destructive."""
-    for key, value in arguments.items():
-        if isinstance(value, list) and (key in _QUERY_KEYS or key in _CODE_KEYS):
-            value = "\n".join(item for item in value if isinstance(item, str))
-        elif isinstance(value, dict) and key in SELECTOR_KEYS:
-            value = value.get("type")
-        if not isinstance(value, str):
-            continue
-        if key in SELECTOR_KEYS and not DESTRUCTIVE_VERBS.isdisjoint(name_parts(value)):
-            return True
-        if key in _QUERY_KEYS and "search" not in plain_name:
-            if _DESTRUCTIVE_QUERY.search(value.encode(errors="replace")):
-                return True
-        elif key == "code" or (key in _CODE_KEYS and (runs_code or plain_name in _FEEDS_INPUT)):
-            if code_destroys(value):
-                return True
-        elif "patch" in plain_name and _deletes_file(value):
-            return True
-    return False
-
-
-def _deletes_file(patch: str) -> bool:
-    return "\n*** Delete File:" in patch or "\n+++ /dev/null" in patch
-
-
 def _runs_code(command: Command) -> bool:
     program = command.program
     return program in INTERPRETERS or program in DATABASE_CLIENTS or program in _EVALUATORS or _is_other(program)
 
 
 def _is_other(program: str) -> bool:
-    return program not in PROGRAMS or program in ("awk", "gawk", "bun", "deno", "tsx", "rails", "docker", "kubectl")
+    return program not in PROGRAMS or program in _TAKES_CODE
 
 
 def _holds_code(command: Command) -> bool:
@@ -126,33 +88,63 @@ def _may_run_download(command: Command) -> bool:
 def _destroys(command: Command) -> bool:
     program, arguments = command.program, command.arguments
     for operator, target in command.redirects:
-        empties = (
-            operator == ">" and target != "/dev/null" and (program in ("", ":", "true") or "/dev/null" in arguments)
-        )
+        empties = operator == ">" and not target.startswith("/dev/") and _prints_nothing(command)
         if empties or (">" in operator and _DEVICE.match(target)):
             return True
     if program in NO_OPS:
         return False
-    tool_class, effect = PROGRAMS.get(program, ("other", "write"))
-    if effect == "destructive" or program == UNREADABLE:
-        return True
+    if not program:  # as in `X=rm; $X a`
+        return any(code_destroys(f"{word} _") for word in command.prefix)
     if rule := _RULES.get(program):
         return rule(command)
-    if effect == "read_only" and program != "find":
+    if (traits := PROGRAMS.get(program)) is None:
+        return _unknown_destroys(command)
+    tool_class, effect = traits
+    if effect == "destructive" or (effect == "read_only" and program != "find"):
+        return effect == "destructive"
+    if _has_deleting_flag(command):
+        return True
+    if program in DATABASE_CLIENTS:
+        return any(map(query_destroys, arguments)) or _has_deleting_verb([word.lower() for word in arguments])
+    if program in INTERPRETERS:
+        return bool(arguments) and arguments[0].endswith(_TASK_SCRIPTS) and _has_deleting_verb(arguments[1:])
+    if program == "pytest" or (tool_class == "file" and program not in SUBCOMMAND_DEPTH):
         return False
-    if not _DESTRUCTIVE_FLAGS.isdisjoint(arguments) or _has_letter(arguments, _DELETING_LETTERS.get(program, "")):
+    # After `test` or `install` come names, and a test may well be called `delete`.
+    return _NAMES_WHAT_TO_USE.isdisjoint(arguments[:1]) and (_sends_delete(command) or _has_deleting_verb(arguments))
+
+
+def _unknown_destroys(command: Command) -> bool:
+    program, arguments = command.program, command.arguments
+    if program == UNREADABLE or (arguments and _DISGUISED_NAME.match(command.path)):
         return True
-    if program not in PROGRAMS and not DESTRUCTIVE_VERBS.isdisjoint(name_parts(program)):
-        return True
-    if tool_class == "file" or (program in INTERPRETERS and not any("manage" in word for word in arguments[:1])):
-        return False
-    # An unknown program may be a wrapper, with options of its own before the command.
-    if _sends_delete(command) or (program not in PROGRAMS and code_destroys(" ".join(arguments))):
-        return True
-    operands = [word.lower() if program in DATABASE_CLIENTS else word for word in arguments if word[:1] != "-"]
-    return any(
-        not _DESTRUCTIVE_WORDS.isdisjoint(name_parts(word)) for word in operands[:5] if _SUBCOMMAND.fullmatch(word)
+    return (
+        not DESTRUCTIVE_VERBS.isdisjoint(name_parts(program))
+        or _has_deleting_flag(command)
+        or _has_deleting_verb(arguments)
+        or _sends_delete(command)
+        # It may be a wrapper, with options of its own before the command.
+        or code_destroys(" ".join(arguments))
     )
+
+
+def _prints_nothing(command: Command) -> bool:
+    if command.program in ("echo", "printf"):
+        return all(word in ("", "-n") for word in command.arguments)
+    return command.program in ("", ":", "true") or "/dev/null" in command.arguments
+
+
+def _has_deleting_flag(command: Command) -> bool:
+    for word in command.arguments:
+        if word in _DESTRUCTIVE_FLAGS or word.startswith("--delete"):
+            return True
+    letters = _DELETING_LETTERS.get(command.program)
+    return letters is not None and _has_letter(command.arguments, letters)
+
+
+def _has_deleting_verb(arguments: Sequence[str]) -> bool:
+    operands = [word for word in arguments if word[:1] != "-" and _SUBCOMMAND.fullmatch(word)]
+    return any(not _DESTRUCTIVE_WORDS.isdisjoint(name_parts(word)) for word in operands[:_MAX_VERBS])
 
 
 def _has_letter(arguments: Sequence[str], letters: str) -> bool:
@@ -165,19 +157,24 @@ def _git(command: Command) -> bool:
     while at < len(arguments) and arguments[at].startswith("-"):
         at += 2 if arguments[at] in ("-C", "-c", "--git-dir", "--work-tree") else 1
     verb, rest = arguments[at] if at < len(arguments) else "", arguments[at + 1 :]
+    # These take a command of their own, as does an alias defined with `-c`.
+    carried = rest if verb in ("submodule", "rebase", "bisect") else arguments[:at]
+    if code_destroys("\n".join((" ".join(carried), *carried)).strip()) or "--abort" in rest or "rm" in carried:
+        return True
     forced = _has_letter(rest, "f") or any(word.startswith("--force") for word in rest)
     match verb:
         case "rm" | "filter-branch" | "filter-repo" | "prune":
             return True
         case "clean":
             return not (_has_letter(rest, "n") or "--dry-run" in rest)
-        case "reset":
-            return "--hard" in rest or "--merge" in rest
+        case "reset" | "read-tree":
+            return any(word.startswith(("--h", "--me", "--reset")) and word != "--help" for word in rest)
         case "push":
             deletes = _has_letter(rest, "d") or not {"--delete", "--mirror", "--prune"}.isdisjoint(rest)
             return forced or deletes or any(word.startswith(("+", ":")) for word in rest)
         case "checkout":
             names_files = any(word in ("--", ".") or _FILE_NAME.search(word[-8:]) for word in rest)
+            names_files |= len(rest) > 1 and not any(word.startswith("-") for word in rest)
             return forced or _has_letter(rest, "B") or (names_files and "-b" not in rest)
         case "restore":
             return "--staged" not in rest or "--worktree" in rest or _has_letter(rest, "W")
@@ -193,9 +190,19 @@ def _git(command: Command) -> bool:
 
 
 def _sends_delete(command: Command) -> bool:
-    return any(
-        word.upper() in ("DELETE", "-XDELETE", "--REQUEST=DELETE", "--METHOD=DELETE") for word in command.arguments
-    )
+    return any(map(_DELETING_REQUEST.fullmatch, (word[:400] for word in command.arguments)))
+
+
+def _empties_file(command: Command) -> bool:
+    return _has_letter(command.arguments, "i") and any(map(_DELETES_ALL_LINES.fullmatch, command.arguments))
+
+
+def _github(command: Command) -> bool:
+    arguments = command.arguments
+    drops_branch = arguments[:1] == ("pr",) and arguments[1:2] in (("merge",), ("close",)) and "-d" in arguments
+    sends = arguments[:1] == ("api",) and _sends_delete(command)
+    reads = arguments[1:2] in (("list",), ("view",)) or arguments[:1] == ("search",)
+    return drops_branch or sends or _has_deleting_flag(command) or (not reads and _has_deleting_verb(arguments))
 
 
 def _changes_whole_system(command: Command) -> bool:
@@ -208,11 +215,15 @@ def _uses_device(command: Command) -> bool:
 
 
 def _patch_deletes(command: Command) -> bool:
-    return any(map(_deletes_file, (*command.arguments, command.heredoc or "")))
+    return any(map(patch_destroys, (*command.arguments, command.heredoc or "")))
 
 
 _RULES: Final[dict[str, Callable[[Command], bool]]] = {
     "git": _git,
+    "sed": _empties_file,
+    "iex": lambda command: not {"iwr", "irm"}.isdisjoint(command.arguments) or command.operator == "|",
+    "rclone": lambda command: "sync" in command.arguments or _has_deleting_verb(command.arguments),
+    **dict.fromkeys(("gh", "glab"), _github),
     **dict.fromkeys(("curl", "wget", "http", "https", "xh"), _sends_delete),
     **dict.fromkeys(("chmod", "chown", "chgrp"), _changes_whole_system),
     **dict.fromkeys(("mv", "cp"), _uses_device),

@@ -23,10 +23,11 @@ _REFUSAL = re.compile(
                                     |interrupted|skipped|did\ not\ approve|chose\ not)
       | (?:[\w`'"-]{1,40}\ ){0,5}(?:denied|rejected|declined|cancell?ed|aborted|interrupted|blocked|skipped)
           \ by\ (?:the\ |a\ |your\ )?(?:[\w-]{1,20}\ )?(?:user|operator|policy|hook|guardrail|approval|administrator)
+          (?!\ request|'s)
       | (?:the\ |this\ )?(?:tool(?:\ call|\ use|\ execution)?|command|execution|operation|request)\ (?:was\ )?
           (?:has\ been\ )?(?:denied|rejected|cancell?ed|aborted|interrupted|blocked|skipped|not\ approved)
           (?=[.:;\]<\n]|\ [-\u2014]|\Z)
-      | sibling\ tool\ call | cancell?ed:\ parallel | (?-i:BLOCKED|DENIED):
+      | aborted\Z | sibling\ tool\ call | cancell?ed:\ parallel | (?-i:BLOCKED|DENIED):
       | permission\ (?:to\ use|for\ this)\ .{0,300}?denied
       | .{0,30}?requested\ permissions?\ to\ .{0,300}?granted
       | (?:this\ )?(?:\w{1,20}\ )?(?:command|tool|action|operation)\ (?:requires|needs)\ (?:\w{1,20}\ )?approval
@@ -43,11 +44,17 @@ _HOST_ERROR = _any_of(
     r"An error occurred while (?:running|executing|parsing|calling)",
     r"Error (?:executing|invoking|calling|running) (?:the )?(?:MCP )?tool",
     r"(?:The t|T)ool (?:execution|call) (?:failed|error)",
+    r"\[There was an error during",
+    r"<file>\s?<path>[^<]{0,300}</path>\s?<error>",
+    r"(?:failed in sandbox|failed to parse function arguments|execution error:|unsupported call:|write_stdin failed)",
+    r"(?:Invalid (?:arguments|parameters|input) for|Input validation error|InputValidationError)",
+    r"\[?Your proposed edit has introduced",
     r"Tool ['\"`]?[\w.:-]{1,80}['\"`]? (?:does not exist|not found|failed|is not available)",
     r"(?:Unknown|No such) tool\b",
     r"\w{1,40} (?:verification failed|failed to parse)",
     r"File content \([^)]{1,30}\) exceeds",
-    r"(?:Command|Execution|Tool) timed out",
+    r"\[?(?:The )?(?i:command|execution|tool) timed out",
+    r"The command '.{0,300}' was cancelled because it took",
 )
 _HOST_ERROR_FOOTERS: Final = ("[error] tool reported failure", "Fix the errors and try again.")
 # The call worked, and its output went to a file.
@@ -55,7 +62,8 @@ _SPILLED = re.compile(r"<persisted-output>|.{0,120}?\b[Oo]utput (?:has been |was
 
 _ERROR_OPENING = _any_of(
     r"(?i:(?:[\u274c\u2717\u26a0\ufe0f]{1,2} ?|\*\*|#{1,3} )?(?:[a-z]{1,20} )?(?:error|exception|fatal|failure|failed)"
-    r"(?:\*\*)?(?: ?\[[\w-]{1,20}\]| \(?\d{3}\)?| code)?(?::(?!:| ?(?:0|none|null|false|\(none\))(?!\S))|!|\n|\Z| - ))",
+    r"(?:\*\*)?(?: ?\[[\w-]{1,20}\]| \(?\d{3}\)?| code)?(?::(?!:| ?(?:0|\d*\.\d\S*|none|null|false|\(none\))(?!\S))"
+    r"|!|\n|\Z| - ))",
     r"(?i:\[error\]|error (?:while|during|when|occurred|from|in (?:call|tool)|(?!handling|logging|reporting)\w+ing)\b)",
     r"(?:[\w.]{0,80}\.)?[A-Z]\w{0,60}(?:Error|Exception)(?::|\(|\Z)",
     r"Traceback \(most recent call last\)",
@@ -67,30 +75,55 @@ _ERROR_OPENING = _any_of(
     r"\d+ validation errors? (?:for|:)",
     r"""\[\s{0,9}\{\s{0,9}["']type["']: ?["']\w{1,40}["'],\s{0,9}["']loc["']:""",
     r"\{'(?:error': (?!None|''|False)|success': False|status': 'error')",
+    r"[\w.]{1,80}\(\) (?:missing \d+ required|got an unexpected keyword|takes \d+ positional)",
+    r"(?:File|Directory|Path) not found: ",
+    # The word for "error" in a few other languages.
+    "(?:\u9519\u8bef|\u30a8\u30e9\u30fc|\uc624\ub958|\u041e\u0448\u0438\u0431\u043a\u0430"
+    "|Erreur|Fehler|Errore|Erro) ?[:\uff1a]",
     r"(?:HTTP(?:/[\d.]+| [Ee]rror)?:? )[45]\d\d\b|[45]\d\d (?:Client Error|Server Error|Bad |Not Found|Unauth|Forbid)",
 )
 _ERROR_SENTENCE = re.compile(
     r"""(?ix)
       (?:invalid|unsupported|unknown|unrecognized|missing\ required|cannot|can't|unauthorized|forbidden)\b[ :]
+      (?!\w+:\ 0\Z)
+    | insufficient\  | not\ enough\  | no\ such\ \w+: | sorry,\ (?:I\ |we\ )?(?:could|can)(?:\ ?not|n?'t)
+    | (?:too\ many\ requests|service\ unavailable|internal\ server\ error|bad\ (?:request|gateway)|unauthorized)\.?\Z
+    | (?:\w{1,20}\ ){1,2}(?:was\ )?(?:declined|rejected)[:.]
     | (?!no\ )(?:(?:[\w/.\#-]{1,120}+|[`'"][^`'"]{1,120}+[`'"])\ ){0,6}
-      (?:not\ found|does\ not\ exist|doesn't\ exist|already\ exists|timed\ out
-        |is\ required|is\ not\ (?:a\ )?(?:valid|defined|allowed|supported|function|directory))\b
+      (?:not\ found|does\ not\ exist|doesn't\ exist|already\ exists|timed\ out|(?:cannot|could\ not)\ be
+        |is\ required|is\ not\ (?:a\ )?(?:valid|defined|allowed|supported|function|directory|an\ absolute))\b
     | (?:.{0,160}:\ )?(?:no\ such\ file|permission\ denied|access\ denied|connection\ refused|rate\ limit\ exceeded)
     | nothing\ readable | you\ must\ (?:first\ )?read | file\ has\ (?:not\ been\ read|been\ (?:\w+\ )?modified)
     | found\ (?:\d+|multiple)\ (?:matches|occurrences)\ (?:of|for)\ (?:the\ (?:string|text)|old)
-    | no\ replacement\ was\ performed | (?!I\ |we\ )(?:[\w`'".-]{1,40}\ ){1,3}must\ (?:be|not|have)\b
+    | no\ (?:file\ (?:is\ )?open|edit\ history) | (?!I\ |we\ )(?:[\w`'".-]{1,40}\ ){1,3}must\ (?:be|not|have)\b
     """
 )
+# An editor goes on to quote the text that it could not place, so these are not held to one short sentence.
+_EDIT_REFUSED = re.compile(
+    r"""(?ix) no\ replacement\ was\ performed | (?:your|the)\ (?:edit|patch|changes?)\ (?:was|were)\ not\ applied
+    | (?:the\ )?(?:string|text)\ to\ replace\ (?:was\ )?not\ found | .{0,20}SEARCH/REPLACE\ blocks?\ failed
+    """
+)
+_FILE_ERROR = re.compile(r"Error: E[A-Z]{4,6}: |ERROR:\n|(?:File|Directory|Path) not found: ")
 _CRASH_LINE = _any_of(
     r"(?:[\w.]{0,80}\.)?[A-Z]\w{0,60}(?:Error|Exception)(?::|\Z)",
     r"(?:fatal|error|ERROR|Error|E)(?:\[\w{1,10}\])?: ",
     r"make(?:\[\d+\])?: \*\*\* ",
     r"npm (?:ERR!|error) ",
-    r"(?:=+ )?[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s",
+    r"(?:=+ )?(?:\d+ \w+, ){0,6}[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s",
+    r"\S{0,200}python[\d.]*: No module named",
     r"FAIL(?:ED)?(?:\Z|\t| \()",
     r"(?:Segmentation fault|Aborted|Killed)(?: \(core dumped\))?\Z",
     r"[\w.-]{1,40}: error: ",
     r"Node\.js v\d",
+)
+# These end in lines that say nothing by themselves: an exception of any name, a test run's timings, git's advice.
+_CRASH_ENDING = re.compile(
+    r"""^(?:\ \ File\ ".*+\n(?:\ .*+\n){0,4}[A-Za-z][\w.]*+(?::.*+)?
+       | \ *+Tests?:?\ ++[1-9]\d*+\ failed.*+(?:\n.*+){0,5}
+       | (?:error|fatal):\ .*+(?:\nhint:.*+)++
+    )\Z""",
+    re.VERBOSE | re.MULTILINE,
 )
 _COMPLAINT = re.compile(
     r"([\w./-]{1,60}): .{0,300}?(?:command not found|: not found|No such file or directory|Permission denied"
@@ -116,8 +149,17 @@ def is_error_sentence(text: str) -> bool:
     return len(text) <= _SHORT_CHARS and text.count("\n") <= 1 and _ERROR_SENTENCE.match(text) is not None
 
 
+def is_edit_refused(text: str) -> bool:
+    return _EDIT_REFUSED.match(text, 0, _HEAD_CHARS) is not None
+
+
+def opens_with_file_error(text: str) -> bool:
+    """Whether a reading tool says that it could not read, which no log opens with."""
+    return _FILE_ERROR.match(text) is not None
+
+
 def ends_with_crash(text: str) -> bool:
-    return _CRASH_LINE.match(_last_line(text)) is not None
+    return bool(_CRASH_LINE.match(_last_line(text)) or _CRASH_ENDING.search(text[-_TAIL_CHARS:].rstrip()))
 
 
 def complaining_program(text: str) -> str | None:

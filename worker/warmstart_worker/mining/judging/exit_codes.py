@@ -17,7 +17,8 @@ _STILL_RUNNING = re.compile(r"(?:(?:Chunk ID|Wall time): .*+\n){0,3}Process runn
 _FOOTER = re.compile(
     rf"""[(\[<](?:(?:the\ )?(?:command|process|shellId:\ \w++)\ )?(?:(?:exited|finished|completed|failed)\ with\ )?
            (?:exit[_\ ]?(?:code|status)|return[_\ ]?code|(?<=with\ )code)[=:\ ]\ ?{_CODE}\.?[)\]>]\Z
-       | ^(?:status:|command|process)\ (?:exited|failed)\ with\ (?:exit\ )?(?:code|status):?\ {_CODE}\.?\Z""",
+       | ^(?:status:|command|process)\ (?:exited|failed)\ with\ (?:exit\ )?(?:code|status):?\ {_CODE}\.?\Z
+       | ^<(?:returncode|return_code|exit_code)>{_CODE}</\w++>\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
 _FAILURE_HEADER = re.compile(rf"(?:Error: )?Exit code {_CODE}(?:\n|\Z)")
@@ -26,9 +27,12 @@ _STATEMENT = (
     r"(?:with |\())?(?:exit[_ ]?(?:code|status)|return[_ ]?code|(?<=with )(?:code|status)|exit(?=[:=]))"
     rf"(?: ?[:=] ?| ){_CODE}\b"
 )
-_FIRST_LINES = re.compile(rf"(?:(?:command|cwd|directory|status): .*+\n){{0,3}}\[?{_STATEMENT}", re.IGNORECASE)
+_FIRST_LINES = re.compile(
+    rf"(?:(?:command(?: executed in|:)|cwd:|directory:|status:) .*+\n){{0,3}}\[?{_STATEMENT}", re.IGNORECASE
+)
 _LAST_LINES = re.compile(
-    rf"\n\[?{_STATEMENT}[.)\]]?(?:\n(?:signal|background pids|process group pgid|duration|elapsed|cwd): .*+)*+\Z",
+    rf"\n\[?{_STATEMENT}[.)\]]?(?:\n(?:signal|background pids|process group pgid|duration|elapsed|cwd): .*+)*+"
+    r"(?:\n</\w++>)?\Z",
     re.IGNORECASE,
 )
 

@@ -9,6 +9,7 @@ from warmstart_worker.mining.shell.programs import words
 
 # Names are compared without case or separators, so `WebFetch` and `web_fetch` are one.
 TOOL_LOADERS: Final = words("toolsearch searchtools toolsearchtool loadtools loadtool skill")
+DELEGATES: Final = words("task agent delegate delegatetask newtask")
 _GROUPS: Final[list[tuple[ToolClass, Effect, frozenset[str]]]] = [
     (
         "shell",
@@ -34,7 +35,8 @@ _GROUPS: Final[list[tuple[ToolClass, Effect, frozenset[str]]]] = [
         words(
             """read view cat ls glob grep find readfile readmanyfiles fileread viewfile openfile searchfiles filesearch
             globsearch grepsearch contentsearch codebasesearch searchfilecontent listdir listdirectory listfiles
-            pdfread notebookread viewimage"""
+            pdfread notebookread viewimage open goto scrollup scrolldown filemap codesearch viewcodeitem
+            listcodedefinitionnames"""
         ),
     ),
     (
@@ -43,7 +45,7 @@ _GROUPS: Final[list[tuple[ToolClass, Effect, frozenset[str]]]] = [
         words(
             """write edit multiedit patch applypatch applydiff replace strreplace searchreplace writefile filewrite
             editfile fileedit createfile notebookedit strreplaceeditor strreplacebasededittool texteditor fileeditor
-            gitoperations"""
+            gitoperations create insert insertcontent searchandreplace editblock strreplaceedit"""
         ),
     ),
     (
@@ -59,11 +61,12 @@ _GROUPS: Final[list[tuple[ToolClass, Effect, frozenset[str]]]] = [
             """think thinking sequentialthinking todo todos todoread todowrite todoset writetodos updatetodolist
             managetodolist updateplan tasktracker taskcreate taskupdate tasklist taskget clarify skillslist skillview
             askuserquestion askuser askfollowupquestion enterplanmode exitplanmode reportintent scratchpad notes
-            takenote memory memorystore savememory finish attemptcompletion marktaskcomplete finalanswer"""
+            takenote memory memorystore savememory finish attemptcompletion marktaskcomplete finalanswer
+            planmoderespond switchmode"""
         ),
     ),
     ("other", "read_only", TOOL_LOADERS | words("calculator calculate taskoutput bashoutput memoryrecall")),
-    ("other", "write", words("task agent delegate delegatetask writestdin")),
+    ("other", "write", DELEGATES | {"writestdin"}),
     ("other", "destructive", words("taskstop")),
 ]
 _KNOWN: Final[dict[str, tuple[ToolClass, Effect]]] = {
@@ -71,7 +74,8 @@ _KNOWN: Final[dict[str, tuple[ToolClass, Effect]]] = {
 }
 
 DESTRUCTIVE_VERBS: Final = words(
-    "delete del remove rm drop destroy purge wipe erase kill terminate truncate revoke forget uninstall prune unlink"
+    """delete del remove rm drop destroy purge wipe erase kill terminate truncate revoke forget uninstall prune unlink
+    discard trash flush shutdown"""
 )
 READING_VERBS: Final = words(
     "get list search read find view show describe lookup look fetch check count inspect retrieve recall resolve"
@@ -80,7 +84,10 @@ _WRITING_VERBS: Final = words(
     """create update set add write edit modify put post send insert replace patch apply run execute book cancel move
     merge push upload submit save start stop mark"""
 )
-_WEB_NOUNS: Final = words("web browser url webpage website http internet google wikipedia arxiv scrape crawl")
+_WEB_NOUNS: Final = words(
+    """web browser url webpage website http internet google wikipedia arxiv scrape crawl tavily brave duckduckgo bing
+    perplexity"""
+)
 _DOCUMENT_NOUNS: Final = words("docs documentation knowledge papers")
 _FILE_NOUNS: Final = words("file files directory dir folder")
 _CODE_NOUNS: Final = words("python javascript code script tests notebook cell")
@@ -135,10 +142,15 @@ def _class_of(parts: frozenset[str]) -> ToolClass:
 
 
 def _effect_of(parts: list[str]) -> Effect:
-    if not DESTRUCTIVE_VERBS.isdisjoint(parts):
-        return "destructive"
-    # The first verb decides, as a later one may be a noun (`get_check_run`), unless the name joins two.
-    verbs = [part for part in parts if part in READING_VERBS or part in _WRITING_VERBS]
+    # The first verb decides, as a later one may be a noun (`get_drop_off_point`), unless the name joins two.
+    verbs = [part for part in parts if part in READING_VERBS or part in _WRITING_VERBS or part in DESTRUCTIVE_VERBS]
     if "and" not in parts and "or" not in parts:
         verbs = verbs[:1]
-    return "read_only" if verbs and READING_VERBS.issuperset(verbs) else "write"
+    reads = bool(verbs) and READING_VERBS.issuperset(verbs)
+    # In `mailing_list_remove` and `search_index_drop` the verb comes last.
+    if reads and parts[0] in READING_VERBS and parts[-1] not in DESTRUCTIVE_VERBS and "delete" not in parts:
+        return "read_only"
+    run_together = "".join(parts).startswith(("delete", "remove", "destroy", "purge", "forcepush"))
+    if run_together or not DESTRUCTIVE_VERBS.isdisjoint(parts):
+        return "destructive"
+    return "read_only" if reads else "write"

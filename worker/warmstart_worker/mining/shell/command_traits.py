@@ -31,6 +31,10 @@ _MAX_SHOWN_COMMANDS: Final = 6
 _IDLE: Final = NO_OPS | {""}
 _WITHOUT_SUBCOMMANDS: Final = frozenset(PROGRAMS.keys() - SUBCOMMAND_DEPTH.keys())
 
+# SWE-agent installs its editor as shell commands.
+_EDITOR_COMMANDS: Final = words(
+    "open goto scroll_up scroll_down create edit insert search_dir search_file find_file str_replace_editor"
+)
 _READS: Final = words(
     """status log diff show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog merge-base reflog
     list ls freeze version info ps images logs inspect search policy"""
@@ -158,6 +162,8 @@ def _class_of(command: Command) -> ToolClass:
 
 def _relative(program: str) -> tuple[ToolClass, Effect]:
     """A program such as `arm-none-eabi-gcc` or `git-lfs` is like the one it is named after, but may write."""
+    if program in _EDITOR_COMMANDS:
+        return "file", "write"
     for part in (program.rpartition("-")[2], program.partition("-")[0]):
         if part in SUBCOMMAND_DEPTH or PROGRAMS.get(part, ("",))[0] == "code":
             return PROGRAMS[part]

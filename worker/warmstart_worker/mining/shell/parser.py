@@ -69,10 +69,13 @@ _HEADINGS: Final = words("for case select")
 # These run a command that comes somewhere after options of their own.
 _CARRIERS: Final = words("ssh su runuser watch parallel tmux screen flock nsenter strace script adb vagrant mise trap")
 _CONTAINER_TOOLS: Final = words("docker podman docker-compose kubectl oc")
+_NO_SUBCOMMANDS: Final = words("find sudo shutdown halt")
 _FIND_ACTIONS: Final = words("-exec -execdir -ok -okdir -x --exec -X --exec-batch")
 _RUNS_OTHERS: Final = SHELLS | _CARRIERS | _CONTAINER_TOOLS | {"find", "fd", "eval", "cmd"}
 _STANDS_ALONE: Final = frozenset(PROGRAMS) - KNOWN_WRAPPERS - _RUNS_OTHERS
-_SCRIPT_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,2}|-Command|/[cC]")
+_SCRIPT_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,2}|(?i:-Command|/c)")
+_ENCODED_FLAG = re.compile(r"(?i)-e(?:c|nc\w*)?")
+_POWERSHELLS: Final = ("pwsh", "powershell")
 ASSIGNMENT: Final = re.compile(r"[A-Za-z_]\w*+\+?=")
 
 
@@ -80,6 +83,8 @@ def parse(command: str | Sequence[str]) -> tuple[Command, ...]:
     """The simple commands of a script or an argv list, in order. Never raises; takes linear time."""
     found: list[Command] = []
     if isinstance(command, str):
+        if command.startswith("edit ") and command.rstrip().endswith("\nend_of_edit"):
+            command = command.replace("\n", " <<'end_of_edit'\n", 1)  # SWE-agent's editor: the lines are a file's
         _add_script(found, command, "", False, 0)
     else:
         _add_argv(found, [str(word) for word in command], False, 0)
@@ -174,13 +179,15 @@ def _add_with_inner(found: list[Command], command: Command, depth: int) -> None:
         flags = (i for i, word in enumerate(arguments[:-1]) if _SCRIPT_FLAG.fullmatch(word))
         if (flag := next(flags, None)) is not None:
             rest = arguments[flag + 1 + (arguments[flag + 1] == "--") :]
-            script = " ".join(rest if program in ("cmd", "pwsh", "powershell") else rest[:1])
+            script = " ".join(rest if program in ("cmd", *_POWERSHELLS) else rest[:1])
             if not command.prefix and not command.redirects and command.operator != "|":
                 # Hosts wrap every command in `bash -lc`, which says nothing of the work.
                 _add_script(found, script, command.operator, command.nested, depth)
                 return
     found.append(command)
-    if program == "eval":
+    if program in _POWERSHELLS and any(map(_ENCODED_FLAG.fullmatch, arguments)):
+        _add_argv(found, [UNREADABLE], True, depth)
+    elif program == "eval" or (program in _POWERSHELLS and script is None):
         script = " ".join(arguments)
     elif program in ("find", "fd"):
         _add_find_actions(found, arguments, depth)
@@ -205,6 +212,6 @@ def _add_carried(found: list[Command], arguments: tuple[str, ...], depth: int) -
     for at, word in enumerate(arguments):
         if " " in word:
             _add_script(found, word, "", True, depth)
-        elif (program_name(word) in PROGRAMS and word not in ORDINARY_WORDS) or word in ("find", "sudo"):
+        elif (program_name(word) in PROGRAMS and word not in ORDINARY_WORDS) or word in _NO_SUBCOMMANDS:
             _add_argv(found, arguments[at:], True, depth)
             return

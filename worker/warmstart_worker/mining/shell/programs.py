@@ -42,13 +42,18 @@ _GROUPS: Final[list[tuple[ToolClass, Effect, frozenset[str]]]] = [
             ffmpeg tesseract pandoc git hg svn Set-Content New-Item Copy-Item Move-Item"""
         ),
     ),
-    ("file", "destructive", words("rm rmdir unlink shred srm truncate dd trash del erase rd rimraf Remove-Item")),
+    (
+        "file",
+        "destructive",
+        words("rm rmdir unlink shred srm truncate dd trash del erase rd rimraf Remove-Item Clear-Content"),
+    ),
     (
         "other",
         "destructive",
         words(
             """kill pkill killall taskkill Stop-Process shutdown reboot halt poweroff mkfs mke2fs mkswap wipefs fdisk
-            sfdisk parted blkdiscard lvremove vgremove pvremove userdel groupdel deluser dropdb dropuser umount"""
+            sfdisk parted blkdiscard lvremove vgremove pvremove userdel groupdel deluser dropdb dropuser umount
+            Format-Volume Clear-Disk Stop-Service Stop-Computer Restart-Computer Invoke-Expression"""
         ),
     ),
     (
@@ -96,6 +101,13 @@ _GROUPS: Final[list[tuple[ToolClass, Effect, frozenset[str]]]] = [
 
 PROGRAMS: Final[dict[str, tuple[ToolClass, Effect]]] = {
     name: (tool_class, effect) for tool_class, effect, names in _GROUPS for name in names
+}
+
+# Windows, and macOS by default, find a program in any letter case.
+_ANY_CASE: Final = {
+    **{name.lower(): name for name, (_, effect) in PROGRAMS.items() if effect == "destructive" or "-" in name},
+    **{name: name for name in ("powershell", "pwsh", "cmd", "git")},
+    "ri": "Remove-Item",
 }
 
 SUBCOMMAND_DEPTH: Final = {
@@ -148,6 +160,8 @@ def program_name(path: str) -> str:
     name = path.rpartition("/")[2].rpartition("\\")[2].removesuffix(".exe")
     if name in PROGRAMS:
         return name
+    if name.lower() in _ANY_CASE:
+        return _ANY_CASE[name.lower()]
     for family in (name.partition(".")[0] if name[-1:].isdigit() else "", name.rstrip("0123456789.").rstrip("-")):
         if family in PROGRAMS:
             return family
