@@ -240,3 +240,13 @@ def test_package_lists_fetched_before_the_error_are_part_of_the_install():
 def test_a_fleets_own_words_stay_in_its_errors():
     lesson = only(thrice(failed("defrost_hopper", "The hopper cannot be defrosted while pressurized")))
     assert lesson.error == "The hopper cannot be <value> while pressurized"
+
+
+def test_source_echoed_over_several_lines_does_not_split_a_lesson():
+    def session(old):
+        error = f"ERROR:\nNothing was replaced, old `{old}` did not appear in the file."
+        return [failed("amend", error, path="a", old=old), ok("Read", path="a"), ok("amend", path="a", old="x")]
+
+    lesson = only(learn([session(old) for old in ("def f(x):\n  pass", "print('a')\nb", "import os\nimport re")]))
+    assert lesson.error == "Nothing was replaced, old `<value>"
+    assert matches(lesson, "amend", session("one line")[0].result)

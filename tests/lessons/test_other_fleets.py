@@ -83,6 +83,24 @@ FLEETS = {
     "Nothing matched the `email` given. Look it up or confirm it before calling `find_user`.": [
         call("find_user", "Error: user not found", email="x1@")
     ],
+    "Retry with a different `payment_id`.": corrected(
+        "pay",
+        "Error: insufficient gift card balance for the order",
+        {"payment_id": "gift_card_1"},
+        {"payment_id": "bank_2"},
+        order_id="W1@",
+    ),
+    "Start `order_id` with `#W`.": corrected(
+        "get_order", "Error: order not found", {"order_id": "123@"}, {"order_id": "#W123@"}
+    ),
+    "Use a smaller `lines`.": corrected(
+        "show", "Error: lines is out of range", {"lines": [1, 300]}, {"lines": [1, 90]}, path="@"
+    ),
+    "Try `read_file` instead.": [
+        call("open_doc", "Error: No such tool available: open_doc", path="@"),
+        call("read_file", path="@"),
+    ],
+    "Call `get_token` first, then retry `list_invoices`.": tool_first("Error: not authenticated", call("get_token")),
     "Call `login` first, then retry `list_invoices`.": tool_first("Error: 401 Unauthorized", call("login", team="@")),
     "Call `use_store` first, then retry `list_invoices`.": tool_first({"error": "store_not_set"}, call("use_store")),
     "Call `anmelden` first, then retry `list_invoices`.": tool_first({"error": "Nicht angemeldet"}, call("anmelden")),

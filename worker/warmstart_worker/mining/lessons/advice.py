@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from warmstart_schemas.episodes import How
 from warmstart_schemas.terms import LessonKind
@@ -80,6 +81,9 @@ def advise_fixing(
         return _replacing(main, diagnosis, fix_rate)
     steps = [remedy for remedy in remedies if remedy.how in ("call", "run")]
     changes = [remedy for remedy in remedies if remedy.how in ("change", "add", "drop")]
+    # A tool that is a step already need not be named again as a source.
+    called_first = {("source", step.what) for step in steps}
+    changes = [replace(each, details=dict(each.details.items() - called_first)) for each in changes]
     changing = _changes(changes, action or tool)
     if not steps and not changing:
         return None

@@ -23,6 +23,7 @@ _FORMS = (
     (re.compile(r"https?://\S+"), "as a full URL"),
     (re.compile(r"\d+"), "in digits only"),
 )
+_PREFIX = re.compile(r"[#@+][A-Z]?|[A-Z]{1,3}-")
 _FIGURE = re.compile(r"\d+(?:\.\d+)?")
 _LARGEST_SETTING = 1000
 
@@ -115,8 +116,8 @@ def _of_scalar(failure: Failure, retry: JudgedCall, key: str, old: object, new: 
 
 
 def _form(old: str, new: str) -> tuple[str, str] | None:
-    if new[1:] == old and old and new[0] in "#@+":
-        return "prefix", new[0]
+    if old and new.endswith(old) and _PREFIX.fullmatch(prefix := new.removesuffix(old)):
+        return "prefix", prefix
     if old[1:] == new and new and old[0] in "#@+$/":
         return "form", f"without the leading `{old[0]}`"
     if new in (old.upper(), old.lower()):
@@ -142,12 +143,14 @@ def _of_structure(failure: Failure, retry: JudgedCall, key: str, old: object, ne
     parts = list(dict.fromkeys(name for name, _ in fresh))
     yield from (("total", name) for name in parts if _adds_up(failure.line, [v for n, v in after if n == name]))
     if len(parts) == 1:
-        if parts != [key]:
-            yield "part", parts[0]
+        yield ("other", "") if parts == [key] else ("part", parts[0])
         if source := source_of(failure, retry, fresh[0][1]):
             yield "source", source
-    if isinstance(old, list) and isinstance(new, list) and not echoed and not fresh and len(new) < len(old):
-        yield "form", "with fewer items"
+    if isinstance(old, list) and isinstance(new, list) and not echoed:
+        if not fresh and len(new) < len(old):
+            yield "form", "with fewer items"
+        elif len(new) == len(old) and all(map(_is_number, old + new)) and not is_target(key):
+            yield "size", "smaller" if new < old else "larger"
 
 
 def _lowered(mark: tuple[str, str], old: object, new: object) -> list[str]:

@@ -13,7 +13,13 @@ from warmstart_worker.mining.lessons.error_lines import naming_line, opens_with,
 from warmstart_worker.mining.lessons.failures import Aftermath, Diagnosis, Failure
 from warmstart_worker.mining.lessons.masking import mask_error, says_enough, shape
 from warmstart_worker.mining.lessons.names import is_identifier
-from warmstart_worker.mining.lessons.safety import fetches_pages, is_client_error, rejects_arguments, steers
+from warmstart_worker.mining.lessons.safety import (
+    fetches_pages,
+    is_client_error,
+    rejects_arguments,
+    shows_content,
+    steers,
+)
 from warmstart_worker.mining.lessons.shell_fixes import shell_aftermath
 from warmstart_worker.mining.lessons.tool_fixes import tool_aftermath
 
@@ -72,7 +78,7 @@ def _episodes(failure: Failure) -> Iterator[Episode]:
             yield from _of_tool(failure, only_named_changes=True)
     elif not judged.commands:
         yield from _of_tool(failure, only_named_changes=False)
-    elif failed := shell.culprit(judged.commands, failure.line):
+    elif (failed := shell.culprit(judged.commands, failure.line)) and not shows_content(failed, failure.line):
         error = mask_error(failure.line, {}, shell.terms(judged.commands, failure.personal), failure.personal)
         if says_enough(error):
             yield _episode(failure, error, shell.action(failed, failure.personal), shell_aftermath(failure, failed))

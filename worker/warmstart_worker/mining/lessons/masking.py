@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     r"""(?P<slot><\w+>)|(?<!\w)(?P<quote>['"`\u2018\u201c])(?P<quoted>[^'"`\u2019\u201d]*)(?P<unquote>['"`\u2019\u201d])"""
     r"""(?!\w)|(?P<group>\{.*\}?|\[[^\]]*[,='"][^\]]*\]?)|[\w~/\\$#@%*.+-](?:[\w~/\\$#@%*.+&=?-]|[:'](?=[\w/\\]))*"""
 )
-_EVERYDAY = VOCABULARY - names.ALSO_NAMES
+_EVERYDAY = VOCABULARY - names.ALSO_NAMES | {"s"}
 _NUMBER = re.compile(r"[$#+-]?\d[\d.,]*%?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d\S*")
 _DATE_FORMAT = re.compile(r"(?:YYYY|MM|DD)(?:[/.-](?:YYYY|MM|DD)){1,2}")
@@ -24,6 +24,7 @@ _RUN_OF_SLOTS = re.compile(r"(<\w+>)(?:,? ?<\w+>)+")
 _PLAIN_WORD = re.compile(r"[^\W\d_]{2,}")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
 _LETTERS = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)*")
+_TYPES = words("array boolean dict float int integer list null number object str string")
 _BEFORE_A_FIELD = re.compile(r"\b(?:field|parameter|argument|property|option)s?:? $", re.IGNORECASE)
 _AFTER_A_FIELD = (" is required", " is a required", " is missing", " must ", " parameter", " field", " argument")
 # Capitalised inside a sentence, any other word may be part of a name: `Global Express`, `Main Street`.
@@ -46,6 +47,8 @@ _LONGEST_UNSPACED_WORD = 8
 def mask_error(line: str, arguments: Mapping[str, object], terms: frozenset[str], personal: frozenset[str]) -> str:
     """The line with its values as slots. `terms` are the call's tool, or its programs, subcommands and flags."""
     line = SLOT.sub("<value>", line)
+    if "`" in line:
+        line = _without_code(line)
     lowered = line.lower()
     echoes: dict[str, str] = {}
     for key, value in names.leaves(arguments):
@@ -88,6 +91,17 @@ def says_enough(error: str) -> bool:
     return len(letters) >= (3 if _UNSPACED.search(letters) else 6 if len(left) > 1 else 9)
 
 
+def _without_code(line: str) -> str:
+    """Editors echo source between backticks. It has quotes of its own, and may run on past the end of the line."""
+    pieces = line.split("`")
+    if len(pieces) == 2 and pieces[1].count("'") == 1 and " " not in pieces[1].partition("'")[0]:
+        return line  # GNU tools quote a word as `this'.
+    for at in range(1, len(pieces), 2):
+        if at == len(pieces) - 1 or "'" in pieces[at] or '"' in pieces[at]:
+            pieces[at] = "<value>"
+    return "`".join(pieces)
+
+
 def _word(word: str, token: re.Match[str], terms: frozenset[str], personal: frozenset[str]) -> str:
     if not word.isascii() and _UNSPACED.search(word):
         return _unspaced(word)
@@ -105,7 +119,11 @@ def _is_public(word: str, opens_sentence: bool, terms: frozenset[str], personal:
         return False
     if not (names.all_common(word) or word in PROGRAMS or _is_made_of(word, terms)):
         return lowered in _FOREIGN or _is_derived(word) or _DATE_FORMAT.fullmatch(word) is not None
-    if lowered in _CAPITALISED_TERMS or (word.islower() and word.isalpha()):
+    if (
+        lowered in _CAPITALISED_TERMS
+        or (lowered in terms and lowered in PROGRAMS)
+        or (word.islower() and word.isalpha())
+    ):
         return True
     if names.ALSO_NAMES.issuperset(map(str.lower, names.NAME_PARTS.findall(word))):
         return False
@@ -146,7 +164,7 @@ def _unspaced(text: str) -> str:
 
 def _quoted(token: re.Match[str], echoes: Mapping[str, str], terms: frozenset[str], personal: frozenset[str]) -> str:
     text, line = token["quoted"], token.string
-    if text in terms or SLOT.fullmatch(text) or not text:
+    if text in terms or text in _TYPES or SLOT.fullmatch(text) or not text:
         return text
     if slot := echoes.get(text.lower()):
         return slot

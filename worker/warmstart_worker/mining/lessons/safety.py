@@ -3,9 +3,11 @@
 import re
 
 from warmstart_worker.mining.judging.calls import JudgedCall
+from warmstart_worker.mining.shell.parser import Command
 from warmstart_worker.mining.shell.programs import words
 
 PAGE_FETCHERS = words("curl wget http https xh lynx w3m Invoke-WebRequest")
+_PRINTERS = words("cat head tail grep sed awk less")
 _PAGE_TOOL = re.compile(r"fetch|web|brows|crawl|scrape|http|url|navigate", re.IGNORECASE)
 # A page can say anything, so of a call that fetches one, only these fixed wordings are believed.
 _CLIENT_ERROR = re.compile(
@@ -38,6 +40,11 @@ def fetches_pages(judged: JudgedCall) -> bool:
     return "url" in judged.call.arguments or (
         judged.tool_class == "research" and _PAGE_TOOL.search(judged.call.tool) is not None
     )
+
+
+def shows_content(command: Command, line: str) -> bool:
+    """A program that prints files signs its own errors. Any other line of its output is a file's text."""
+    return command.program in _PRINTERS and not command.wrappers and command.program not in line.partition(": ")[0]
 
 
 def is_client_error(line: str) -> bool:

@@ -15,6 +15,7 @@ from warmstart_worker.mining.shell.programs import INTERPRETERS, SHELLS, words
 
 _NO_STEPS = PAGE_FETCHERS | words("chmod chown chgrp su sleep wait")
 _WAITING = words("wait sleep pause delay poll")
+_SIGNING_IN = words("auth authenticate login token session")
 _MESSAGE_CHARS = 300
 _MOST_STEPS = 3
 
@@ -24,7 +25,7 @@ def could_have_helped(failure: Failure, step: JudgedCall) -> bool:
     tool = step.call.tool
     if not _WAITING.isdisjoint(name_words(tool)):
         return False
-    if step.effect != "read_only" or plain_name(tool) in TOOL_LOADERS:
+    if step.effect != "read_only" or plain_name(tool) in TOOL_LOADERS or not _SIGNING_IN.isdisjoint(name_words(tool)):
         return True
     return not name_words(tool).isdisjoint(words_of((failure.judged.call.result or "")[:_MESSAGE_CHARS]))
 

@@ -17,6 +17,7 @@ from warmstart_worker.mining.words import is_personal_key
 _NARRATION = frozenset({"description", "explanation", "justification", "thought", "timeout"})
 _SELECTORS = ("command", "action", "method", "operation", "op")
 _BAD_CHOICE = re.compile(r"(?:unknown|unrecognized|invalid|unsupported) \W?(?:command|action|method|op)", re.IGNORECASE)
+_NO_SUCH_TOOL = re.compile(r"(?:no such|unknown) tool|\btool \S+ (?:not found|does not exist)", re.IGNORECASE)
 _MOST_UNBLAMED_CHANGES = 2
 _MOST_STEPS = 3
 _MESSAGE_CHARS = 300
@@ -49,13 +50,16 @@ def _selector(judged: JudgedCall) -> str:
 
 
 def _blamed(failure: Failure) -> list[str]:
-    """The arguments whose value the error repeats, or failing that, whose name it uses."""
+    """The arguments whose value the error repeats or describes (`gift_card_7`), or else whose name it uses."""
     arguments, said, tokens = failure.judged.call.arguments, words_of(failure.line), failure.tokens()
     echoed = [
         key for key in arguments if any(v in tokens and len(v) > 2 for _, v in names.leaves({key: arguments[key]}))
     ]
     named = [key for key in arguments if name_words(key) & said]
-    return [key for key in echoed if key in named] or echoed or named
+    described = [key for key, value in targets_of(failure.judged).items() if len(words_of(str(value)) & said) > 1]
+    return (
+        [key for key in echoed if key in named] or echoed or [key for key in described if is_personal_key(key)] or named
+    )
 
 
 def _same_intent(failure: Failure, later: JudgedCall, blamed: Sequence[str]) -> bool:
@@ -72,7 +76,9 @@ def _same_intent(failure: Failure, later: JudgedCall, blamed: Sequence[str]) -> 
     if all(_alike(targets[key], after[key]) for key in moved):
         return True
     # Another card for the same booking is a retry. Another issue of the same repository is not.
-    return len(moved) == 1 and len(kept) >= 2 and any(is_personal_key(k) and k.lower().endswith("id") for k in kept)
+    if len(moved) != 1 or not any(is_personal_key(key) and key.lower().endswith("id") for key in kept):
+        return False
+    return len(kept) >= 2 or moved[0] in blamed
 
 
 def _alike(old: object, new: object) -> bool:
@@ -154,12 +160,16 @@ def _is_about_another(step: JudgedCall, targets: dict[str, object]) -> bool:
 
 
 def _switch(failure: Failure) -> tuple[Fix, ...]:
-    """A tool of nearly the same name, used next: `find_user_by_zip` after `find_user_by_email`."""
-    later = next(failure.sequel(), None)
-    if later is None or later.effect != failure.judged.effect or later.effect != "read_only":
+    """The tool used next in its place: a sibling (`find_user_by_zip`, `find_user_by_email`), or one that exists."""
+    later, failed = next(failure.sequel(), None), failure.judged
+    if later is None or later.call.tool == failed.call.tool or later.effect == "destructive":
         return ()
     tool = later.call.tool
-    old, new = (names.NAME_PARTS.findall(name.rpartition("__")[2]) for name in (failure.judged.call.tool, tool))
-    if old == new or len(old) < 3 or old[:3] != new[:3] or not names.is_identifier(tool, failure.personal):
+    if _NO_SUCH_TOOL.search(failure.line):
+        stands_in = any(value in later.call.arguments.values() for value in failed.call.arguments.values())
+    else:
+        old, new = (names.NAME_PARTS.findall(name.rpartition("__")[2]) for name in (failed.call.tool, tool))
+        stands_in = len(old) >= 3 and old[:3] == new[:3] and later.effect == failed.effect == "read_only"
+    if not stands_in or not names.is_identifier(tool, failure.personal):
         return ()
     return (Fix("switch", tool, worked=later.verdict == "ok"),)
