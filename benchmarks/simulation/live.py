@@ -64,5 +64,5 @@ class Live:
         self.client.settle(session_id, messages, outcome="success" if succeeded else "failure", task_type=TASK_TYPE)
 
     def refresh(self) -> None:
-        """Waiting for the workers makes a run depend on its seed alone, and not on the machine's speed."""
+        """Waiting for the workers keeps the view as fresh on a slow machine as on a fast one."""
         drained(self.space)

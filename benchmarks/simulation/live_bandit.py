@@ -7,21 +7,26 @@ from benchmarks.simulation.report import Report
 
 # Real sessions are slow, so these runs get a third of the time that the target allows for letting go.
 _UNLEARNING = 1000
-_CASES = [(by_prompt, Fleet(0.5, repeats)) for by_prompt in (False, True) for repeats in (True, False)]
+_CASES = [
+    ("task type", OWN_TOOLS, Fleet(0.5, repeats=True)),
+    ("task type", OWN_TOOLS, Fleet(0.5, repeats=False)),
+    ("prompt, equal fit", SAME_TOOLS, Fleet(0.5, repeats=True)),
+    ("prompt, equal fit", SAME_TOOLS, Fleet(0.5, repeats=False)),
+    ("prompt, unequal fit", OWN_TOOLS, Fleet(0.5, repeats=True)),
+]
 
 
 def simulate(report: Report, first_seed: int, runs: int = 1) -> None:
     rows, found, dropped = [], [], []
     with stack() as server:
-        for seed, (by_prompt, fleet) in enumerate(_CASES * runs, first_seed):
-            live = Live(server, f"bandit-{seed}", SAME_TOOLS if by_prompt else OWN_TOOLS, by_prompt)
+        for seed, (given, workflows, fleet) in enumerate(_CASES * runs, first_seed):
+            live = Live(server, f"bandit-{seed}", workflows, by_prompt=given.startswith("prompt"))
             with live.client:
                 good = bandit.learn(live, fleet, seed)
                 bad = bandit.go_bad(live, fleet, seed, fleet.base_rate - EDGE, _UNLEARNING)
             best = best_workflow(seed)
             found.append(good.share(best, bandit.LAST_OF_LEARNING))
             dropped.append(bad.share(best, bandit.LAST_OF_UNLEARNING))
-            given = "prompt" if by_prompt else "task_type"
             rows.append([given, fleet, seed, f"{found[-1]:.1%}", f"{good.regret:,.0f}", f"{dropped[-1]:.1%}"])
     report.table(
         "Twenty templates, through the real client and workers",

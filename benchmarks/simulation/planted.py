@@ -38,6 +38,11 @@ def _play_until_view(live: Live, name: str, effect: float) -> Counter[str]:
     return reasons
 
 
+def _decided(live: Live) -> bool:
+    lift = read_lift(live.space)
+    return lift.paused or lift.verdict != "undecided"
+
+
 def plant(server: RedisServer, seed: int, effect: float) -> Called:
     """Plays until there is a verdict. After a pause, the harm is removed and serving is resumed."""
     name = f"planted-{'help' if effect > 0 else 'harm'}-{seed}"
@@ -45,7 +50,7 @@ def plant(server: RedisServer, seed: int, effect: float) -> Called:
     after_resume: Counter[str] = Counter()
     with live.client:
         introduce(live, workflows=1)
-        while sessions < MOST_SESSIONS and read_lift(live.space).verdict == "undecided":
+        while sessions < MOST_SESSIONS and not _decided(live):
             _play_until_view(live, f"{name} {sessions}", effect)
             sessions += SESSIONS_PER_VIEW
         lift = run_json("lift", *live.options)

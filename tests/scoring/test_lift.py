@@ -63,6 +63,13 @@ def test_paused_sessions_are_in_no_arm():
     assert one(None, True) == Counter()
 
 
+def test_harm_once_shown_stands_when_late_outcomes_blur_it():
+    counters = arm_with(0.4, 900, "served") + arm_with(0.5, 100, "holdout")
+    assert lift_of(counters, 0, paused=True).verdict == "undecided"
+    lift = lift_of(counters, 0, paused=True, harm_shown=True)
+    assert (lift.verdict, lift.high, lift.measures["success"].high) == ("hurts", 0, 0)
+
+
 def test_a_resume_starts_a_new_comparison():
     counters = arm_with(0.2, 900, "served") + arm_with(0.6, 100, "holdout") + one("served", True, epoch=1)
     assert lift_of(counters, 0).verdict == "hurts"

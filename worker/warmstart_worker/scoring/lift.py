@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.events import BriefingServed
@@ -88,7 +89,12 @@ def square_of(name: str, value: int) -> int:
     return -(-value * value // (_UNITS[name] * _UNITS[name]))
 
 
-def lift_of(counters: Mapping[str, int], epoch: int, paused: bool = False) -> Lift:
+def lift_of(counters: Mapping[str, int], epoch: int, paused: bool = False, harm_shown: bool = False) -> Lift:
+    """`harm_shown` says that an earlier look in this epoch found harm. That finding stands.
+
+    The intervals hold all at once, so what one has ruled out stays ruled out, even if the sessions that were still
+    running at the pause bring the latest one back across zero.
+    """
     overall: dict[str, Counter[str]] = defaultdict(Counter)
     by_type: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for field, amount in sorted(counters.items()):
@@ -97,6 +103,9 @@ def lift_of(counters: Mapping[str, int], epoch: int, paused: bool = False) -> Li
             overall[share][name] += amount
             by_type[task_type][share][name] += amount
     whole = _compare(list(overall.values()), ALPHA)
+    if harm_shown and whole.verdict == "undecided" and whole.high is not None:
+        measures = whole.measures | {"success": replace(whole.measures["success"], high=0.0)}
+        whole = replace(whole, verdict="hurts", high=0.0, measures=measures)
     return Lift(
         **{name: getattr(whole, name) for name in whole.__struct_fields__},
         # The types share the error rate, or looking at enough of them would always find an effect.
