@@ -48,7 +48,7 @@ def choose_steps(judged: Sequence[JudgedCall], personal: Collection[str]) -> lis
     chosen: dict[int, Choice] = {}
     while waiting and len(chosen) < MAX_TEMPLATE_STEPS:
         promised, first, kind = heapq.heappop(waiting)
-        if not (gain := _gain(kind, worth)):
+        if not (gain := _gain(kind, worth) if chosen else -promised):
             continue
         if gain < -promised:
             heapq.heappush(waiting, (-gain, first, kind))

@@ -50,7 +50,7 @@ class JudgedCall(Struct, gc=False):
     _class: ToolClass
     _effect: Effect | None
     _destroys: bool | None = None
-    verdict: Verdict = "unknown"
+    verdict: Verdict = "ok"
 
     @property
     def command(self) -> str | None:
@@ -95,15 +95,14 @@ def judge_calls(calls: Sequence[Call], settings: Settings) -> list[JudgedCall]:
     """One for each call, in order."""
     tools = {name: _Tool(_rule_for(name, settings), *tool_traits(name)) for name in {call.tool for call in calls}}
     judged = [_read_call(call, tools[call.tool]) for call in calls]
+    doubtful = [each for each in judged if each.call.flag != "ok"]
     # A host that opens one failure with its exit code, and says nothing of success, does so for every failure.
-    checked = {call.tool for call in calls if call.flag != "ok" and exit_codes.failure_header(call.result or "")}
+    checked = {each.call.tool for each in doubtful if exit_codes.failure_header(each.call.result or "")}
     running: dict[str, list[JudgedCall]] = {}
-    for each in judged:
+    for each in doubtful:
         call = each.call
-        if call.flag == "ok":
-            each.verdict = "ok"
-            continue
-        each.verdict = verdict_of(call, _output(each, call.tool in checked), each.commands, settings.error_markers)
+        output = "reply" if call.flag else _output(each, call.tool in checked)  # a flag needs no reading
+        each.verdict = verdict_of(call, output, each.commands, settings.error_markers)
         if each.verdict == "unknown" and (handle := exit_codes.running_process(call.result or "")):
             running.setdefault(handle, []).append(each)
         elif running and each.verdict == "ok":
@@ -148,7 +147,9 @@ def _rule_for(tool: str, settings: Settings) -> ToolRule:
 
 
 def _shell_input(call: Call, tool: _Tool) -> ShellInput | None:
-    if "shell" in (tool.tool_class, call.tool_class, tool.rule.tool_class):
+    if tool.tool_class == "shell" or "shell" in (call.tool_class, tool.rule.tool_class):
+        if isinstance(text := call.arguments.get("command"), str) and "args" not in call.arguments:
+            return ShellInput(("command",), "script", text)  # nearly every shell call
         if found := _find_command(call.arguments, _SHELL_KEYS, ()):
             return found
         action = call.arguments.get("action")

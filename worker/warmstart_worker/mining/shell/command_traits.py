@@ -31,6 +31,9 @@ _MAX_SHOWN_COMMANDS: Final = 6
 _IDLE: Final = NO_OPS | {""}
 _WITHOUT_SUBCOMMANDS: Final = frozenset(PROGRAMS.keys() - SUBCOMMAND_DEPTH.keys())
 
+_ONE_SUBCOMMAND: Final = frozenset(program for program, depth in SUBCOMMAND_DEPTH.items() if depth == 1)
+_FINAL_SUBCOMMANDS: Final = KNOWN_SUBCOMMANDS - COMMAND_GROUPS
+
 # SWE-agent installs its editor as shell commands.
 _EDITOR_COMMANDS: Final = words(
     "open goto scroll_up scroll_down create edit insert search_dir search_file find_file str_replace_editor"
@@ -105,6 +108,8 @@ def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
                 actions[wrapper if PROGRAM_NAME.fullmatch(wrapper) else SCRIPT] = None
         if program in _WITHOUT_SUBCOMMANDS:
             actions[program] = None
+        elif program in _ONE_SUBCOMMAND and command.arguments and command.arguments[0] in _FINAL_SUBCOMMANDS:
+            actions[f"{program} {command.arguments[0]}"] = None
         else:
             actions[SCRIPT if runs_script(command) else " ".join([program, *_subcommands(command)])] = None
     return tuple(outer or nested)

@@ -73,6 +73,7 @@ _NO_SUBCOMMANDS: Final = words("find sudo shutdown halt")
 _FIND_ACTIONS: Final = words("-exec -execdir -ok -okdir -x --exec -X --exec-batch")
 _RUNS_OTHERS: Final = SHELLS | _CARRIERS | _CONTAINER_TOOLS | {"find", "fd", "eval", "cmd"}
 _STANDS_ALONE: Final = frozenset(PROGRAMS) - KNOWN_WRAPPERS - _RUNS_OTHERS
+_WRAPS_ON_TRIGGER: Final = {name: wrapper.trigger for name, wrapper in _WRAPPERS.items() if wrapper.trigger}
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,2}|(?i:-Command|/c)")
 _ENCODED_FLAG = re.compile(r"(?i)-e(?:c|nc\w*)?")
 _POWERSHELLS: Final = ("pwsh", "powershell")
@@ -104,7 +105,9 @@ def _add_argv(found: list[Command], argv: Sequence[str], nested: bool, depth: in
 
 def _add_phrase(found: list[Command], phrase: Phrase, depth: int) -> None:
     argv, start = phrase.words, 0
-    if argv and (name := argv[0]) in _STANDS_ALONE:  # most commands, and they need none of the searching below
+    name = argv[0] if argv else ""
+    # Most commands need none of the searching below.
+    if name in _STANDS_ALONE or (name in _WRAPS_ON_TRIGGER and _WRAPS_ON_TRIGGER[name].isdisjoint(argv[1:2])):
         arguments = tuple(argv[1:])
         found.append(
             Command(name, arguments, phrase.operator, name, (), (), phrase.redirects, phrase.heredoc, phrase.nested)
