@@ -75,6 +75,7 @@ class ServingPaused(_Control, frozen=True, kw_only=True, tag="serving_paused"):
 
     epoch: Count
     cause: str
+    harm_shown: Annotated[bool, Meta(description="Whether the comparison with the holdout caused it.")] = False
 
 
 class ServingResumed(_Control, frozen=True, kw_only=True, tag="serving_resumed"):

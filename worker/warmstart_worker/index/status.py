@@ -82,4 +82,5 @@ def read_status(space: Namespace) -> Status:
 
 def read_lift(space: Namespace) -> Lift:
     policy = space.policy()
-    return lift_of(read_counters(space.server, space.keys.index.arms), policy.epoch, policy.pause is not None)
+    counters, harm_shown = read_counters(space.server, space.keys.index.arms), policy.epoch in policy.harmful_epochs
+    return lift_of(counters, policy.epoch, policy.pause is not None, harm_shown=harm_shown)

@@ -33,5 +33,7 @@ def _pause_if_it_hurts(space: Namespace) -> None:
             f"served sessions succeeded less often than held-out ones: {lift.difference:+.1%} "
             f"({lift.low:+.1%} to {lift.high:+.1%}), over {lift.served} and {lift.holdout} sessions"
         )
-        space.decide(ServingPaused(version=FORMAT_VERSION, at=time.time(), epoch=lift.epoch, cause=cause))
+        space.decide(
+            ServingPaused(version=FORMAT_VERSION, at=time.time(), epoch=lift.epoch, cause=cause, harm_shown=True)
+        )
         log.error("serving.paused", cause=cause, remedy=f"warmstart resume --namespace {space.name}")

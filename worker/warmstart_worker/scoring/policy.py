@@ -20,6 +20,7 @@ class Policy(msgspec.Struct):
     forgotten_users: set[str] = set()
     epoch: int = 0
     pauses: dict[int, str] = {}
+    harmful_epochs: set[int] = set()
 
     @property
     def pause(self) -> str | None:
@@ -57,6 +58,8 @@ def policy_of(events: Iterable[control.ControlEvent]) -> Policy:
                 policy.forgotten_users.add(event.tombstone)
             case control.ServingPaused():
                 policy.pauses[event.epoch] = event.cause
+                if event.harm_shown:
+                    policy.harmful_epochs.add(event.epoch)
             case control.ServingResumed():
                 policy.epoch = max(policy.epoch, event.epoch)
     return policy
