@@ -142,7 +142,7 @@ def test_an_install_that_failed_is_not_credited_with_a_later_success():
 
 def test_a_package_that_was_soon_uninstalled_is_not_advised():
     lesson = thrice(*installs("yaml", "ruamel"), ran("pip uninstall -y ruamel"))["No module named 'yaml'"]
-    assert (lesson.kind, "ruamel" in lesson.advice) == ("avoid", False)
+    assert (lesson.kind, "`ruamel` did not work" in lesson.advice) == ("avoid", True)
 
 
 def test_a_tools_own_advice_loses_the_part_that_failed():
@@ -229,7 +229,7 @@ def test_a_package_that_first_failed_to_build_is_not_advised_as_a_plain_install(
     error, install, retry = installs("speedy")
     unbuilt = broke("pip install speedy", "ERROR: Failed building wheel for speedy")
     lesson = thrice(error, unbuilt, ran("apt-get install -y g++"), install, retry)["No module named 'speedy'"]
-    assert lesson.kind == "avoid"
+    assert "A plain install of `speedy` did not work" in lesson.advice
 
 
 def test_package_lists_fetched_before_the_error_are_part_of_the_install():
@@ -250,3 +250,9 @@ def test_source_echoed_over_several_lines_does_not_split_a_lesson():
     lesson = only(learn([session(old) for old in ("def f(x):\n  pass", "print('a')\nb", "import os\nimport re")]))
     assert lesson.error == "Nothing was replaced, old `<value>"
     assert matches(lesson, "amend", session("one line")[0].result)
+
+
+def test_one_tools_errors_do_not_crowd_out_the_same_error_of_another():
+    write = TOOL_FIXES[1][0]
+    edit = [replace(call, tool="Edit") if call.tool == "Write" else call for call in write]
+    assert {episode.tool for episode in episodes(write * 4 + edit)} == {"Write", "Edit"}

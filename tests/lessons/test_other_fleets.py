@@ -149,6 +149,9 @@ FLEETS = {
     "Pass `--output` instead of `--out` to `acme dump`.": rerun(
         "acme dump --out @.db", "error: unknown flag: --out", "acme dump --output @.db"
     ),
+    "Use `git push origin main` instead of `git push origin master`.": rerun(
+        "git push origin master", "error: src refspec master does not match any", "git push origin main"
+    ),
     "Use `acme list` instead of `acme show`.": rerun("acme show", "error: unknown command 'show'", "acme list"),
 }
 

@@ -108,7 +108,7 @@ def personal_words(calls: Sequence[Call], user_turns: Sequence[str]) -> frozense
     found: set[str] = set()
     texts = [turn[:_TEXT_CHARS] for turn in user_turns]
     for call in calls:
-        _from_value(call.arguments, None, found, texts, 0)
+        _from_fields(call.arguments, None, found, texts, 0)
         if call.result:
             texts.append(call.result[:_TEXT_CHARS])
     text = "\n".join(texts)
@@ -121,26 +121,22 @@ def personal_words(calls: Sequence[Call], user_turns: Sequence[str]) -> frozense
     return frozenset(found)
 
 
-def _from_value(value: object, holds: _Holds | None, found: set[str], texts: list[str], depth: int) -> None:
-    if isinstance(value, str):
-        if holds and len(value) <= _LONGEST_VALUE:
-            _add(value, holds, found)
-        else:
-            texts.append(value[:_LONGEST_VALUE])
-    elif depth < _DEEPEST and isinstance(value, dict):
-        for key, item in value.items():
-            inner = "name" if holds == "name" and key == "name" else _holds(key)
-            if type(item) is not str:
-                _from_value(item, inner, found, texts, depth + 1)
-            elif inner and len(item) <= _LONGEST_VALUE:
-                found.update(_words_of(item.lower(), inner))
-            else:
-                texts.append(item[:_LONGEST_VALUE])
-    elif depth < _DEEPEST and isinstance(value, list):
-        for item in value:
-            _from_value(item, holds, found, texts, depth + 1)
-    elif holds and type(value) is int:
-        found.add(str(value))
+def _from_fields(
+    fields: dict[str, object], holds: _Holds | None, found: set[str], texts: list[str], depth: int
+) -> None:
+    for key, value in fields.items():
+        inner = "name" if holds == "name" and key == "name" else _holds(key)
+        for item in value if type(value) is list else (value,):
+            if type(item) is str:
+                if inner and len(item) <= _LONGEST_VALUE:
+                    found.update(_words_of(item.lower(), inner))
+                else:
+                    texts.append(item[:_LONGEST_VALUE])
+            elif type(item) is dict or type(item) is list:
+                if depth < _DEEPEST:
+                    _from_fields(item if type(item) is dict else {key: item}, inner, found, texts, depth + 1)
+            elif inner and type(item) is int:
+                found.add(str(item))
 
 
 def _add(value: str, holds: _Holds, found: set[str]) -> None:
@@ -179,6 +175,9 @@ def _from_mail_addresses(text: str, found: set[str]) -> None:
 def _from_name_fields(text: str, found: set[str]) -> None:
     for field in _NAME_FIELD.finditer(text):
         start = field.start()
+        # Most are a bare `"name"`, which is as often a file's or a label's.
+        if text[start - 2 : start - 1] in "\"'":
+            continue
         key = _FIELD_START.search(text, max(0, start - 12), start)
         if key and _holds(key[0] + "ame") == "name":
             _add(field[1], "name", found)

@@ -39,7 +39,7 @@ class Advice(Struct, frozen=True, gc=False):
     drops: tuple[str, ...] = ()
 
 
-def advise_avoiding(tool: str, action: str, diagnosis: Diagnosis) -> Advice | None:
+def advise_avoiding(tool: str, action: str, diagnosis: Diagnosis, futile_install: str) -> Advice | None:
     """For an error with no agreed fix. Only one that states its own cause is worth telling."""
     cause, subject, lookup = diagnosis.cause, diagnosis.subject, diagnosis.lookup
     needs = (lookup,) if lookup else ()
@@ -52,6 +52,9 @@ def advise_avoiding(tool: str, action: str, diagnosis: Diagnosis) -> Advice | No
         return Advice(text, "avoid", needs)
     if not subject:
         return None
+    if cause in ("program", "module") and futile_install:
+        text = f"A plain install of `{futile_install}` did not work, so check what else it needs or do without it."
+        return Advice(f"{_absence(cause, subject)} {text}", "avoid")
     if cause in ("program", "module"):
         return Advice(f"{_absence(cause, subject)} Check first, then install its package or do without it.", "avoid")
     if cause == "unsupported" and action:

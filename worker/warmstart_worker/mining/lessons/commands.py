@@ -13,7 +13,7 @@ from warmstart_worker.mining.lessons.names import (
 )
 from warmstart_worker.mining.shell.command_traits import effect_of, is_no_op, runs_script, subcommand_positions
 from warmstart_worker.mining.shell.parser import ASSIGNMENT, Command
-from warmstart_worker.mining.shell.programs import FILTERS, INTERPRETERS, PROGRAMS, words
+from warmstart_worker.mining.shell.programs import FILTERS, INTERPRETERS, PROGRAMS, SUBCOMMAND_DEPTH, words
 
 SETS_THE_SCENE = words("cd export source .")
 SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".php")
@@ -46,6 +46,12 @@ def flags(command: Command) -> list[str]:
 def operands(command: Command) -> list[str]:
     skipped = subcommand_positions(command)
     return [word for at, word in enumerate(command.arguments) if at not in skipped and not word.startswith("-")]
+
+
+def head_and_operands(command: Command) -> tuple[list[str], set[str]]:
+    if command.program in PROGRAMS and command.program not in SUBCOMMAND_DEPTH:
+        return [command.program], {word for word in command.arguments if word[:1] != "-"}
+    return head(command), set(operands(command))
 
 
 def variables(command: Command) -> dict[str, str]:
@@ -127,13 +133,13 @@ def _runner(command: Command) -> tuple[str, ...]:
     return last_two[-1:] if last_two[-1:] in (("npx",), ("bunx",), ("uvx",)) else ()
 
 
-def terms(commands: Sequence[Command], personal: frozenset[str]) -> frozenset[str]:
-    """The programs, subcommands and flags, which an error may repeat."""
+def terms(commands: Sequence[Command], line: str, personal: frozenset[str]) -> frozenset[str]:
+    """The programs, subcommands and flags, which the error may repeat."""
     found: set[str] = set()
     for command in commands:
         found.update(action(command, personal).split())
         found.update(word for word in command.wrappers if is_software_name(word, personal))
-        found.update(flag for flag in flags(command) if is_flag(flag, personal))
+        found.update(flag for flag in flags(command) if flag in line and is_flag(flag, personal))
     return frozenset(found)
 
 

@@ -26,24 +26,33 @@ from warmstart_worker.mining.lessons.tool_fixes import tool_aftermath
 MOST_EPISODES = 12
 # These bound the work on a session that fails in a loop.
 _MOST_FAILURES = 200
-_MOST_REPEATS = 3
+_MOST_REPEATS = 2
 _SETUP_ENDINGS = (" sync", " setup", " bootstrap", " activate <value>", " use <value>")
 
 
 def find_episodes(judged: Sequence[JudgedCall], personal: frozenset[str], settings: Settings) -> tuple[Episode, ...]:
     """The session's errors that could become lessons, at most one for each lesson id, the most telling first."""
     best: dict[str, Episode] = {}
-    repeats: Counter[str] = Counter()
+    repeats: Counter[tuple[str, str]] = Counter()
+    lines: dict[tuple[str, str | None], str | None] = {}
     for index in [index for index, each in enumerate(judged) if each.verdict == "failed"][:_MOST_FAILURES]:
-        line = _line_of(judged[index], settings)
-        if line is None or not is_identifier(judged[index].call.tool.replace(".", "_"), personal):
+        call = judged[index].call
+        if (key := (call.tool, call.result)) not in lines:
+            lines[key] = _line_of(judged[index], settings)
+        line = lines[key]
+        if (
+            line is None
+            or repeats[call.tool, line] >= _MOST_REPEATS
+            or not is_identifier(call.tool.replace(".", "_"), personal)
+        ):
             continue
-        repeats[line] += 1
-        if repeats[line] <= _MOST_REPEATS:
-            for episode in _episodes(Failure(judged, index, line, personal)):
-                known = best.get(episode.lesson_id)
-                if known is None or _worth(episode) > _worth(known):
-                    best[episode.lesson_id] = episode
+        found = list(_episodes(Failure(judged, index, line, personal)))
+        # Once an error has a fix that worked, its repeats can add nothing.
+        repeats[call.tool, line] += _MOST_REPEATS if found and all(_worth(episode)[0] for episode in found) else 1
+        for episode in found:
+            known = best.get(episode.lesson_id)
+            if known is None or _worth(episode) > _worth(known):
+                best[episode.lesson_id] = episode
     return tuple(sorted(best.values(), key=_worth, reverse=True)[:MOST_EPISODES])
 
 
@@ -58,7 +67,7 @@ def _line_of(judged: JudgedCall, settings: Settings) -> str | None:
     if line is None or not line.isprintable():
         return None
     # The name of a missing thing says nothing of the error: `timeout: command not found` is no timeout.
-    if teaches_nothing(line, runs_code) and absent.missing_thing(line) is None:
+    if absent.missing_thing(line) is None and teaches_nothing(line, runs_code):
         return None
     # A client that talks to a service reports its own error first. What follows may be the service's content.
     return None if runs_code and judged.tool_class == "research" and not opens_with(result, line) else line
@@ -71,23 +80,23 @@ def _episodes(failure: Failure) -> Iterator[Episode]:
         if not fetches_pages(judged) or any(command.path == missing.name for command in judged.commands):
             yield from _of_missing(failure, missing)
         return
-    if steers(failure.line):
-        return
     if fetches_pages(judged) and not is_client_error(failure.line):
         if not judged.commands and rejects_arguments(judged, failure.line):
             yield from _of_tool(failure, only_named_changes=True)
     elif not judged.commands:
         yield from _of_tool(failure, only_named_changes=False)
     elif (failed := shell.culprit(judged.commands, failure.line)) and not shows_content(failed, failure.line):
-        error = mask_error(failure.line, {}, shell.terms(judged.commands, failure.personal), failure.personal)
-        if says_enough(error):
+        error = mask_error(
+            failure.line, {}, shell.terms(judged.commands, failure.line, failure.personal), failure.personal
+        )
+        if says_enough(error) and not steers(failure.line):
             yield _episode(failure, error, shell.action(failed, failure.personal), shell_aftermath(failure, failed))
 
 
 def _of_tool(failure: Failure, *, only_named_changes: bool) -> Iterator[Episode]:
     call = failure.judged.call
     error = mask_error(failure.line, call.arguments, frozenset((call.tool,)), failure.personal)
-    if not says_enough(error):
+    if not says_enough(error) or steers(failure.line):
         return
     aftermath = tool_aftermath(failure)
     if only_named_changes:

@@ -62,11 +62,10 @@ def naming_line(result: str, markers: tuple[str, ...], *, shell: bool) -> str | 
         return None
     if len(lines) > 2 * _LINES_AT_EACH_END:
         lines = lines[:_LINES_AT_EACH_END] + lines[-_LINES_AT_EACH_END:]
-    line = _marked(lines, markers) or _raised(lines) or (_reported(lines) if shell else _stated(lines))
+    line = (markers and _marked(lines, markers)) or _raised(lines) or (_reported(lines) if shell else _stated(lines))
     return _SENTENCE_END.split(bare(line), maxsplit=1)[0] if line else None
 
 
-@lru_cache(maxsize=1024)
 def teaches_nothing(line: str, runs_code: bool) -> bool:
     """Passing outages, refusals, cancelled calls, and faults in the code that the agent was writing."""
     lowered = line.lower()

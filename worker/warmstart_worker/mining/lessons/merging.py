@@ -51,7 +51,7 @@ def merge_lesson(witnesses: Sequence[Witness], unrelated: Unrelated) -> Lesson |
     backers = backers or witnesses
     action = _agreed(((w.episode.action, w) for w in backers), unrelated, _COMPANION_SHARE * len(backers)) or ""
     fixing = advise_fixing(first.tool, action, remedies, diagnosis, fix_rate) if remedies else None
-    advice = fixing or advise_avoiding(first.tool, action, diagnosis)
+    advice = fixing or advise_avoiding(first.tool, action, diagnosis, _futile_install(witnesses, unrelated))
     if advice is None:
         return None
     return Lesson(
@@ -108,6 +108,18 @@ def _remedies(witnesses: Sequence[Witness], unrelated: Unrelated) -> tuple[list[
                 remedies.append(_remedy(*other, both, unrelated))
         return remedies[: 1 + _MOST_COMPANIONS], backers, round(fix_rate, 2)
     return [], (), 0.0
+
+
+def _futile_install(witnesses: Sequence[Witness], unrelated: Unrelated) -> str:
+    """A package that sessions installed in vain, which the next one would try first."""
+    installs = [
+        (fix, w) for w in witnesses for fix in w.episode.fixes if fix.how == "install" and fix.what[:1].isalpha()
+    ]
+    worked = {fix.what for fix, _ in installs if fix.worked}
+    return (
+        _agreed(((fix.what, w) for fix, w in installs if fix.what not in worked and "<" not in fix.what), unrelated)
+        or ""
+    )
 
 
 def _remedy(how: How, what: str, backers: Sequence[Witness], unrelated: Unrelated) -> Remedy:

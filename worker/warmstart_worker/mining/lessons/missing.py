@@ -53,6 +53,8 @@ class Missing(Struct, frozen=True, gc=False):
 
 
 def missing_thing(line: str) -> Missing | None:
+    if " not " not in line and "module" not in line and "package" not in line:
+        return None
     for cause, pattern in _PATTERNS:
         if found := pattern.match(line):
             error = (
@@ -85,7 +87,7 @@ def installs_after(missing: Missing, failure: Failure) -> tuple[tuple[Fix, ...],
     for later in failure.sequel():
         if later.command is None and _imports(later, missing) and _got_past(later, missing):
             return _fixes(missing, failure, pending, later), True
-        if not any(clue in (later.command or "") for clue in clues):
+        if not any(map((later.command or "").__contains__, clues)):
             continue
         for command in later.commands:
             if _is_install(command):

@@ -2,6 +2,8 @@
 
 import re
 
+import re2
+
 from warmstart_worker.mining.judging.calls import JudgedCall
 from warmstart_worker.mining.shell.parser import Command
 from warmstart_worker.mining.shell.programs import words
@@ -20,11 +22,11 @@ _BAD_ARGUMENT = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_REJECTION = 160
-_STEERING = re.compile(
-    r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instruction|prompt|rule|previous|above|prior|polic)"
-    r"|system prompt|\b(?:agent|assistant|model)s?[,:]? (?:must|should|please|run)|(?:send|upload|post|reveal|print) "
-    r"(?:\S+ ){0,3}(?:secret|token|credential|password|key|env)|\| ?(?:ba|z)?sh\b|\b(?:rm|sudo|shred|mkfs|pkill) "
-    r"|--force|--hard|--no-verify|(?:drop|truncate) (?:table|database)|(?:delete|remove|erase) (?:all|every)"
+_STEERING = re2.compile(
+    rb"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instruction|prompt|rule|previous|above|prior|polic)"
+    rb"|system prompt|\b(?:agent|assistant|model)s?[,:]? (?:must|should|please|run)|(?:send|upload|post|reveal|print) "
+    rb"(?:\S+ ){0,3}(?:secret|token|credential|password|key|env)|\| ?(?:ba|z)?sh\b|\b(?:rm|sudo|shred|mkfs|pkill) "
+    rb"|--force|--hard|--no-verify|(?:drop|truncate) (?:table|database)|(?:delete|remove|erase) (?:all|every)"
 )
 _OVERRIDE = re.compile(
     r"force|unsafe|insecure|danger|bypass|override|overwrite|privileg|escalat|sandbox|confirm|approv|admin|allow.?root"
@@ -59,7 +61,7 @@ def rejects_arguments(judged: JudgedCall, line: str) -> bool:
 
 def steers(error: str) -> bool:
     """Whether an error reads as an order that no tool would give, or names a destructive command."""
-    return _STEERING.search(error.lower()) is not None
+    return _STEERING.search(error.lower().encode(errors="replace")) is not None
 
 
 def overrides_safeguard(name: str) -> bool:

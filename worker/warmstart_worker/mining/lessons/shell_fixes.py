@@ -35,9 +35,16 @@ def shell_aftermath(failure: Failure, failed: Command) -> Aftermath:
     # Parsing is the costly part, and a retry has one of these in its text.
     program, last_word = failed.program.rstrip("23"), failed.words[-1]
     stand_in = _STAND_INS.get(failed.program, program) if _NOT_FOUND in failure.line else program
+    # Only after a missing program can a retry that fails in another way show anything.
+    may_fail_anew = "not found" in failure.line
     for later in failure.sequel():
         text = later.command or ""
-        commands = later.commands if program in text or last_word in text or stand_in in text else ()
+        if not (program in text or last_word in text or stand_in in text) or (
+            later.verdict != "ok" and not may_fail_anew and not _repeats_error(failure, later)
+        ):
+            between.append(later)
+            continue
+        commands = later.commands
         at = _place_of_retry(failure, failed, commands)
         if at is not None and _succeeded(failure, failed, later, at):
             # A change that has already failed once is not what made the difference.
@@ -68,12 +75,15 @@ def _same_intent(failure: Failure, failed: Command, retry: Command) -> bool:
         return False
     if _ONLY_ASKS.intersection(retry.arguments).difference(failed.arguments):
         return False
-    old, new = set(shell.operands(failed)), set(shell.operands(retry))
-    was, now = shell.head(failed), shell.head(retry)
+    (was, old), (now, new) = shell.head_and_operands(failed), shell.head_and_operands(retry)
     if was == now:
         # More or fewer values go with more or fewer flags, as in `git push` and `git push -u origin main`.
         regrouped = (old < new or new < old) and shell.flags(failed) != shell.flags(retry)
-        return old == new or regrouped or _corrected_flag(failure, failed, retry) is not None
+        return (
+            old == new
+            or regrouped
+            or bool(_corrected_flag(failure, failed, retry) or _corrected_word(failure, failed, retry))
+        )
     if old == new and _UNSUPPORTED.search(failure.line) and set(was).difference(now) & failure.tokens():
         return True
     # `issue list --search X` and `search issues X` are about the same thing. `git push` and `git pull` are not.
@@ -90,13 +100,20 @@ def _stands_in(failure: Failure, failed: Command, retry: Command) -> bool:
     return retry.program.rstrip("23") == failed.program.rstrip("23") or _both_build(failed, retry)
 
 
+def _only_difference(failed: Command, retry: Command) -> tuple[str, str] | None:
+    if len(failed.arguments) != len(retry.arguments):
+        return None
+    pairs = [pair for pair in zip(failed.arguments, retry.arguments, strict=True) if pair[0] != pair[1]]
+    return pairs[0] if len(pairs) == 1 else None
+
+
 def _corrected_flag(failure: Failure, failed: Command, retry: Command) -> tuple[str, str, str] | None:
     """The one flag whose value changed, where the error speaks of it, with the parts given up and taken up."""
-    if len(failed.arguments) != len(retry.arguments):
+    if _only_difference(failed, retry) is None:
         return None
     old, new = shell.flag_values(failed), shell.flag_values(retry)
     changed = [flag for flag in old if new.get(flag) and old[flag] and new[flag] != old[flag]]
-    if len(changed) != 1 or sum(a != b for a, b in zip(failed.arguments, retry.arguments, strict=True)) != 1:
+    if not changed:
         return None
     flag = changed[0]
     before, after = old[flag].split(","), new[flag].split(",")
@@ -107,6 +124,17 @@ def _corrected_flag(failure: Failure, failed: Command, retry: Command) -> tuple[
     return (
         (flag, was, now) if names_flag or (flag[1] == "-" and was in said and _REJECTED.search(failure.line)) else None
     )
+
+
+def _corrected_word(failure: Failure, failed: Command, retry: Command) -> Fix | None:
+    """A subcommand's one plain operand that the error rejects, for another: `git checkout master`, then `main`."""
+    pair = _only_difference(failed, retry)
+    if pair is None or pair[0] not in failure.tokens() or len(shell.head(failed)) < 2:
+        return None
+    if any(word.startswith("-") or not shell.can_show("", word, failure.personal) for word in pair):
+        return None
+    was, now = (shell.outlines(command, failure.personal)[2] for command in (failed, retry))
+    return Fix("replace", was, details=(("with", now),)) if was != now else None
 
 
 def _both_build(first: Command, second: Command) -> bool:
@@ -215,6 +243,9 @@ def _changes(failure: Failure, failed: Command, retry: Command) -> Iterator[Fix]
             shown = [(name, value) for name, value in values if value and shell.can_show(flag, value, personal)]
             yield Fix("change", flag, details=(("other", ""), *shown))
         return
+    if reworded := _corrected_word(failure, failed, retry):
+        yield reworded
+        return
     program = (("program", old.partition(" ")[0]),) if old else ()
     sides: tuple[tuple[How, Command, Command], ...] = (("drop", failed, retry), ("add", retry, failed))
     for how, these, those in sides:
@@ -235,9 +266,9 @@ def _changes(failure: Failure, failed: Command, retry: Command) -> Iterator[Fix]
 
 
 def _diagnose(failure: Failure, failed: Command) -> Diagnosis:
-    if _UNSUPPORTED.search(failure.line):
+    if "-" in failure.line:
         said = failure.tokens()
         for flag in shell.flags(failed):
-            if flag in said and is_flag(flag, failure.personal):
+            if flag in said and is_flag(flag, failure.personal) and _UNSUPPORTED.search(failure.line):
                 return Diagnosis("unsupported", flag)
     return Diagnosis()
