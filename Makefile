@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-hosts test-providers test-browser test-install chaos bench simulate schemas
+.PHONY: demo test lint test-hosts test-providers test-browser test-install test-deploy chaos bench simulate schemas
 
 demo: .venv/.worker
 	$(BIN)/warmstart demo
@@ -31,6 +31,10 @@ test-browser: server
 # The built wheel, installed outside the checkout. FROM=git installs the last commit from a git+file:// URL.
 test-install: .venv/.dev
 	tests/check-install $(FROM)
+
+# The deploy files, as far as can be checked without a container engine. Needs conda or micromamba.
+test-deploy:
+	deploy/validate
 
 chaos: server
 	$(BIN)/python -m benchmarks.chaos $(ARGS)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from heapq import nlargest
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 import msgspec
 
 from warmstart.briefing import Briefing
-from warmstart.choosing.lessons import choose_lessons
+from warmstart.choosing.lessons import LessonChooser
 from warmstart.choosing.prompts import PromptSearch
 from warmstart.choosing.sampling import chances_of_being_best, draw
 from warmstart.rendering import fit_budget
@@ -69,6 +69,8 @@ class Catalogue:
         self.view = view
         self._search = PromptSearch(view.prompts)
         self.servable = [candidate for candidate in view.candidates if candidate.state in ("active", "pinned")]
+        self._lessons = LessonChooser(view)
+        self._by_typicality = sorted(self.servable, key=attrgetter("typicality"), reverse=True)
         self._mask = cache(_action_mask)
 
     def templates(self) -> list[Template]:
@@ -85,7 +87,7 @@ class Catalogue:
         similar = self._similar(request.prompt)
         choice = self._pick(request, similar, fraction)
         picked = choice.briefing
-        lessons = choose_lessons(self.view, self._neighbours(similar), request.tools)
+        lessons = self._lessons.choose(self._neighbours(similar), request.tools)
         template, lessons = fit_budget(picked.template, lessons, self.view.serving.budget)
         why = "The best template does not fit the token budget." if picked.template and not template else picked.why
         briefing = Briefing(
@@ -123,7 +125,7 @@ class Catalogue:
         voters = [(example, similarity) for example, similarity in self._neighbours(similar) if example.weight][
             :_VOTERS
         ]
-        pinned = _pinned(eligible)
+        pinned = _pinned(eligible) if eligible[0].state == "pinned" else []  # they come first
         if voters:
             fits = self._fits(eligible, voters)
             best, fit = max(fits, key=itemgetter(1))
@@ -162,8 +164,10 @@ class Catalogue:
         total = sum(votes.values()) + _TYPICAL_VOTE
         ballots = [(mask, mask.bit_count(), 2 * vote) for mask, vote in votes.items()]
         proposed = {self.view.candidates[example.candidate].id for example, _ in voters if example.candidate >= 0}
-        typical = nlargest(_TYPICAL_CANDIDATES, eligible, key=lambda candidate: candidate.typicality)
-        proposed.update(candidate.id for candidate in typical)
+        typical = self._by_typicality
+        if eligible is not self.servable:
+            typical = sorted(eligible, key=attrgetter("typicality"), reverse=True)
+        proposed.update(candidate.id for candidate in typical[:_TYPICAL_CANDIDATES])
         fits = []
         for candidate in eligible:
             if candidate.id in proposed:

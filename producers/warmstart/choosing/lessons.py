@@ -1,7 +1,7 @@
 """Chooses the few lessons that matter most for a session."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from warmstart_schemas.items import Lesson
@@ -19,30 +19,35 @@ def lesson_worth(lesson: Lesson) -> float:
     )
 
 
-def choose_lessons(
-    view: View, neighbours: Sequence[tuple[Example, float]], tools: frozenset[str] | None
-) -> list[Lesson]:
+class LessonChooser:
     """Favours errors that sessions with similar prompts met, and then those that they could have met."""
-    met: dict[int, float] = defaultdict(float)
-    done: set[int] = set()
-    total = sum(similarity for _, similarity in neighbours)
-    for example, similarity in neighbours:
-        done.update(example.actions)
-        for number in example.lessons:
-            met[number] += similarity / total
-    ranked = sorted(
-        (
-            not lesson.pinned,
-            -lesson_worth(lesson) * (1 + (kin.action in done) + _MET_BY_ALL * met.get(number, 0)),
-            number,
-        )
-        for number, (lesson, kin) in enumerate(zip(view.lessons, view.lesson_kin, strict=True))
-        if kin.family >= 0 and (tools is None or (lesson.tool in tools and tools.issuperset(lesson.needs)))
-    )
-    families: Counter[int] = Counter()
-    order = []
-    for place, (unpinned, _, number) in enumerate(ranked):
-        families[family := view.lesson_kin[number].family] += 1
-        # One kind of error fills a briefing only if there is nothing else to say.
-        order.append((unpinned and families[family] > _MOST_OF_A_FAMILY, place, number))
-    return [view.lessons[number] for _, _, number in sorted(order)[:MAX_BRIEFING_LESSONS]]
+
+    def __init__(self, view: View) -> None:
+        self._rows = [
+            (number, lesson, kin, lesson_worth(lesson))
+            for number, (lesson, kin) in enumerate(zip(view.lessons, view.lesson_kin, strict=True))
+            if kin.family >= 0
+        ]
+
+    def choose(self, neighbours: Sequence[tuple[Example, float]], tools: frozenset[str] | None) -> list[Lesson]:
+        met: dict[int, float] = defaultdict(float)
+        done: set[int] = set()
+        total = sum([similarity for _, similarity in neighbours])
+        for example, similarity in neighbours:
+            done.update(example.actions)
+            for number in example.lessons:
+                met[number] += _MET_BY_ALL * similarity / total
+        ranked = [
+            (not lesson.pinned, -worth * (1 + (kin.action in done) + met.get(number, 0)), number, kin.family, lesson)
+            for number, lesson, kin, worth in self._rows
+            if tools is None or (lesson.tool in tools and tools.issuperset(lesson.needs))
+        ]
+        families: dict[int, int] = defaultdict(int)
+        chosen: list[Lesson] = []
+        spare: list[Lesson] = []  # one kind of error fills a briefing only if there is nothing else to say
+        for *_, family, lesson in sorted(ranked):
+            families[family] += 1
+            (chosen if lesson.pinned or families[family] <= _MOST_OF_A_FAMILY else spare).append(lesson)
+            if len(chosen) == MAX_BRIEFING_LESSONS:
+                break
+        return (chosen + spare)[:MAX_BRIEFING_LESSONS]

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from itertools import accumulate, chain
-from operator import itemgetter
+from operator import truediv
 from zlib import crc32
 
 from warmstart_schemas.limits import MAX_USER_TURN_CHARS
@@ -21,7 +21,7 @@ _WORD = re.compile(r"\w\w+")
 _UNSPACED = re.compile("[\u0900-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _STORED_PER_PART = 256
 _INDEXED_PER_PROMPT = 120
-_POSTINGS_PER_SEARCH = 2500
+_POSTINGS_PER_SEARCH = 2000
 
 
 def prompt_features(prompt: str) -> list[int]:
@@ -100,14 +100,13 @@ class PromptSearch:
     def similar(self, prompt: str, count: int) -> list[tuple[tuple[int, ...], float]]:
         """The examples of up to `count` distinct prompts, each with its cosine similarity, most similar first."""
         features, offsets, norms = self._features, self._offsets, self._index.norms
-        spans, unknown = [], 0
-        for feature in prompt_features(prompt):
-            place = bisect_left(features, feature)
-            if place < len(features) and features[place] == feature:
-                spans.append((offsets[place + 1] - offsets[place], offsets[place]))
-            else:
-                unknown += 1
-        totals: dict[int, float] = {}
+        wanted, known = prompt_features(prompt), len(features)
+        spans = [
+            (offsets[place + 1] - offsets[place], offsets[place])
+            for feature in wanted
+            if (place := bisect_left(features, feature)) < known and features[place] == feature
+        ]
+        totals = [0.0] * len(norms)
         work, length = 0, 0.0
         for size, start in sorted(spans)[:_INDEXED_PER_PROMPT]:
             if (work := work + size) > _POSTINGS_PER_SEARCH:
@@ -115,11 +114,13 @@ class PromptSearch:
             weight = _weight(size, len(norms))
             length += weight
             for number in self._postings[start : start + size]:
-                totals[number] = totals.get(number, 0.0) + weight
+                totals[number] += weight
         # Words never seen before make a prompt less like any other, up to the share that indexing would have kept.
-        length += min(unknown, _INDEXED_PER_PROMPT // 4) * _weight(1, len(norms))
-        best = nlargest(count, ((number, total / norms[number]) for number, total in totals.items()), key=itemgetter(1))
-        return [(self._index.examples[number], min(1.0, total / math.sqrt(length))) for number, total in best]
+        length += min(len(wanted) - len(spans), _INDEXED_PER_PROMPT // 4) * _weight(1, len(norms))
+        scores = list(map(truediv, totals, norms))
+        floor = max(min(nlargest(count, scores), default=0.0), sys.float_info.min)
+        best = sorted([(-score, number) for number, score in enumerate(scores) if score >= floor])[:count]
+        return [(self._index.examples[number], min(1.0, -score / math.sqrt(length))) for score, number in best]
 
 
 def _packed(numbers: Iterable[int]) -> bytes:

@@ -1,5 +1,6 @@
 """Puts the commands together, and turns errors into messages and exit codes."""
 
+import gc
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
@@ -83,6 +84,9 @@ def _options(
 
 
 def main() -> None:
+    # Mining makes many short-lived objects and no cycles, so the collector's default pace only costs time.
+    gc.freeze()
+    gc.set_threshold(50_000)
     try:
         app(prog_name="warmstart")
     except RefusedError as error:
