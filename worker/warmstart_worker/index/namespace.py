@@ -56,6 +56,7 @@ class Namespace:
 
     def open(self) -> None:
         """Makes the namespace known to dispatchers and clocks, and its streams ready to read."""
+        self.state()  # fails here, rather than in the middle of a dispatcher's round, if the key is of another type
         self.events.ensure_group()
         self.control.ensure_group()
         write_essential(self.server, ("SET", FORMAT, FORMAT_VERSION, "NX"), ("SADD", NAMESPACES, self.name))

@@ -60,6 +60,16 @@ class Dispatcher:
         self.pulse.run(self.step)
 
     def step(self) -> None:
+        try:
+            self._step()
+        except ResponseError as error:
+            if not any(word in str(error) for word in ("NOGROUP", "UNBLOCKED", "WRONGTYPE")):
+                raise
+            # A stream or its group has been deleted. The next discovery opens whatever is still there.
+            log.warning("streams.reopening", cause=server_error(error))
+            self._spaces = {}
+
+    def _step(self) -> None:
         if self._discovery:
             self._open(self._fleet.registered() | self._fleet.discover())
         if self._housekeeping:
@@ -83,7 +93,7 @@ class Dispatcher:
                 if "WRONGTYPE" not in str(error):
                     raise
                 if name not in self._unusable:
-                    log.error("namespace.unusable", namespace=name, cause="one of its stream keys is not a stream")
+                    log.error("namespace.unusable", namespace=name, cause="one of its keys holds the wrong type")
                 self._unusable.add(name)
             else:
                 self._spaces[name] = space
@@ -107,36 +117,22 @@ class Dispatcher:
                 self._submit("refresh", space, [lease.token])
 
     def _reclaim(self) -> None:
-        for name, space in list(self._spaces.items()):
-            try:
-                if ids := space.control.reclaim(self._lease, BATCH_ENTRIES):
-                    self._submit("control", space, ids)
-                for _ in range(self._queue_room):
-                    if not (ids := space.events.reclaim(self._lease, BATCH_ENTRIES)):
-                        break
-                    log.warning("entries.reclaimed", namespace=name, entries=len(ids))
-                    self._submit("retry", space, ids)
-            except ResponseError as error:
-                self._reopen_after(error)
+        for name, space in self._spaces.items():
+            if ids := space.control.reclaim(self._lease, BATCH_ENTRIES):
+                self._submit("control", space, ids)
+            for _ in range(self._queue_room):
+                if not (ids := space.events.reclaim(self._lease, BATCH_ENTRIES)):
+                    break
+                log.warning("entries.reclaimed", namespace=name, entries=len(ids))
+                self._submit("retry", space, ids)
 
     def _dispatch_new(self) -> None:
         streams = {key: ">" for space in self._spaces.values() for key in (space.keys.control, space.keys.events)}
-        try:
-            reply = self._server.xreadgroup(GROUP, CONSUMER, streams, BATCH_ENTRIES, block=int(_WAIT_SECONDS * 1000))
-        except ResponseError as error:
-            self._reopen_after(error)
-            return
+        reply = self._server.xreadgroup(GROUP, CONSUMER, streams, BATCH_ENTRIES, block=int(_WAIT_SECONDS * 1000))
         for key, found in reply:
             space = self._spaces[namespace_of(key.decode()) or ""]
             for ids in _batches(entries_of(found)):
                 self._submit("control" if key.decode() == space.keys.control else "index", space, ids)
-
-    def _reopen_after(self, error: ResponseError) -> None:
-        """A stream or its group has been deleted. The next discovery opens whatever is still there."""
-        if not any(word in str(error) for word in ("NOGROUP", "UNBLOCKED", "WRONGTYPE")):
-            raise error
-        log.warning("streams.reopening", cause=server_error(error))
-        self._spaces = {}
 
     def _submit(self, kind: Kind, space: Namespace, arguments: Sequence[str]) -> None:
         if not self._server_full:
