@@ -160,7 +160,7 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
         if must_mine := must_mine and bool(settled):
             with bound_contextvars(session=session_id):
                 work = mine_work(settled, settings, work if partial else None)
-                log.debug("session.mined", calls=work.calls, task_type=work.task_type)
+                log.info("session.mined", calls=work.calls, task_type=work.task_type)
 
     # Only the live index may delete a copy: a rebuild could pick the very entry that the live one kept.
     dropped = copies if sessions.live else []
