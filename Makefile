@@ -7,7 +7,7 @@ demo: .venv/.worker
 	$(BIN)/warmstart demo
 
 test: server
-	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest -q --numprocesses 3 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff format --check .

@@ -119,4 +119,4 @@ def _within_limits(text: bytes) -> bytes:
 
 def _check_size(size: int) -> None:
     if size > MAX_EVENT_BYTES:
-        raise InvalidEventError(f"the event is {size:,} bytes, and the limit is {MAX_EVENT_BYTES // MEGABYTE} MB")
+        raise InvalidEventError(f"the event is too large: the limit is {MAX_EVENT_BYTES // MEGABYTE} MB")

@@ -89,9 +89,10 @@ def test_an_export_can_be_piped_into_another_namespace(cli, fleet):
     assert cli("list", "--json", "-n", "copy").json == cli("list", "--json").json != []
 
 
-def test_a_bad_line_in_an_export_is_reported(cli, fleet):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_bad_line_in_an_export_is_reported(cli, fleet, line_end):
     cli("learn", fleet)
-    fleet.write_text("\ufeff" + cli("export").out.replace('"failure"', '"disaster"'))
+    fleet.write_text("\ufeff" + cli("export").out.replace('"failure"', '"disaster"'), newline=line_end)
     ran = cli("learn", fleet, "-n", "copy")
     assert (ran.code, ran.err.strip()) == (1, f"{fleet}:4: unknown value at `$.outcome`")
     assert cli("status", "--json", "-n", "copy").json["sessions"] == 3

@@ -31,7 +31,6 @@ _exported: msgspec.json.Decoder[Exported] = msgspec.json.Decoder(Exported)
 
 class _Tagged(msgspec.Struct):
     type: str
-    version: int
 
 
 def export_lines(space: Namespace) -> Iterator[bytes]:
@@ -63,9 +62,8 @@ def _is_forgotten(item: Exported, policy: Policy) -> bool:
 
 def is_export(file: Path) -> bool:
     """Whether one of its first lines is one of warmstart's own events."""
-    with suppress(OSError), file.open("rb") as stream:
-        lines = filter(bytes.strip, iter(lambda: stream.readline(MAX_EVENT_BYTES), b""))
-        for line in islice(lines, _LINES_SNIFFED):
+    with suppress(OSError):
+        for line in islice(filter(bytes.strip, _lines(file)), _LINES_SNIFFED):
             with suppress(InvalidEventError, msgspec.MsgspecError):
                 if b'"version"' in line and msgspec.json.decode(well_formed(line), type=_Tagged).type in _TAGS:
                     return True
@@ -74,15 +72,19 @@ def is_export(file: Path) -> bool:
 
 def read_export(file: Path, progress: Callable[[int], None]) -> Iterator[tuple[int, Exported | Problem]]:
     """Each line's number, with what it holds or why it cannot be read."""
-    with file.open("rb") as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(MAX_EVENT_BYTES + 1), b""), 1):
-            progress(len(line))
-            if len(line) > MAX_EVENT_BYTES:
-                while line and not line.endswith(b"\n"):
-                    line = stream.readline(MEGABYTE)
-                yield number, Problem(file, number, f"the event is over the limit of {MAX_EVENT_BYTES // MEGABYTE} MB")
-            elif line.strip():
-                yield number, _decoded(file, number, line)
+    for number, line in enumerate(_lines(file), 1):
+        progress(len(line))
+        if line.strip():
+            yield number, _decoded(file, number, line)
+
+
+def _lines(file: Path) -> Iterator[bytes]:
+    """Of an overlong line, just enough for it to be refused."""
+    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+        while line := stream.readline(MAX_EVENT_BYTES + 1):
+            yield line.encode()
+            while line and not line.endswith("\n"):
+                line = stream.readline(MEGABYTE)
 
 
 def _decoded(file: Path, number: int, line: bytes) -> Exported | Problem:
