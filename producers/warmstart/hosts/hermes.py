@@ -165,7 +165,10 @@ def _with_hint(result: str, hint: str) -> str:
 def _folder_and_parent(session_id: str, platform: str | None) -> tuple[str | None, str | None]:
     """From Hermes's own record, which is the one that `learn --from hermes` reads."""
     database = host_paths("hermes")[0].resolve()
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", 0.1, uri=True)) as reader:
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", timeout=0.1, uri=True)) as reader,
+    ):
         if record := reader.execute(_RECORD, {"id": session_id}).fetchone():
             return record[0], record[1]
     # With no record, by the rule that Hermes records by: chat gateways and remote terminals have no folder.
