@@ -197,3 +197,9 @@ def test_values_are_slots_unless_the_namespace_opts_in(client, space):
     assert client.top().steps[0].arguments == {"order_id": "W123456"}
     apply_settings(space, Settings())
     assert "w123456" not in all_that_is_served(client, space)
+
+
+def test_templates_that_start_alike_have_different_names(space):
+    start = [tool(f"get_{name}") for name in ("account", "address", "balance", "invoice", "order", "payment", "plan")]
+    learn(space, *(settled(f"{end}{n}", *start, tool(end)) for end in ("refund", "renew") for n in range(2)))
+    assert len({template.name for template in templates_of(space)}) == 2

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from warmstart_worker.cli.options import UnusedNamespace, UnusedUrl, given_namespace
-from warmstart_worker.cli.output import note, say
+from warmstart_worker.cli.output import note, quote
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.operations.acl import ADMIN_RULES, agent_rules, user_line, worker_rules
 
@@ -53,7 +53,7 @@ def _print_user(user: str, rules: str, new_password: bool) -> None:
     if not re.fullmatch(r"[\w.-]+", user, re.ASCII):  # it has to be one word of the line, and fit in a URL
         raise RefusedError("A user's name takes letters, digits, '_', '.' and '-'.")
     password = secrets.token_hex(24) if new_password else None
-    say(user_line(user, rules, password))
+    quote(user_line(user, rules, password))
     if password:
         note(f"The password of {user}, shown only now: {password}", "")
     else:

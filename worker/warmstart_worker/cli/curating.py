@@ -11,7 +11,7 @@ from redis import ResponseError
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_worker.cli.items import print_template
 from warmstart_worker.cli.options import Json, NamespaceName, Url, address_of, open_for_reading, open_namespace
-from warmstart_worker.cli.output import counted, print_json, progress_bars, say
+from warmstart_worker.cli.output import counted, print_json, progress_bars, quote, say
 from warmstart_worker.cli.reading import ItemReference
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.operations import curation
@@ -118,4 +118,4 @@ def show(url: Url = None, namespace: NamespaceName = None, as_json: Json = False
     if as_json:
         print_json(settings)
     else:
-        say(msgspec.toml.encode(settings).decode().rstrip())
+        quote(msgspec.toml.encode(settings).decode().rstrip())

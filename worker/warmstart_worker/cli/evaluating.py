@@ -26,7 +26,7 @@ _LESSONS_PRINTED = 5
 
 
 def evaluate(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="One fleet's files or folders; `-` is stdin.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="One fleet's files or folders; `-` is stdin.")],
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report with plots there.")] = None,
     settings_file: SettingsFile = None,
     as_json: Json = False,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from warmstart_schemas.items import Lesson, Template
-from warmstart_worker.cli.output import console, fields, say, table
+from warmstart_worker.cli.output import console, fields, quote, say, table
 
 _SOURCES_NAMED = 5
 _STATES = {
@@ -30,7 +30,7 @@ def print_template(template: Template, why: str = "") -> None:
         arguments = ", ".join(
             f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in step.arguments.items()
         )
-        say(f"{number:>3}. {step.tool}({arguments})", "cyan")
+        quote(f"{number:>3}. {step.tool}({arguments})", "cyan")
         say(f"     -> {step.result}  [{step.effect}{', with the step before' if step.parallel else ''}]", "dim")
     say()
     evidence = template.evidence

@@ -37,7 +37,7 @@ from warmstart_worker.operations.learning import Learner, Learnt
 from warmstart_worker.operations.settings import read_settings
 from warmstart_worker.operations.sources import Found, Sources
 
-Paths = Annotated[list[Path] | None, typer.Argument(metavar="PATH...", help="Files or folders; `-` is standard input.")]
+Paths = Annotated[list[Path] | None, typer.Argument(metavar="PATH", help="Files or folders; `-` is standard input.")]
 SettingsFile = Annotated[Path | None, typer.Option("--settings", help="Mine with this settings file.", metavar="FILE")]
 
 
@@ -139,7 +139,7 @@ def _summarise(results: Sequence[Learnt], problems: Sequence[Problem], sources: 
 
 
 def inspect(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders; `-` is standard input.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders; `-` is standard input.")],
     settings_file: SettingsFile = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a line of JSON for each session, with every call.")

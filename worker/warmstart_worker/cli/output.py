@@ -28,6 +28,12 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def say(text: object = "", style: str = "") -> None:
+    """Prose, wrapped at words on a terminal."""
+    console().print(plain(text, style), soft_wrap=not sys.stdout.isatty())
+
+
+def quote(text: object, style: str = "") -> None:
+    """Text that someone may copy, so its lines stay whole."""
     console().print(plain(text, style), soft_wrap=True)
 
 

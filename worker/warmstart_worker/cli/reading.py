@@ -9,7 +9,7 @@ from warmstart.choosing.catalogue import Catalogue, Request
 from warmstart_schemas.items import Template
 from warmstart_worker.cli.items import print_lesson, print_lessons, print_template, print_templates
 from warmstart_worker.cli.options import Json, NamespaceName, Url, nothing_learnt, open_for_reading
-from warmstart_worker.cli.output import note, print_json, say
+from warmstart_worker.cli.output import note, print_json, quote
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.views import read_view
 from warmstart_worker.operations.curation import find_item, templates_of
@@ -20,7 +20,7 @@ Prompt = Annotated[str | None, typer.Option(help="Match this prompt against past
 
 def top(
     task_type: Annotated[
-        str | None, typer.Argument(metavar="[TYPE]", help="code, file, research, mixed or your own.")
+        str | None, typer.Argument(metavar="TYPE", help="code, file, research, mixed or your own.")
     ] = None,
     prompt: Prompt = None,
     url: Url = None,
@@ -94,7 +94,7 @@ def show(
 
 
 def preview(
-    task_type: Annotated[str | None, typer.Argument(metavar="[TYPE]", help="The task type, if known.")] = None,
+    task_type: Annotated[str | None, typer.Argument(metavar="TYPE", help="The task type, if known.")] = None,
     prompt: Prompt = None,
     url: Url = None,
     namespace: NamespaceName = None,
@@ -106,7 +106,7 @@ def preview(
     if as_json:
         print_json(briefing)
     elif briefing.text:
-        say(briefing.text)
+        quote(briefing.text)
     else:
         note(nothing_learnt(space, "briefing for such a session"), "")
 

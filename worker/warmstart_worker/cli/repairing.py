@@ -24,7 +24,7 @@ from warmstart_worker.scoring.sample import iso_time
 dead_app = typer.Typer(help="List, retry or drop entries that could not be processed.", no_args_is_help=True)
 
 AsOf = Annotated[str | None, typer.Option("--as-of", metavar="TIME", help="Score as of this ISO 8601 time, not now.")]
-LetterIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all of them.")]
+LetterIds = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Default: all of them.")]
 
 
 def rescore(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
@@ -101,7 +101,7 @@ def retry_dead(ids: LetterIds = None, url: Url = None, namespace: NamespaceName 
 
 @dead_app.command("drop")
 def drop_dead(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The letters to discard.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="The letters to discard.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Discard all of them.")] = False,
     url: Url = None,
     namespace: NamespaceName = None,

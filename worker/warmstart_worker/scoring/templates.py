@@ -83,11 +83,19 @@ def rank_templates(sample: Sample, policy: Policy, now: float) -> list[Ranked]:
 
     shared, overall = shared_literals(sample.pool), Typicality(usable)
     kept = _within_bound([template for template, _ in scored], policy)
+    rendered = [(_rendered(one, proposal, shared, policy), proposal) for one, proposal in scored if one.id in kept]
+    names = Counter(template.name.casefold() for template, _ in rendered)
     return [
-        Ranked(_rendered(template, proposal, shared, policy), proposal.actions, overall.of(proposal.actions))
-        for template, proposal in scored
-        if template.id in kept
+        Ranked(_named_apart(template, names, policy), proposal.actions, overall.of(proposal.actions))
+        for template, proposal in rendered
     ]
+
+
+def _named_apart(template: Template, names: Counter[str], policy: Policy) -> Template:
+    """Mined names come from the first steps, so several templates can share one. Commands take a name for an id."""
+    if names[template.name.casefold()] == 1 or template.id in policy.created:
+        return template
+    return msgspec.structs.replace(template, name=f"{template.name}-{template.id[:6]}")
 
 
 def _types(proposals: Iterable[_Proposal]) -> set[str]:
