@@ -24,5 +24,7 @@ def _install_line() -> str:
     origin = json.loads(distribution("warmstart").read_text("direct_url.json") or "{}")
     requirement = "warmstart[worker]"
     if url := origin.get("url"):
-        requirement += f" @ {origin['vcs_info']['vcs']}+{url}" if "vcs_info" in origin else f" @ {url}"
+        if vcs := origin.get("vcs_info"):  # before version 24, pip refuses such a URL unless it has a host
+            url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/', 1)}"
+        requirement += f" @ {url}"
     return f"pip install {shlex.quote(requirement)}"

@@ -25,7 +25,7 @@ def checked_session_id(session_id: object) -> str:
 def checked_task_type(task_type: str | None) -> str | None:
     if not task_type:
         return None
-    if not _TASK_TYPE.fullmatch(task_type := task_type.strip().lower()):
+    if not _TASK_TYPE.fullmatch(task_type := str(task_type).strip().lower()):
         raise ValueError("a task type is up to 64 letters, digits, '_', '.' and '-', starting with a letter")
     return task_type
 

@@ -1,11 +1,15 @@
 """The client for asyncio programs."""
 
+import os
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from types import TracebackType
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from warmstart.client import Client
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,7 +26,7 @@ def _in_thread(
         import asyncio  # already loaded by whoever awaits this, and slow to import for everyone else
 
         # A cancelled task must not take its event with it, even if no thread has picked it up yet.
-        return await asyncio.shield(asyncio.wrap_future(self._threads.submit(method, self.sync, *args, **kwargs)))
+        return await asyncio.shield(asyncio.wrap_future(self._pool().submit(method, self.sync, *args, **kwargs)))
 
     return call
 
@@ -38,10 +42,16 @@ class AsyncClient:
         deadline: float | None = None,
         holdout: float | None = None,
     ) -> None:
+        self.sync = Client(url, namespace, deadline=deadline, holdout=holdout)
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+
+    def _pool(self) -> "ThreadPoolExecutor":
+        """One for each process: a forked child inherits a pool's count of idle threads, but not the threads."""
         from concurrent.futures import ThreadPoolExecutor
 
-        self.sync = Client(url, namespace, deadline=deadline, holdout=holdout)
-        self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="warmstart")
+        if (pid := os.getpid()) not in self._pools:
+            self._pools[pid] = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="warmstart")
+        return self._pools[pid]
 
     start = _in_thread(Client.start)
     settle = _in_thread(Client.settle)

@@ -129,6 +129,8 @@ class Client:
         The status is `completed` unless it is given, or the messages show a fault or an interruption.
         Raises TranscriptError for an unknown format or input past a limit.
         """
+        if not isinstance(usage, Usage | None):
+            raise TypeError("usage must be a warmstart.Usage(input_tokens, output_tokens)")
         given = {
             "session_id": checked_session_id(session_id),
             "outcome": outcome,
@@ -196,7 +198,12 @@ class Client:
 
     def flush(self, seconds: float = 5.0) -> bool:
         """Sends what is in the spool, and returns whether that emptied it. Call it before a machine goes away."""
-        return self._outbox.flush(Deadline(seconds))
+        until, waiting = time.monotonic() + seconds, len(self._outbox.spool)
+        while not self._outbox.flush(Deadline(until - time.monotonic())):
+            before, waiting = waiting, len(self._outbox.spool)
+            if waiting >= before:
+                return False
+        return True
 
     @property
     def dropped(self) -> int:

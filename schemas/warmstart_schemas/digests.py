@@ -1,4 +1,4 @@
-"""The small record mined from one session. The index is a function of these, the control events and the time."""
+"""What is kept of each session once it is mined. These, the control events and the time decide the index."""
 
 from msgspec import Struct
 
@@ -49,6 +49,8 @@ class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="t
     told: Told = Told()
     served: BriefingServed | None = None
     hinted: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
+    """The key of every user that it has named, so that any of them can have it forgotten."""
     work: Work | None = None
     """Null until the session first settles."""
 
@@ -66,8 +68,8 @@ class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="t
         """The type it settled with, else a type of the producer's own that it started with, else the mined one."""
         if self.told.task_type:
             return self.told.task_type[1]
-        if self.served and self.served.task_type and self.served.task_type not in MINED_TASK_TYPES:
-            return self.served.task_type
+        if self.served and self.served.task_type and self.served.task_type.lower() not in MINED_TASK_TYPES:
+            return self.served.task_type.lower()
         return self.work.task_type if self.work else "mixed"
 
     @property

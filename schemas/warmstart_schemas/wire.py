@@ -1,6 +1,7 @@
 """How events travel in a stream entry, and how other structs are packed for storage."""
 
 import json
+import math
 import re
 import threading
 from collections.abc import Mapping
@@ -73,10 +74,15 @@ def well_formed(text: bytes) -> bytes:
     """The same JSON with lone surrogates and NaN replaced. JavaScript and Python write them; msgspec refuses them."""
     _within_limits(text)
     try:
-        value = json.loads(text.decode("utf-8-sig", errors="replace"), parse_constant=lambda _: None, strict=False)
+        decoded = text.decode("utf-8-sig", errors="replace")
+        value = json.loads(decoded, parse_constant=_finite, parse_float=_finite, strict=False)
         return json.dumps(value, ensure_ascii=False).encode(errors="replace")
     except (ValueError, RecursionError) as error:
         raise InvalidEventError(cause_of(error)) from None
+
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
 
 
 def cause_of(error: Exception) -> str:

@@ -30,7 +30,7 @@ def test_learning_again_changes_nothing_even_if_the_file_was_touched(cli, fleet,
     assert (index_of(space), cli("export").out) == (before, export)
     fleet.touch()
     cli("learn", fleet)
-    assert index_of(space)["view"] == before["view"]
+    assert (index_of(space), cli("export").out) == (before, export)
 
 
 def test_a_later_line_for_a_session_wins(cli, tmp_path):
@@ -96,6 +96,19 @@ def test_a_bad_line_in_an_export_is_reported(cli, fleet, line_end):
     ran = cli("learn", fleet, "-n", "copy")
     assert (ran.code, ran.err.strip()) == (1, f"{fleet}:4: unknown value at `$.outcome`")
     assert cli("status", "--json", "-n", "copy").json["sessions"] == 3
+
+
+def test_inspect_has_one_line_for_a_session_that_a_file_holds_twice(cli, tmp_path):
+    file = write_sessions(tmp_path / "f.jsonl", [session("s", READ), session("s", READ, WRITE, outcome="success")])
+    found = cli("inspect", file, "--json").json
+    assert (found["outcome"], len(found["calls"])) == ("success", 2)
+
+
+def test_export_writes_through_a_link(cli, fleet):
+    cli("learn", fleet)
+    (link := fleet.with_name("link")).symlink_to(target := fleet.with_name("target"))
+    cli("export", "-o", link)
+    assert (link.is_symlink(), target.read_text()) == (True, cli("export").out)
 
 
 def test_inspect_needs_no_server_and_lists_every_call(cli, server, tmp_path):

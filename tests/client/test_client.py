@@ -65,6 +65,21 @@ def test_the_async_client_has_the_same_methods(server, space):
     assert "pip install pytz" in hints[0].advice
 
 
+def test_a_forked_child_can_use_its_parents_client(server, space):
+    program = f"""
+import asyncio, os, signal
+from warmstart import AsyncClient
+client = AsyncClient({server.url!r}, deadline=30)
+asyncio.run(client.settle("before", []))
+child = os.fork()
+signal.alarm(60)
+asyncio.run(client.settle("parent" if child else "child", []))
+os.wait() if child else os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert {event.session_id for event in logged(space)} == {"before", "parent", "child"}
+
+
 def test_threads_can_share_a_client(client, space):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: (client.start(f"s{n}"), client.settle(f"s{n}", chat(READ))), range(100)))
@@ -197,6 +212,8 @@ def test_odd_transcripts_do_not_lose_the_session(client, space):
         (lambda client: client.settle("s", [], outcome="great"), ValueError),
         (lambda client: client.settle("s", [], status="done"), ValueError),
         (lambda client: client.settle("", []), ValueError),
+        (lambda client: client.settle("s", [], task_type=3), ValueError),
+        (lambda client: client.settle("s", [], usage={"tokens": 3}), TypeError),
         (lambda client: client.report("s", "great"), ValueError),
         (lambda client: client.start("s", task_type="a|b"), ValueError),
         (lambda client: client.start("s", prompt=[{"role": "user"}]), TypeError),

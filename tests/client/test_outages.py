@@ -133,12 +133,32 @@ def test_a_long_outage_spools_each_call_once(server, space, tmp_path):
     assert read_status(space).calls == 30
 
 
+def test_a_spool_drains_over_several_calls_on_a_link_too_slow_for_one(server, space, monkeypatch):
+    server.kill()
+    client = Client(server.url, deadline=30)
+    for number in range(40):
+        client.settle(f"s{number}", chat(READ))
+    server.start()
+    call = connection.Server.call
+
+    def narrow(self, commands, deadline):
+        if len(commands) > 5:
+            raise connection.UnavailableError("timed out")
+        return call(self, commands, deadline)
+
+    monkeypatch.setattr(connection.Server, "call", narrow)
+    for _ in range(8):
+        client.top()
+    assert space.server.xlen(space.keys.events) == 40
+
+
 def test_a_full_spool_drops_counts_and_logs(tmp_path, caplog):
     spool = Spool(tmp_path, limit=3 * 4096)
     assert [spool.keep([b"event"]) for _ in range(5)] == [True, True, True, False, False]
     assert (len(spool), spool.dropped, Spool(tmp_path).dropped_in_all()) == (3, 2, 2)
     assert "dropped 2 event(s)" in caplog.text
-    assert list(spool.batches()) == [[b"event"] * 3]
+    assert [list(batch.values()) for batch in spool.batches()] == [[b"event"], [b"event"] * 2]
+    spool.remove_batch(next(spool.batches()))
     assert spool.keep([b"event"])
 
 

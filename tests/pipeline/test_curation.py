@@ -4,7 +4,7 @@ import time
 import pytest
 
 from tests.pipeline.harness import backdate, everything_stored, index_of, learn, namespace_on, publish, run, settled
-from tests.sessions import MISSING_MODULE, READ, RECOVERY, RUN, WRITE, chat, shell
+from tests.sessions import MISSING_MODULE, READ, RECOVERY, RUN, WRITE, chat, shell, tool
 from warmstart_schemas.events import OutcomeReported
 from warmstart_schemas.settings import Settings
 from warmstart_worker.errors import RefusedError
@@ -37,7 +37,8 @@ def maintain(space):
 
 def test_a_pinned_template_is_served_whatever_its_score_until_unpinned(space, client):
     learn(space, *(settled(f"s{n}", RUN, outcome="success") for n in range(5)), settled("odd", RUN, RUN, RUN, READ))
-    best, odd = templates_of(space)
+    (best,) = templates_of(space)
+    odd = curation.create(space, "odd", "Odd")
     curation.pin(space, odd.id[:6])
     served = [client.top("code"), client.preview(prompt="Fix the failing test").template, client.start("a").template]
     assert [template.id for template in served] == [odd.id] * 3
@@ -56,6 +57,18 @@ def test_a_deleted_item_is_not_learnt_again_until_restored(space, client):
     assert not {lesson.id for lesson in client.hint("bash", MISSING_MODULE)} & set(ids)
     curation.restore(space, ids[0])
     assert client.top().sessions == 6
+
+
+def test_drafts_that_are_served_alike_are_one_template_and_are_deleted_as_one(space, client):
+    learn(space, *(settled(name, tool("get_a"), tool("get_b"), tool(f"get_{name}")) for name in "xyz"))
+    (template,) = templates_of(space)
+    curation.delete(space, template.id)
+    learn(
+        space, settled("exact", tool("get_a"), tool("get_b")), settled("w", tool("get_a"), tool("get_b"), tool("get_w"))
+    )
+    assert client.top() is None
+    curation.restore(space, template.id[:5])
+    assert [step.tool for step in client.top().steps] == ["get_a", "get_b"]
 
 
 def test_create_names_a_sessions_first_steps(space):
@@ -106,6 +119,9 @@ def test_after_forget_nothing_of_the_session_is_in_any_key_or_export(space, clie
     invalid = {"type": "session_settled", "session_id": session_id, "user_turns": [MARKER]}
     space.server.xadd(space.keys.events, {"json": json.dumps(invalid)[:-3]})
     ingest(Sessions(space, live=False), space.events.span("-", "+"))  # as a killed rebuild leaves it
+    misleading = {"calls": [{"arguments": {"session_id": "db7", "user": "root"}}], **invalid}
+    space.server.xadd(space.keys.events, {"json": json.dumps(misleading)})
+    client.settle(session_id, [], user="whoever took over")
     client.report(session_id, "success")
     catch_up(space)
     assert read_view(space).lessons

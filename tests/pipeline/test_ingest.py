@@ -6,8 +6,8 @@ import msgspec
 import pytest
 from redis import ResponseError
 
-from tests.pipeline.harness import index_of, learn, namespace_on, publish, settled
-from tests.sessions import READ, RUN, SEARCH, WRITE, chat, shell
+from tests.pipeline.harness import everything_stored, index_of, learn, namespace_on, publish, settled
+from tests.sessions import READ, RECOVERY, RUN, SEARCH, WRITE, chat, shell
 from warmstart_schemas.events import OutcomeReported
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.wire import entry_json
@@ -73,6 +73,26 @@ def test_a_late_result_completes_its_call_and_is_not_undone(space):
     unanswered, failed = ("bash", {"command": "make"}, None), shell("make", "no rule", 2)
     learn(space, settled("s", unanswered, at=1), settled("s", failed, at=2), settled("s", unanswered, at=3))
     assert counts(space) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("left", ["", "...", "[truncated]", "Old output: (12 lines omitted)", "make: no"])
+def test_what_compaction_leaves_of_a_result_does_not_replace_it(space, left):
+    failed = shell("make", "make: no rule", 2)
+    learn(space, settled("s", failed, at=1), settled("s", (*failed[:2], left), at=2))
+    assert counts(space) == (1, 1, 1)
+    learn(space, settled("s", shell("make", "built"), at=3))
+    assert counts(space) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("before_compaction", [2, 3])
+def test_with_no_call_ids_a_retry_after_compaction_is_not_taken_for_the_failure(space, before_compaction):
+    def without_ids(*calls, at):
+        event = settled("s", *calls, at=at)
+        return msgspec.structs.replace(event, calls=tuple(msgspec.structs.replace(one, id="") for one in event.calls))
+
+    learn(space, without_ids(*RECOVERY[:before_compaction], at=1), without_ids(RECOVERY[2], at=2))
+    learn(space, without_ids(*RECOVERY, at=3))
+    assert counts(space) == (1, 3, 1)
 
 
 @pytest.mark.parametrize(
@@ -151,6 +171,25 @@ def test_secrets_from_other_producers_do_not_stay_in_the_log(space, rebuilt_firs
     assert key.encode() not in entry_json(entry.fields)
     assert counts(space) == (1, 1, 0)
     assert read_status(space).backlog == 0
+
+
+def test_secrets_stay_neither_in_unknown_fields_nor_in_dead_letters(space):
+    key = "ghp_" + "a1B2c3" * 6
+    add_plain(space, metadata={"note": key})
+    add_plain(space, user_turns=[key], status="finished")
+    catch_up(space)
+    assert (counts(space)[0], len(dead_letters(space)), key.encode() in everything_stored(space.server)) == (
+        1,
+        1,
+        False,
+    )
+
+
+def test_settings_with_an_invalid_pattern_decide_nothing(space):
+    event = {"type": "settings_changed", "version": 1, "at": 1, "settings": {"secret_patterns": ["("]}}
+    space.server.xadd(space.keys.control, {"json": json.dumps(event)})
+    catch_up(space)
+    assert (space.policy().settings.secret_patterns, len(dead_letters(space))) == ((), 1)
 
 
 def test_an_invalid_entry_is_dead_lettered_at_once_and_whole(space):

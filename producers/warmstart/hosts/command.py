@@ -60,5 +60,5 @@ def _parser() -> argparse.ArgumentParser:
     connect.add_argument("--undo", action="store_true", help="remove the hooks")
     for command in (hook, connect):
         command.add_argument("--url", help="default: WARMSTART_URL, else the server of `warmstart up`")
-        command.add_argument("--namespace", help="default: WARMSTART_NAMESPACE, else one for each project folder")
+        command.add_argument("--namespace", "-n", help="default: WARMSTART_NAMESPACE, else one for each project folder")
     return parser

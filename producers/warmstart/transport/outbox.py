@@ -85,15 +85,19 @@ class Outbox:
         if not self.spool:
             return True
         try:
+            until = time.monotonic() + deadline.left()  # a long spool must not hold up the agent, network or not
             self._check_room(0, deadline)
+            self._learn_patterns(self._server.call([("HGET", self._keys.view, VIEW_SECRET_PATTERNS)], deadline)[0])
             for batch in self.spool.batches():
-                self._learn_patterns(self._server.call([("HGET", self._keys.view, VIEW_SECRET_PATTERNS)], deadline)[0])
-                with deadline.waiting():  # a long spool must not hold up the agent, whatever the time goes on
-                    batch = [self._scrubbed_again(payload) for payload in batch]
-                self._add(batch, deadline)
-        except UnavailableError:
+                began = time.monotonic()
+                self._add([self._scrubbed_again(payload) for payload in batch.values()], deadline)
+                self.spool.remove_batch(batch)
+                # The next batch is twice the size, and one that runs out of time has to be sent again.
+                if (now := time.monotonic()) + 3 * (now - began) > until:
+                    break
+        except (UnavailableError, TimeoutError):
             return False
-        return True
+        return not self.spool
 
     def warn(self, error: Exception) -> None:
         """Logs once for each outage."""

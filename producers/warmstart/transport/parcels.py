@@ -9,7 +9,7 @@ from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.wire import encode_event
 
 _MARK_BYTES = 8
-_CALLS_PER_EVENT = 250
+_CALLS_PER_EVENT = 100
 
 
 def unsent(event: SessionSettled, cursor: bytes) -> tuple[SessionSettled, bytes]:

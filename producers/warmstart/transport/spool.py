@@ -100,24 +100,28 @@ class Spool:
         with suppress(OSError):
             write_whole(self._cursors / session_key, cursor)
 
-    def batches(self) -> Iterator[list[bytes]]:
-        """Yields the events, oldest first. A batch is deleted when the caller comes back for the next."""
+    def batches(self) -> Iterator[dict[Path, bytes]]:
+        """Yields the events, oldest first, in batches that double. A batch stays until `remove_batch` is called."""
         names = sorted(file_names(self._events), reverse=True)
         for name in file_names(self._cursors):
             with suppress(OSError):
                 (self._cursors / name).unlink()
+        size = 1
         while names:
             batch: dict[Path, bytes] = {}
-            while names and len(batch) < _BATCH_EVENTS and sum(map(len, batch.values())) < _BATCH_BYTES:
+            while names and len(batch) < size and sum(map(len, batch.values())) < _BATCH_BYTES:
                 file = self._events / names.pop()
                 with suppress(OSError):  # another process sent it first
                     batch[file] = file.read_bytes()
             if batch:
-                yield list(batch.values())
-            for file in batch:
-                with suppress(OSError):
-                    file.unlink()
-            self._counted_at = -_RECOUNT_SECONDS
+                yield batch
+            size = min(2 * size, _BATCH_EVENTS)
+
+    def remove_batch(self, batch: Iterable[Path]) -> None:
+        for file in batch:
+            with suppress(OSError):
+                file.unlink()
+        self._counted_at = -_RECOUNT_SECONDS
 
     def _write(self, payload: bytes) -> None:
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:

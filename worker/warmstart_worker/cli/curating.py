@@ -56,8 +56,7 @@ def restore(
     namespace: NamespaceName = None,
 ) -> None:
     """Take back a deletion."""
-    curation.restore(open_namespace(url, namespace), item_id)
-    say(f"Restored {item_id}.")
+    say(f"Restored {curation.restore(open_namespace(url, namespace), item_id)}.")
 
 
 def forget(

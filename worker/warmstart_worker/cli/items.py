@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from warmstart_schemas.items import Lesson, Template
-from warmstart_worker.cli.output import console, fields, quote, say, table
+from warmstart_worker.cli.output import console, counted, fields, quote, say, table
 
 _SOURCES_NAMED = 5
 _STATES = {
@@ -99,4 +99,4 @@ def _sources(item: Template | Lesson) -> str:
 
 
 def _served(times: int, successes: int, failures: int) -> str:
-    return f"{times:,} times ({successes:,} then succeeded, {failures:,} failed)" if times else "not yet"
+    return f"{counted(times, 'time')} ({successes:,} then succeeded, {failures:,} failed)" if times else "not yet"

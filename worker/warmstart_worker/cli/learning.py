@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ from warmstart.formats import HOSTS, host_paths
 from warmstart.hosts.projects import project_namespace
 from warmstart.transcript import Problem, Transcript
 from warmstart.transport.spool import write_whole
-from warmstart_schemas.events import Event, SessionSettled
+from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.settings import Settings
 from warmstart_worker.cli.options import (
@@ -150,7 +150,7 @@ def inspect(
     """Show how transcripts are read: each session's task type, outcome and verdicts. Needs no server."""
     settings = read_settings(settings_file) if settings_file else Settings()
     rows, problems, sessions = [], 0, 0
-    for found in _sessions(Sources(paths), settings):
+    for found in Sources(paths).sessions(settings):
         if isinstance(found, Problem):
             problems += 1
             note(found, "yellow")
@@ -183,21 +183,6 @@ def inspect(
         raise RefusedError("No sessions were found there.")
 
 
-def _sessions(sources: Sources, settings: Settings) -> Iterator[list[Event] | Problem]:
-    """A transcript is a session by itself. An export's events are gathered by session."""
-    exported: dict[str, list[Event]] = defaultdict(list)
-    for found in sources.read():
-        item = found if isinstance(found, Problem) else found.scrubbed(settings)
-        if isinstance(item, Problem):
-            yield item
-        elif isinstance(item, Event) and isinstance(found, Found):
-            if isinstance(found.item, Transcript):
-                yield [item]
-            else:
-                exported[item.session_id].append(item)
-    yield from (events for events in exported.values() if any(isinstance(one, SessionSettled) for one in events))
-
-
 def export(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not stdout.")] = None,
     url: Url = None,
@@ -206,8 +191,11 @@ def export(
 ) -> None:
     """Write the namespace as JSONL that `learn` reads: its log, older digests, settings and curation."""
     space = open_namespace(url, namespace)
-    if output:
-        write_whole(output, export_lines(space), durable=True)
+    if output and output.exists() and not output.is_file():  # a pipe or a device
+        with output.open("wb") as stream:
+            stream.writelines(export_lines(space))
+    elif output:
+        write_whole(output.resolve(), export_lines(space), durable=True)
     else:
         sys.stdout.buffer.writelines(export_lines(space))
     if dead := space.server.hlen(space.keys.dead):

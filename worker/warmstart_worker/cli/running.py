@@ -33,9 +33,12 @@ RescoreAt = Annotated[
 ]
 
 
-def dispatch(url: Url = None, _namespace: UnusedNamespace = None) -> None:
+Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]  # by `up`, whose workers are starting too
+
+
+def dispatch(supervised: Supervised = False, url: Url = None, _namespace: UnusedNamespace = None) -> None:
     """Hand every namespace's new and abandoned entries to the workers."""
-    server = _server_for("dispatch", url)
+    server = _server_for("dispatch", url, supervised)
     _run(Dispatcher(server, partial(drain_spools, address_of(url), 1.0)))
 
 
@@ -44,10 +47,12 @@ def work(url: Url = None, _namespace: UnusedNamespace = None) -> None:
     _run(Worker(_server_for("work", url)))
 
 
-def clock(at: RescoreAt = "03:00", url: Url = None, _namespace: UnusedNamespace = None) -> None:
+def clock(
+    at: RescoreAt = "03:00", supervised: Supervised = False, url: Url = None, _namespace: UnusedNamespace = None
+) -> None:
     """Ask for every namespace's rescore once a night, and make up any that was missed."""
     when = _time_of_day(at)
-    _run(Clock(_server_for("clock", url), when))
+    _run(Clock(_server_for("clock", url, supervised), when))
 
 
 def up(
@@ -62,7 +67,7 @@ def up(
     configure_logs()
     _time_of_day(at), lease_seconds(), job_seconds()
     address = address_of(url)
-    commands = [["dispatch"], *[["work"]] * workers, ["clock", "--at", at]]
+    commands = [["dispatch", "--supervised"], *[["work"]] * workers, ["clock", "--supervised", "--at", at]]
     commands += [["serve", "--port", str(port)]] if dashboard else []
     # In the environment, a password is not on show to everyone who can list processes.
     environment = {**os.environ, "WARMSTART_URL": url} if url else os.environ
@@ -95,7 +100,7 @@ def alive(
         raise typer.Exit(1)
 
 
-def _server_for(role: str, url: str | None) -> Redis:
+def _server_for(role: str, url: str | None, supervised: bool = False) -> Redis:
     """Waits for a server that is not up yet, as it may not be when everything starts at once."""
     configure_logs()
     lease_seconds(), job_seconds()
@@ -104,7 +109,7 @@ def _server_for(role: str, url: str | None) -> Redis:
         touch_liveness_file()
         try:
             server = open_server(url)
-            warn_at_start(server, role)
+            warn_at_start(server, expects_workers=role != "work" and not supervised)
         except redis.AuthenticationError:
             raise
         except (redis.ConnectionError, redis.TimeoutError) as error:

@@ -1,4 +1,4 @@
-"""Entries that could not be processed. They leave the log and wait here, whole, with their cause."""
+"""Entries that could not be processed. They leave the log and wait here, whole but for secrets, with their cause."""
 
 import json
 import re
@@ -9,9 +9,12 @@ from typing import Literal
 
 import msgspec
 
+from warmstart.redaction import redact
 from warmstart.scrubbing import scrub_id
 from warmstart_schemas.hashing import session_key, user_key
 from warmstart_schemas.keys import GROUP
+from warmstart_schemas.limits import MAX_EVENT_BYTES
+from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, entry_json
 from warmstart_worker.index.connection import Word, write_essential
@@ -43,10 +46,23 @@ class DeadLetter(msgspec.Struct, frozen=True, kw_only=True):
         return forgotten or self.user_key in policy.forgotten_users
 
 
+class _Owner(msgspec.Struct):
+    session_id: str | int | None = None
+    user: str | int | None = None
+
+
+def without_secrets(entry: Entry, settings: Settings) -> Entry:
+    """Redacts a plain entry as text, which also reaches the fields that no schema knows."""
+    if PACKED_FIELD in entry.fields or entry.size > MAX_EVENT_BYTES:
+        return entry
+    texts = {name: value.decode(errors="replace") for name, value in entry.fields.items()}
+    redacted = {name: redact(text, settings.secret_patterns) for name, text in texts.items()}
+    return entry if redacted == texts else Entry(entry.id, {name: text.encode() for name, text in redacted.items()})
+
+
 def bury(space: Namespace, entry: Entry, cause: str, stream: StreamName = "events", attempts: int = 0) -> DeadLetter:
     """Moves an entry from its stream to the dead letters, in one step."""
-    text = _text(entry)
-    user = _named(_USER, text)
+    session_id, user = _owner(_text(entry))
     letter = DeadLetter(
         id=entry.id if stream == "events" else f"{stream}:{entry.id}",
         stream=stream,
@@ -54,14 +70,19 @@ def bury(space: Namespace, entry: Entry, cause: str, stream: StreamName = "event
         at=time.time(),
         size=entry.size,
         attempts=attempts,
-        session_id=_named(_SESSION, text),
+        session_id=session_id,
         user_key=user and user_key(user),
     )
     keys = space.keys
     source = keys.events if stream == "events" else keys.control
     write_essential(
         space.server,
-        ("HSET", keys.dead_payloads, letter.id, msgspec.msgpack.encode(entry.fields)),
+        (
+            "HSET",
+            keys.dead_payloads,
+            letter.id,
+            msgspec.msgpack.encode(without_secrets(entry, space.policy().settings).fields),
+        ),
         ("HSET", keys.dead, letter.id, msgspec.json.encode(letter)),
         ("HDEL", keys.attempts, entry.id),
         ("XDEL", source, entry.id),
@@ -108,8 +129,17 @@ def _text(entry: Entry) -> bytes:
     return b"\n".join(entry.fields.values())
 
 
-def _named(pattern: re.Pattern[bytes], text: bytes) -> str | None:
+def _owner(text: bytes) -> list[str | None]:
+    """The session and the user. Searching is the last resort, since a call's arguments can have those keys too."""
+    try:
+        names = msgspec.structs.astuple(msgspec.json.decode(text, type=_Owner))
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        names = _first_value(_SESSION, text), _first_value(_USER, text)
+    return [None if name is None else scrub_id(str(name)) for name in names]
+
+
+def _first_value(pattern: re.Pattern[bytes], text: bytes) -> object:
     if found := pattern.search(text):
         with suppress(ValueError):
-            return scrub_id(str(json.loads(found[1])))
+            return json.loads(found[1])
     return None

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import msgspec
 
-from warmstart_schemas.control import ControlEvent
+from warmstart.redaction import check_patterns
+from warmstart_schemas.control import ControlEvent, SettingsChanged
 from warmstart_schemas.keys import FORMAT, NAMESPACES, STALE, Keys
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_schemas.wire import PACKED_FIELD, PLAIN_FIELD, InvalidEventError, cause_of, entry_json
@@ -38,9 +39,12 @@ class State(msgspec.Struct, frozen=True):
 
 def decode_control(entry: Entry) -> ControlEvent:
     try:
-        return _control_events.decode(entry_json(entry.fields))
-    except msgspec.MsgspecError as error:
+        event = _control_events.decode(entry_json(entry.fields))
+        if isinstance(event, SettingsChanged):
+            check_patterns((*event.settings.secret_patterns, *event.settings.error_markers))
+    except (msgspec.MsgspecError, ValueError) as error:
         raise InvalidEventError(cause_of(error)) from None
+    return event
 
 
 class Namespace:

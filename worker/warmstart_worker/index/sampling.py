@@ -47,7 +47,13 @@ def read_sample(space: Namespace, policy: Policy) -> Sample:
     served = (digest.served.template_id for digest in digests.values() if digest.served)
     proposed = (proposed_template(digests[key]) for key in examples if key in digests)
     tried = list(dict.fromkeys(trial.template_id for trial in trials))[: policy.settings.max_templates]
-    standing = [*top(keys.common_templates, _COMMON_TEMPLATES), *tried, *policy.pinned, *policy.created]
+    standing = [
+        *top(keys.common_templates, _COMMON_TEMPLATES),
+        *tried,
+        *policy.pinned,
+        *policy.created,
+        *policy.deleted,
+    ]
     template_ids = sorted({template for template in chain(proposed, served, standing) if template})
     listings = postings.describe([lists.SOURCES_OF_TEMPLATE + one for one in template_ids], _SOURCES_OF_EACH)
     sources = {one: _members(found, found.latest) for one, found in zip(template_ids, listings, strict=True)}

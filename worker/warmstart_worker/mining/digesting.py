@@ -28,6 +28,9 @@ def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earli
         told=Told(**told),
         served=min(servings, key=_serving_order, default=None),
         hinted=tuple(sorted(hinted.union(earlier.hinted))[:_MOST_HINTS]),
+        users=tuple(
+            sorted({*earlier.users, *(user_key(e.user) for e in events if isinstance(e, SessionSettled) and e.user)})
+        ),
         work=work,
     )
 
@@ -41,6 +44,7 @@ def merged_digests(one: Digest, other: Digest) -> Digest:
         told=Told(*(max(filter(None, pair), default=None) for pair in pairs)),
         served=min(filter(None, (one.served, other.served)), key=_serving_order, default=None),
         hinted=tuple(sorted({*one.hinted, *other.hinted})[:_MOST_HINTS]),
+        users=tuple(sorted({*one.users, *other.users})),
         work=max(works, key=lambda work: (work.calls, work.at), default=None),
     )
 

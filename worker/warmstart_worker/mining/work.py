@@ -3,49 +3,36 @@
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import NamedTuple
 
 import msgspec
 
 from warmstart.choosing.prompts import stored_features
 from warmstart_schemas.digests import Work
-from warmstart_schemas.events import Call, SessionSettled
+from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.limits import MAX_CALLS
 from warmstart_schemas.settings import Settings
 from warmstart_worker.mining.drafting.templates import draft_steps
 from warmstart_worker.mining.judging.calls import JudgedCall, judge_calls
 from warmstart_worker.mining.judging.task_types import task_type
 from warmstart_worker.mining.lessons import find_episodes
+from warmstart_worker.mining.union import KEY_BYTES, Seen, canonical, union_of
 from warmstart_worker.mining.words import personal_words
 
 # Raise it when a change would mine the same events differently: the next rescore then mines the log again.
 MINER_REVISION = 1
 
-_KEY_BYTES = 6
 _MOST_ACTIONS = 64
 _CHARS_PER_TOKEN = 4
-
-_canonical = msgspec.msgpack.Encoder(order="sorted").encode
-
-
-class _Seen(NamedTuple):
-    """Sorts into the order that the calls were made in."""
-
-    first_at: float
-    position: int
-    key: bytes
-    size: int
-    call: Call
 
 
 def miner_fingerprint(settings: Settings) -> str:
     """Changes exactly when the same events could give different work."""
     inputs = MINER_REVISION, list(settings.tools.items()), settings.error_markers, settings.secret_patterns
-    return sha256(_canonical((*inputs, settings.verbatim))).hexdigest()[:8]
+    return sha256(canonical((*inputs, settings.verbatim))).hexdigest()[:8]
 
 
 def judge_session(events: Sequence[SessionSettled], settings: Settings) -> list[JudgedCall]:
-    return judge_calls([seen.call for seen in _union(events)], settings)
+    return judge_calls([seen.call for seen in union_of(events)], settings)
 
 
 def mine_work(events: Sequence[SessionSettled], settings: Settings, earlier: Work | None = None) -> Work:
@@ -53,10 +40,10 @@ def mine_work(events: Sequence[SessionSettled], settings: Settings, earlier: Wor
 
     `earlier` stands in for events that have left the log: its calls stay, and are not counted again if resent.
     """
-    seen = _union(events)
+    seen = union_of(events)
     if earlier is None:
         return _mine(seen, events, settings)
-    known = {earlier.call_keys[start : start + _KEY_BYTES] for start in range(0, len(earlier.call_keys), _KEY_BYTES)}
+    known = {earlier.call_keys[start : start + KEY_BYTES] for start in range(0, len(earlier.call_keys), KEY_BYTES)}
     fresh = [one for one in seen if one.key not in known]
     at = max([earlier.at, *(one.first_at for one in fresh)])
     if len(seen) - len(fresh) == len(known):
@@ -78,7 +65,7 @@ def mine_work(events: Sequence[SessionSettled], settings: Settings, earlier: Wor
     )
 
 
-def _mine(seen: Sequence[_Seen], events: Sequence[SessionSettled], settings: Settings) -> Work:
+def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Settings) -> Work:
     calls = [one.call for one in seen[:MAX_CALLS]]
     in_order = sorted((event.at, event.user_turns) for event in events)
     turns = list(dict.fromkeys(turn for _, user_turns in in_order for turn in user_turns))
@@ -99,28 +86,5 @@ def _mine(seen: Sequence[_Seen], events: Sequence[SessionSettled], settings: Set
     )
 
 
-def _tokens(seen: Sequence[_Seen], turns: Sequence[str]) -> int:
+def _tokens(seen: Sequence[Seen], turns: Sequence[str]) -> int:
     return (sum(one.size + len(one.call.result or "") for one in seen) + sum(map(len, turns))) // _CHARS_PER_TOKEN
-
-
-def _union(events: Sequence[SessionSettled]) -> list[_Seen]:
-    """Each call once, placed where it was first seen, with the latest result it was given."""
-    union: dict[bytes, _Seen] = {}
-    for event in _oldest_first(events):
-        repeats: dict[bytes, int] = {}
-        for index, call in enumerate(event.calls):
-            identity = _canonical((call.id, call.tool, call.arguments))
-            # A producer that sends whole transcripts need not number its repeats.
-            occurrence = repeats[identity] = max(call.occurrence, repeats.get(identity, -1) + 1)
-            key = sha256(b"%d %b" % (occurrence, identity)).digest()[:_KEY_BYTES]
-            if (before := union.get(key)) is None:
-                position = index if call.position is None else call.position
-                union[key] = _Seen(event.at, position, key, len(identity), call)
-            elif call.result is not None or before.call.result is None:
-                union[key] = before._replace(call=call)
-    return sorted(union.values())
-
-
-def _oldest_first(events: Sequence[SessionSettled]) -> list[SessionSettled]:
-    times = Counter(event.at for event in events)
-    return sorted(events, key=lambda e: (e.at, sha256(_canonical(e)).digest() if times[e.at] > 1 else b""))

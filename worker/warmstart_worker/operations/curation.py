@@ -103,10 +103,14 @@ def delete(space: Namespace, reference: str) -> str:
     return item_id
 
 
-def restore(space: Namespace, item_id: str) -> None:
-    if item_id not in (deleted := space.policy().deleted):
-        raise RefusedError(f"{item_id!r} was not deleted. Deleted ids: {', '.join(sorted(deleted)) or 'none'}.")
-    _decide(space, control.ItemRestored(**stamp(), item_id=item_id))
+def restore(space: Namespace, reference: str) -> str:
+    """By id or the start of one: a deleted item has no name."""
+    deleted, wanted = sorted(space.policy().deleted), reference.strip().lower()
+    found = [item_id for item_id in deleted if len(wanted) >= _SHORTEST_PREFIX and item_id.startswith(wanted)]
+    if len(found) != 1:
+        raise RefusedError(f"Give the id of a deleted template or lesson: {', '.join(deleted) or 'there are none'}.")
+    _decide(space, control.ItemRestored(**stamp(), item_id=found[0]))
+    return found[0]
 
 
 def forget_session(space: Namespace, session_id: str) -> int:

@@ -41,10 +41,10 @@ def refuse_unusable(server: Redis) -> None:
         raise RefusedError(f"{finding.message} {finding.fix}")
 
 
-def warn_at_start(server: Redis, role: str) -> None:
+def warn_at_start(server: Redis, *, expects_workers: bool) -> None:
     fleet = Fleet(server)
     findings = [*_durability(fleet), *(f for name in fleet.registered() for f in _rescore(Namespace(server, name)))]
-    if role != "work":
+    if expects_workers:
         findings += [finding for finding in _processes(fleet) if finding.check == "workers"]
     for finding in findings:
         log.warning(f"check.{finding.check}", problem=finding.message, fix=finding.fix)

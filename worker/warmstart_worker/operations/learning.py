@@ -1,6 +1,7 @@
 """Publishes files to their namespaces, and sees them through to the index."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import msgspec
 
@@ -11,7 +12,7 @@ from warmstart_schemas.digests import Digest
 from warmstart_schemas.events import Event, SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.limits import MEGABYTE
-from warmstart_schemas.wire import InvalidEventError, encode_event
+from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event, encode_event
 from warmstart_worker.index.dead_letters import DeadLetter, dead_letters
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
@@ -65,7 +66,10 @@ class Learner:
             self._digests[session_key(item.session_id)] = Update(adopted=item)
         elif isinstance(item, Event):
             try:
-                self._payloads += list(parcels(item)) if isinstance(item, SessionSettled) else [encode_event(item)]
+                if not isinstance(item, SessionSettled):
+                    self._payloads.append(encode_event(item))
+                elif found.dated or not self._is_logged(item):
+                    self._payloads += list(parcels(item))
             except InvalidEventError as error:
                 return found.problem(error)
         elif (encoded := msgspec.json.encode(item)) not in self._decided:
@@ -78,6 +82,17 @@ class Learner:
         if waiting >= _SENT_AT_ONCE or sum(map(len, self._payloads)) >= _BYTES_AT_ONCE:
             self.send()
         return None
+
+    def _is_logged(self, event: SessionSettled) -> bool:
+        """At whatever time. A file that was only touched or copied must not override what was said since."""
+        (stored,) = Sessions(self.space).load([session_key(event.session_id)])
+        if stored.record is None:
+            return False
+        logged = []
+        for entry in self.space.events.fetch(stored.record.entries):
+            with suppress(InvalidEventError):
+                logged.append(msgspec.structs.replace(decode_event(entry.fields), at=event.at))
+        return all(decode_event({PACKED_FIELD: payload}) in logged for payload in parcels(event))
 
     def send(self) -> None:
         if self._decisions:

@@ -1,12 +1,14 @@
 """Reads whatever a command was given: transcripts of any format, exports, folders and pipes."""
 
+import os
 import shutil
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,11 +17,13 @@ import msgspec
 from warmstart.formats import read_file, walk
 from warmstart.scrubbing import to_event
 from warmstart.transcript import Problem, Transcript, TranscriptError
-from warmstart_schemas.events import Event
+from warmstart_schemas.events import Event, SessionSettled
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.wire import InvalidEventError
 from warmstart_worker.operations.exports import Exported, is_export, read_export
 from warmstart_worker.pipeline.ingest import clean
+
+_events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
 class Found(NamedTuple):
@@ -67,6 +71,23 @@ class Sources:
                     self.passed_over.append(file)
                 else:
                     yield found
+
+    def sessions(self, settings: Settings) -> Iterator[list[Event] | Problem]:
+        """The scrubbed events of each settled session of each file. They wait on disk until the file has been read."""
+        for _, of_file in groupby(self.read(), lambda found: found.path if isinstance(found, Problem) else found.file):
+            places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+            with tempfile.TemporaryFile() as store:
+                for found in of_file:
+                    item = found if isinstance(found, Problem) else found.scrubbed(settings)
+                    if isinstance(item, Problem):
+                        yield item
+                    elif isinstance(item, Event):
+                        places[item.session_id].append((store.tell(), store.write(msgspec.json.encode(item))))
+                store.flush()
+                for spans in places.values():
+                    events = [_events.decode(os.pread(store.fileno(), size, start)) for start, size in spans]
+                    if any(isinstance(event, SessionSettled) for event in events):
+                        yield events
 
 
 def _is_pipe(file: Path) -> bool:

@@ -20,7 +20,7 @@ from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event, encode_event
 from warmstart_worker.index.connection import write_essential
-from warmstart_worker.index.dead_letters import bury
+from warmstart_worker.index.dead_letters import bury, without_secrets
 from warmstart_worker.index.meters import readings
 from warmstart_worker.index.sessions import Change, Sessions, Stored
 from warmstart_worker.index.streams import Entry, order
@@ -97,7 +97,11 @@ def _arrival(sessions: Sessions, entry: Entry, settings: Settings) -> Arrival | 
             letter = bury(space, entry, str(error))
             log.warning("entry.invalid", entry=entry.id, session=letter.session_id, cause=letter.cause)
         return None
-    if sessions.live and PACKED_FIELD not in entry.fields and event != sent:
+    if (
+        sessions.live
+        and PACKED_FIELD not in entry.fields
+        and (event != sent or without_secrets(entry, settings) != entry)
+    ):
         # Otherwise the secrets that the producer left in would sit in the log for the whole retention.
         copy = write_essential(space.server, ("XADD", space.keys.events, "*", PACKED_FIELD, encode_event(event)))
         return Arrival(copy.decode(), event, entry.id)
@@ -112,7 +116,7 @@ def _of_forgotten_user(stored: Stored, update: Update, policy: Policy) -> bool:
     if not policy.forgotten_users or stored.key in policy.forgotten_sessions:
         return False
     named = [a.event.user for a in update.arrivals if isinstance(a.event, SessionSettled) and a.event.user]
-    known = [digest.user_key for digest in (stored.digest, update.adopted) if digest]
+    known = [key for digest in (stored.digest, update.adopted) if digest for key in digest.users]
     return not policy.forgotten_users.isdisjoint([*map(user_key, named), *known])
 
 

@@ -42,7 +42,7 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None) -> Re
     horizon = cutoff = started - retention
     seen = remined = 0
     for page in sessions.pages():
-        seen += len(page)
+        seen += sum(record.digest.work is not None for record in page.values())
         outdated = []
         for key, record in page.items():
             if not (record.entries and first_logged and order(record.entries[-1]) >= order(first_logged)):

@@ -7,7 +7,7 @@ from warmstart_worker.errors import RefusedError
 
 
 def lease_seconds() -> float:
-    """How long an entry may sit with a dead worker."""
+    """After this, a delivered entry that is still unacknowledged is dispatched again."""
     return _seconds("WARMSTART_LEASE_SECONDS", 30)
 
 

@@ -84,8 +84,7 @@ def contribution_of(digest: Digest | None) -> Contribution:
                 tallies[tally(template, f"source_{outcome}")] += 1
             if outcome != "failure":
                 lists += [EXAMPLES, EXAMPLES_OF_TYPE + digest.task_type, SOURCES_OF_TEMPLATE + template]
-        if digest.user_key:
-            lists.append(SESSIONS_OF_USER + digest.user_key)
+        lists += [SESSIONS_OF_USER + user for user in digest.users]
         postings.update(Posting(name, work.at, key) for name in lists)
         # The note lets a reader pass over one user's or parent's flood without loading its digests.
         family = (digest.user_key or digest.parent_key or "")[:8]

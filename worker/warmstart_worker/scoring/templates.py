@@ -1,7 +1,7 @@
 """Turns the drafts in a sample into ranked templates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from warmstart_schemas.drafts import DraftStep
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.items import Evidence, Template, TemplateState
-from warmstart_worker.mining.drafting.templates import describe, render_steps
+from warmstart_worker.mining.drafting.templates import describe, render_steps, template_id
 from warmstart_worker.scoring.evidence import Record, belief_in, is_beaten, recency, records_of
 from warmstart_worker.scoring.policy import Policy
 from warmstart_worker.scoring.sample import SOURCES_SHOWN, Members, Sample, Session, iso_time
@@ -25,6 +25,8 @@ class Ranked(NamedTuple):
     template: Template
     actions: tuple[str, ...]
     typicality: float
+    twins: Sequence[str]
+    """The ids of the drafts that come down to its steps, its own among them."""
 
 
 class _Proposal(NamedTuple):
@@ -35,6 +37,7 @@ class _Proposal(NamedTuple):
     state: TemplateState
     members: Members
     source_ids: list[str]
+    twins: Sequence[str] = ()
 
 
 class Typicality:
@@ -62,7 +65,7 @@ def rank_templates(sample: Sample, policy: Policy, now: float) -> list[Ranked]:
     """Best first, and no more than the namespace's bound, apart from those an operator made or pinned."""
     usable = [session for session in sample.pool if session.usable]
     records = records_of(sample.trials, now)
-    proposals = _proposals(sample, policy, usable)
+    proposals = _distinct(_proposals(sample, policy, usable), policy, records)
     standing = {proposal.id for proposal in proposals if proposal.state != "unconfirmed"}
     contests = {template: record for template, record in records.items() if template in standing}
 
@@ -86,7 +89,7 @@ def rank_templates(sample: Sample, policy: Policy, now: float) -> list[Ranked]:
     rendered = [(_rendered(one, proposal, shared, policy), proposal) for one, proposal in scored if one.id in kept]
     names = Counter(template.name.casefold() for template, _ in rendered)
     return [
-        Ranked(_named_apart(template, names, policy), proposal.actions, overall.of(proposal.actions))
+        Ranked(_named_apart(template, names, policy), proposal.actions, overall.of(proposal.actions), proposal.twins)
         for template, proposal in rendered
     ]
 
@@ -107,12 +110,12 @@ def _proposals(sample: Sample, policy: Policy, usable: Sequence[Session]) -> lis
     for session in usable:
         sources[session.template_id].append(session)
     vouchers, proposals = Vouchers(usable), []
-    for template_id, members in sample.sources.items():
-        created, found = policy.created.get(template_id), sources[template_id]
+    for draft_id, members in sample.sources.items():
+        created, found = policy.created.get(draft_id), sources[draft_id]
         source_ids = [session.digest.session_id for session in found[:SOURCES_SHOWN]]
         if created and session_key(created.session_id) in policy.forgotten_sessions:
             created = None
-        if template_id in policy.deleted or not (created or found):
+        if not (created or found):
             continue
         if created:
             task_type, draft = created.task_type, created.steps
@@ -121,15 +124,32 @@ def _proposals(sample: Sample, policy: Policy, usable: Sequence[Session]) -> lis
                 members = Members(1, created.at, created.at, [])
         else:
             task_type, draft = found[0].digest.task_type, _usual_draft(found)
-        state: TemplateState = "pinned" if template_id in policy.pinned else "active"
+        state: TemplateState = "pinned" if draft_id in policy.pinned else "active"
         steps: Sequence[DraftStep] = draft if state == "pinned" else vouchers.vouched(draft)
         if not steps:
             steps, state = draft, "unconfirmed"
         # Only an operator's own template is listed while no other session vouches for it.
         if created or state != "unconfirmed":
             actions = tuple(dict.fromkeys(action for step in steps for action in step.actions))
-            proposals.append(_Proposal(template_id, task_type, steps, actions, state, members, source_ids))
+            proposals.append(_Proposal(draft_id, task_type, steps, actions, state, members, source_ids))
     return proposals
+
+
+def _distinct(proposals: Sequence[_Proposal], policy: Policy, records: Mapping[str, Record]) -> list[_Proposal]:
+    """Drafts that differ only in steps nobody vouches for are served alike, so one stands for all, deleted or not."""
+    alike: dict[str, list[_Proposal]] = defaultdict(list)
+    for proposal in proposals:
+        alike[template_id(proposal.task_type, proposal.steps)].append(proposal)
+    distinct = []
+    for served_id, group in alike.items():
+        ids = [proposal.id for proposal in group]
+        chosen = [one for one in group if one.id in policy.pinned or one.id in policy.created]
+        trials = {one: records[one].trials if one in records else 0 for one in ids}
+        best = max(group, key=lambda one: (trials[one.id], one.id == served_id, one.members.size, one.id))
+        if best not in chosen and policy.deleted.isdisjoint([served_id, *ids]):
+            chosen.append(best)
+        distinct += [one._replace(twins=ids) for one in chosen if one.id not in policy.deleted]
+    return distinct
 
 
 def _usual_draft(sources: Sequence[Session]) -> tuple[DraftStep, ...]:
@@ -182,7 +202,7 @@ def _within_bound(ranked: Sequence[Template], policy: Policy) -> set[str]:
     for rank, template in enumerate(ranked):
         order.append((min(places[template.task_type], _KEPT_OF_EACH_TYPE), rank, template.id))
         places[template.task_type] += 1
-    best = {template_id for _, _, template_id in sorted(order)[: policy.settings.max_templates]}
+    best = {one for _, _, one in sorted(order)[: policy.settings.max_templates]}
     return best | policy.pinned | policy.created.keys()
 
 

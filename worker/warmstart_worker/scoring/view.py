@@ -17,7 +17,9 @@ def view_of(sample: Sample, policy: Policy, now: float) -> View:
     # Any other action only makes a session's set bigger. It gets a number past these, which keeps the masks short.
     named = sorted({action for one in templates for action in one.actions} | {one.action for one in lessons})
     action_numbers = {action: number for number, action in enumerate(named)}
-    template_numbers: dict[str | None, int] = {one.template.id: number for number, one in enumerate(templates)}
+    template_numbers: dict[str | None, int] = {
+        twin: number for number, one in enumerate(templates) for twin in one.twins
+    }
     lesson_numbers = {lesson.id: number for number, lesson in enumerate(lessons)}
 
     def example(session: Session) -> Example:
@@ -46,7 +48,7 @@ def view_of(sample: Sample, policy: Policy, now: float) -> View:
                 typicality=typicality,
                 template=msgspec.Raw(msgspec.msgpack.encode(template)),
             )
-            for template, actions, typicality in templates
+            for template, actions, typicality, _ in templates
         ),
         lessons=tuple(lessons),
         lesson_kin=tuple(LessonKin(action_numbers[one.action], family_of(one, lessons)) for one in lessons),
