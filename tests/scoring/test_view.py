@@ -109,7 +109,7 @@ def test_a_running_session_contributes_as_soon_as_it_settles_a_turn(client, spac
 
 @pytest.mark.parametrize(("fleet_is", "kept"), [("served the lesson", True), ("idle", True), ("not served it", False)])
 def test_a_lesson_fades_only_when_the_error_stops_by_itself(client, space, fleet_is, kept):
-    start = time.time() - 200 * DAY
+    start = int(time.time()) - 200 * DAY + 0.0004  # which the lists round down
     learn(space, *(settled(f"s{n}", *RECOVERY, at=start) for n in range(3)))
     lessons = tuple(lesson.id for lesson in read_view(space).lessons)
     for day in range(10, 200, 10) if fleet_is != "idle" else ():

@@ -76,7 +76,7 @@ def _freshness(
 
     So a lesson does not fade because serving it works, nor while the whole fleet is idle.
     """
-    since = [session for session in latest if session.work.at > last_seen]
+    since = [session for session in latest if session.work.at > last_seen + 0.001]  # lists keep whole milliseconds
     quiet_days = (min(now, since[0].work.at) - last_seen) // DAY if since else 0
     if quiet_days <= 0:
         return 1.0
