@@ -28,7 +28,7 @@ def demo(
     _url: UnusedUrl = None,
     _namespace: UnusedNamespace = None,
 ) -> None:
-    """Run the whole pipeline on a throwaway server, on bundled samples or your transcripts, and show what it learnt.
+    """Watch warmstart learn from the samples, or from your transcripts, and brief a new session.
 
     Your own server and spool are not touched. Exits with 1 if anything had to be skipped.
     """

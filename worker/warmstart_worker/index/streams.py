@@ -1,4 +1,4 @@
-"""A stream and its consumer group. The group's pending list is the only record of unfinished work."""
+"""A stream and its consumer group. Nothing but the group knows what is still to be done."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The real values that a namespace of one team's own work may opt in to."""
+"""Real values in place of slots, for namespaces that set `verbatim`."""
 
 import re
 import shlex

@@ -11,7 +11,7 @@ _TASK_CLASSES: Final = ("code", "file", "research")
 
 
 def task_type(judged: Sequence[JudgedCall]) -> str:
-    """The class with at least 60% of the classifiable calls among the first 30, else `mixed`."""
+    """Looks at 30 calls, and sets aside those of no class. Three in five of the rest must agree, or it is `mixed`."""
     classes = [each.tool_class for each in judged[:_FIRST_CALLS]]
     votes = [classes.count(tool_class) for tool_class in _TASK_CLASSES]
     most = max(votes)
