@@ -1,7 +1,7 @@
 """Reads a settings file, and applies it to a namespace."""
 
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
@@ -53,7 +53,7 @@ def check_patterns(settings: Settings) -> None:
                 raise ValueError(f"{name}[{index}] matches the empty string, and so everything")
 
 
-def apply_settings(space: Namespace, settings: Settings, on_progress: Callable[[], None] | None = None) -> int:
+def apply_settings(space: Namespace, settings: Settings) -> int:
     """Replaces the namespace's settings. Returns how many logged sessions had to be mined again."""
     before = space.policy().settings
     space.open()
@@ -61,7 +61,7 @@ def apply_settings(space: Namespace, settings: Settings, on_progress: Callable[[
     take_effect(space)
     if miner_fingerprint(before) == miner_fingerprint(settings):
         return 0
-    with maintenance(space, on_progress) as turn:
+    with maintenance(space) as turn:
         return rescore(space, turn).remined
 
 

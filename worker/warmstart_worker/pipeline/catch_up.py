@@ -27,7 +27,8 @@ def catch_up(space: Namespace, on_progress: Callable[[], None] | None = None) ->
     apply_all_decisions(space)
     # Twice, because an entry that held a secret is replaced by a copy at the end of the stream.
     for _ in range(2):
-        _finish_up_to(space, space.events.last_id(), on_progress)
+        if target := space.events.last_id():
+            _finish_up_to(space, target, on_progress)
     take_effect(space)
 
 
@@ -46,22 +47,22 @@ def apply_all_decisions(space: Namespace) -> None:
         apply_decisions(space, ids)
 
 
-def _finish_up_to(space: Namespace, target: str | None, on_progress: Callable[[], None] | None) -> None:
+def _finish_up_to(space: Namespace, target: str, on_progress: Callable[[], None] | None) -> None:
     helping, waiting_on, since = not has_workers(space), None, time.monotonic()
     while oldest := _unfinished_up_to(space.events, target):
         if oldest != waiting_on:
             waiting_on, since = oldest, time.monotonic()
         if helping := helping or time.monotonic() - since > _PATIENCE_SECONDS:
-            _work_off_some(space, target or "+")
+            _work_off_some(space, target)
         else:
             time.sleep(0.05)
         if on_progress:
             on_progress()
 
 
-def _unfinished_up_to(stream: Stream, target: str | None) -> str | None:
+def _unfinished_up_to(stream: Stream, target: str) -> str | None:
     oldest = stream.oldest_unfinished()
-    return oldest if oldest and target and order(oldest) <= order(target) else None
+    return oldest if oldest and order(oldest) <= order(target) else None
 
 
 def _work_off_some(space: Namespace, target: str) -> None:
