@@ -59,16 +59,13 @@ def scale(report: Report, originals: Sequence[Transcript], sessions: int, archiv
         for stage in range(1, _STAGES + 1):
             load_a_tenth()
             stages.append(Stage(seconds(wait_for_sessions, space, stage * tenth), megabytes(worker.pid, "VmRSS")))
+            _report_stage(report, space, stages[-1], stage * tenth, tenth)
             if stage in (1, _STAGES):
                 with maintenance(space) as turn:
                     rescores.append(seconds(rescore, space, turn))
         _report_growth(report, stages, rescores, tenth, megabytes(worker.pid, "VmHWM"))
 
-        used, logged = WholeServer(space.server).memory()[0], space.events.bytes_in_memory()
-        measured = (
-            f"{used / 1e6:,.0f} MB, {used / sessions / 1000:.2f} KB a session, of which the log {logged / 1e6:,.0f} MB"
-        )
-        report.figure("Server memory", measured)
+        report.figure("Server memory", _server_memory(space, sessions))
 
         settle_to_served(report, server.url, f"{sessions:,} sessions learnt")
         client, ids = Client(server.url, holdout=0), map("start{}".format, count())
@@ -88,6 +85,16 @@ def scale(report: Report, originals: Sequence[Transcript], sessions: int, archiv
 def _starts(client: Client, ids: Iterator[str], prompts: Iterator[str]) -> Iterator[float]:
     while True:
         yield seconds(client.start, next(ids), prompt=next(prompts))
+
+
+def _report_stage(report: Report, space: Namespace, stage: Stage, learnt: int, tenth: int) -> None:
+    measured = f"{stage.seconds / tenth * 1e3:.2f} ms a session, worker {stage.worker_megabytes:.0f} MB"
+    report.figure(f"At {learnt:,} sessions", f"{measured}, server {_server_memory(space, learnt)}")
+
+
+def _server_memory(space: Namespace, sessions: int) -> str:
+    used, logged = WholeServer(space.server).memory()[0], space.events.bytes_in_memory()
+    return f"{used / 1e6:,.0f} MB, {used / sessions / 1000:.2f} KB a session, of which the log {logged / 1e6:,.0f} MB"
 
 
 def _report_growth(report: Report, stages: Sequence[Stage], rescores: Sequence[float], tenth: int, peak: float) -> None:

@@ -65,8 +65,13 @@ def entry_json(fields: Mapping[bytes, bytes]) -> bytes:
 
 
 def decode_event(fields: Mapping[bytes, bytes]) -> Event:
+    return event_in(entry_json(fields))
+
+
+def event_in(text: bytes) -> Event:
+    """For what `entry_json` returned."""
     try:
-        return _events.decode(entry_json(fields))
+        return _events.decode(text)
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InvalidEventError(cause_of(error)) from None
 

@@ -5,11 +5,11 @@ import os
 import sys
 
 import structlog
-from structlog.typing import EventDict, Processor, WrappedLogger
+from structlog.typing import EventDict, FilteringBoundLogger, Processor, WrappedLogger
 
 from warmstart_worker.errors import RefusedError, describe
 
-log: structlog.stdlib.BoundLogger = structlog.get_logger("warmstart")
+log: FilteringBoundLogger = structlog.get_logger("warmstart")
 
 
 def configure_logs(default_level: str = "INFO") -> None:
@@ -23,9 +23,9 @@ def configure_logs(default_level: str = "INFO") -> None:
         _without_exception_text,
     ]
     structlog.configure(
-        processors=[structlog.stdlib.filter_by_level, *shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        processors=[*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
-        wrapper_class=structlog.stdlib.BoundLogger,
+        wrapper_class=structlog.make_filtering_bound_logger(level),
     )
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     handler = logging.StreamHandler()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Final, Literal, NamedTuple, cast
 
@@ -94,10 +95,9 @@ def error_lines(text: str) -> list[ErrorLine]:
     """What a process clearly reported as errors, in order. Of a chain of exceptions, the last comes first."""
     text = "\n" + _TAG.sub("\n", text).replace("\r", "\n")
     found: list[ErrorLine] = []
-    has_traceback = _TRACEBACK.search(text) is not None
-    for count, match in enumerate(_CANDIDATE.finditer(text)):
-        if count > _MOST_CANDIDATES:
-            break
+    candidates = list(islice(_CANDIDATE.finditer(text), _MOST_CANDIDATES + 1))
+    has_traceback = bool(candidates) and _TRACEBACK.search(text) is not None
+    for match in candidates:
         if match["passed"]:
             passed = re.search(r"[1-9]\d* (?:fail|error)", match[0]) is None
             found = [one._replace(outlived=passed and one.kind not in ("program", "module", "signed")) for one in found]
@@ -105,7 +105,7 @@ def error_lines(text: str) -> list[ErrorLine]:
             # Not every exception is called an error, but outside a traceback this is how loggers sign their lines.
             line = match[0][len(match["thrown"]) + 1 : _LINE_CHARS]
             found += [ErrorLine(_first_sentence(line.strip()), "raised")] if has_traceback else []
-        elif not is_exit_line(line := match[0][1:_LINE_CHARS]) and (error := _error_in(line, match.lastgroup or "")):
+        elif (error := _error_in(line := match[0][1:_LINE_CHARS], match.lastgroup or "")) and not is_exit_line(line):
             found.append(error)
     raised = [error for error in found if error.kind == "raised"]
     if raised and not has_traceback:
@@ -172,8 +172,8 @@ def _error_in(line: str, kind: str) -> ErrorLine | None:
 
 
 def _missing(line: str) -> ErrorLine | None:
-    for kind, wording in _MISSING:
-        if found := re.match(wording, line, re.ASCII):
+    for kind, wording in _missing_wordings():
+        if found := wording.match(line):
             before, after = (
                 line[found.start("error") : found.start("name")],
                 line[found.end("name") : found.end("error")],
@@ -182,6 +182,12 @@ def _missing(line: str) -> ErrorLine | None:
                 before, after = "No module named '", "'"
             return ErrorLine(before + found["name"] + after, kind, found["name"], general=f"{before}<{kind}>{after}")
     return None
+
+
+@cache
+def _missing_wordings() -> list[tuple[Kind, re.Pattern[str]]]:
+    """Compiled on first use, which most runs of a hook never come to."""
+    return [(kind, re.compile(wording, re.ASCII)) for kind, wording in _MISSING]
 
 
 def _lines(text: str) -> Iterator[str]:

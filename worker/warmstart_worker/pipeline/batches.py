@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from redis import RedisError
 from rq.timeouts import JobTimeoutException
 
+from warmstart_schemas.wire import InvalidEventError, decode_event
 from warmstart_worker.errors import BrokenWorkerError, describe
 from warmstart_worker.index.attempts import Attempts
 from warmstart_worker.index.dead_letters import bury
@@ -15,7 +16,7 @@ from warmstart_worker.index.streams import Entry, order
 from warmstart_worker.logs import log
 from warmstart_worker.pipeline.canary import check_miner
 from warmstart_worker.pipeline.ingest import ingest
-from warmstart_worker.pipeline.resting import without_resting
+from warmstart_worker.pipeline.resting import Rests
 
 BATCH_ENTRIES = 64
 MOST_ATTEMPTS = 5
@@ -28,24 +29,23 @@ def index_batch(space: Namespace, entry_ids: Sequence[str]) -> None:
     wanted = set(entry_ids)
     entries = [entry for entry in space.events.span(entry_ids[0], entry_ids[-1]) if entry.id in wanted]
     space.events.acknowledge(list(wanted.difference(entry.id for entry in entries)))
-    if awake := without_resting(space, entries):
-        index_entries(space, awake)
+    index_entries(space, entries, Rests(space))
 
 
 def index_parked(space: Namespace, entry_ids: Sequence[str]) -> None:
     """Indexes entries that have waited for their sessions, of which there can be thousands."""
     ids = sorted(entry_ids, key=order)
     pages = (ids[start : start + BATCH_ENTRIES] for start in range(0, len(ids), BATCH_ENTRIES))
-    _index_together(space, ids, (entry for page in pages for entry in space.events.fetch(page)))
+    _index_together(space, ids, (entry for page in pages for entry in space.events.fetch(page)), None)
 
 
-def index_entries(space: Namespace, entries: Sequence[Entry]) -> None:
-    _index_together(space, [entry.id for entry in entries], entries)
+def index_entries(space: Namespace, entries: Sequence[Entry], rests: Rests | None = None) -> None:
+    _index_together(space, [entry.id for entry in entries], entries, rests)
 
 
-def _index_together(space: Namespace, entry_ids: Sequence[str], entries: Iterable[Entry]) -> None:
+def _index_together(space: Namespace, entry_ids: Sequence[str], entries: Iterable[Entry], rests: Rests | None) -> None:
     try:
-        ingest(Sessions(space), entries)
+        ingest(Sessions(space), entries, rests)
     except (RedisError, JobTimeoutException):
         raise  # the entries stay pending, and come back one by one
     except Exception as error:  # noqa: BLE001 - one entry's fault must not be its batch-mates'
@@ -65,7 +65,7 @@ def index_one_by_one(space: Namespace, entry_ids: Sequence[str], *, may_park: bo
             if not (found := space.events.fetch([entry_id])):
                 space.events.acknowledge([entry_id])
                 attempts.clear(entry_id)
-            elif may_park and not tried and not without_resting(space, found):
+            elif may_park and not tried and _parks(space, found[0]):
                 attempts.add(entry_id, +1)  # it is parked only once, in case it is the culprit
             else:
                 _index_alone(space, found[0])
@@ -73,6 +73,13 @@ def index_one_by_one(space: Namespace, entry_ids: Sequence[str], *, may_park: bo
             waiting_for_archive = error  # most sessions have nothing there, and can go ahead
     if waiting_for_archive:
         raise waiting_for_archive
+
+
+def _parks(space: Namespace, entry: Entry) -> bool:
+    try:
+        return Rests(space).parks(entry.id, decode_event(entry.fields))
+    except InvalidEventError:
+        return False
 
 
 def _index_alone(space: Namespace, entry: Entry) -> None:

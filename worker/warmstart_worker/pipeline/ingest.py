@@ -8,7 +8,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
-from structlog.contextvars import bound_contextvars
 
 from warmstart.outgoing import scrub, scrub_id
 from warmstart.recent import ENTRY_BYTES, Recent
@@ -19,7 +18,7 @@ from warmstart_schemas.events import Event, SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_schemas.settings import Settings
-from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event, encode_event
+from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event, encode_event, entry_json, event_in
 from warmstart_worker.index.dead_letters import bury, without_secrets
 from warmstart_worker.index.meters import readings
 from warmstart_worker.index.sessions import Change, Sessions, Stored
@@ -29,7 +28,7 @@ from warmstart_worker.mining.digesting import digest_of, merged_digests
 from warmstart_worker.mining.upgrade import upgraded
 from warmstart_worker.mining.work import mine_work
 from warmstart_worker.pipeline.erasing import is_someone_elses, new_tombstones
-from warmstart_worker.pipeline.resting import rest_after
+from warmstart_worker.pipeline.resting import Rests, rest_after
 from warmstart_worker.scoring.policy import Policy
 
 _DECODED_AT_ONCE = 16 * MEGABYTE
@@ -73,16 +72,27 @@ def clean(event: Event, settings: Settings) -> Event:
         raise InvalidEventError(str(error)) from None
 
 
-def ingest(sessions: Sessions, entries: Iterable[Entry]) -> None:
-    """Commits the entries and, for the live index, acknowledges them. Doing so twice changes nothing."""
+def ingest(sessions: Sessions, entries: Iterable[Entry], rests: Rests | None = None) -> None:
+    """Commits the entries and, for the live index, acknowledges them. Doing so twice changes nothing.
+
+    Given `rests`, it parks those of resting sessions instead.
+    """
     settings = sessions.space.policy().settings
     arrivals: dict[str, list[Arrival]] = defaultdict(list)
     size = 0
     for entry in entries:
-        if arrival := _arrival(sessions, entry, settings):
-            arrivals[session_key(arrival.event.session_id)].append(arrival)
-            size += _weight(arrival.event)
-        if size > _DECODED_AT_ONCE:
+        try:
+            sent = event_in(text := entry_json(entry.fields))
+            if rests and rests.parks(entry.id, sent):
+                continue
+            arrival = _arrival(sessions, entry, sent, settings)
+        except InvalidEventError as error:
+            if sessions.live:
+                letter = bury(sessions.space, entry, str(error))
+                log.warning("entry.invalid", entry=entry.id, session=letter.session_id, cause=letter.cause)
+            continue
+        arrivals[session_key(arrival.event.session_id)].append(arrival)
+        if (size := size + ENTRY_BYTES + len(text)) > _DECODED_AT_ONCE:
             update_sessions(sessions, {key: Update(found) for key, found in arrivals.items()})
             arrivals, size = defaultdict(list), 0
     update_sessions(sessions, {key: Update(found) for key, found in arrivals.items()})
@@ -105,15 +115,8 @@ def update_sessions(sessions: Sessions, updates: Mapping[str, Update]) -> None:
             rest_after(space, [change for change in changes if change.acknowledge and change.before.key not in keys])
 
 
-def _arrival(sessions: Sessions, entry: Entry, settings: Settings) -> Arrival | None:
-    space = sessions.space
-    try:
-        event = clean(sent := decode_event(entry.fields), settings)
-    except InvalidEventError as error:
-        if sessions.live:
-            letter = bury(space, entry, str(error))
-            log.warning("entry.invalid", entry=entry.id, session=letter.session_id, cause=letter.cause)
-        return None
+def _arrival(sessions: Sessions, entry: Entry, sent: Event, settings: Settings) -> Arrival:
+    space, event = sessions.space, clean(sent, settings)
     if (
         sessions.live
         and PACKED_FIELD not in entry.fields
@@ -203,10 +206,9 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
                 settled[entry_id] = event
                 must_mine = True
         if must_mine := must_mine and bool(settled):
-            with bound_contextvars(session=session_id):
-                timed = [one for pair in settled.items() if isinstance(one := Arrival(*pair).timed, SessionSettled)]
-                work = mine_work(timed, settings, work if partial else None)
-                log.info("session.mined", calls=work.calls, task_type=work.task_type)
+            timed = [one for pair in settled.items() if isinstance(one := Arrival(*pair).timed, SessionSettled)]
+            work = mine_work(timed, settings, work if partial else None)
+            log.debug("session.mined", session=session_id, calls=work.calls, task_type=work.task_type)
 
     # Only the live index may delete a copy: a rebuild could pick the very entry that the live one kept.
     dropped = copies if sessions.live else []

@@ -5,15 +5,13 @@ session's length makes that a fixed share of a worker's time.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from warmstart.outgoing import scrub_id
+from warmstart_schemas.events import Event
 from warmstart_schemas.hashing import session_key
-from warmstart_schemas.wire import InvalidEventError, decode_event
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.parking import park, resting, start_rests
 from warmstart_worker.index.sessions import Change
-from warmstart_worker.index.streams import Entry
 from warmstart_worker.pipeline.timing import lease_seconds
 
 _SECONDS_PER_CALL = 0.01
@@ -29,14 +27,14 @@ def rest_after(space: Namespace, committed: Sequence[Change]) -> None:
     start_rests(space, rests)
 
 
-def without_resting(space: Namespace, entries: Sequence[Entry]) -> Sequence[Entry]:
-    """Parks the entries of sessions that are resting, and returns the others."""
-    if not (ends := resting(space)):
-        return entries
-    due = {}
-    for entry in entries:
-        with suppress(InvalidEventError):
-            if end := ends.get(session_key(scrub_id(decode_event(entry.fields).session_id))):
-                due[entry.id] = end
-    park(space, due)
-    return [entry for entry in entries if entry.id not in due]
+class Rests:
+    """The sessions that were resting when this was made."""
+
+    def __init__(self, space: Namespace) -> None:
+        self._space, self._ends = space, resting(space)
+
+    def parks(self, entry_id: str, event: Event) -> bool:
+        """Parks the entry if it is of one of them, and says whether it was."""
+        if end := self._ends and self._ends.get(session_key(scrub_id(event.session_id))):
+            park(self._space, entry_id, end)
+        return bool(end)
