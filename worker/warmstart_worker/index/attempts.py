@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from warmstart_worker.index.connection import write_essential
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.replies import checked
 
 
 class Attempts:
@@ -16,7 +17,7 @@ class Attempts:
         return [int(count or 0) for count in self._server.hmget(self._key, entry_ids)]
 
     def add(self, entry_id: str, change: int) -> int:
-        return int(write_essential(self._server, ("HINCRBY", self._key, entry_id, change)))
+        return checked(write_essential(self._server, ("HINCRBY", self._key, entry_id, change)), int)
 
     def set(self, entry_id: str, count: int) -> None:
         write_essential(self._server, ("HSET", self._key, entry_id, count))

@@ -15,6 +15,7 @@ from redis.sentinel import MasterNotFoundError, Sentinel
 from warmstart.transport.address import Address
 from warmstart_schemas.keys import NOTHING
 from warmstart_worker.index.replies import Redis as Redis
+from warmstart_worker.index.replies import T, checked
 from warmstart_worker.index.replies import Word as Word
 
 _SOCKET_SECONDS = 30
@@ -61,19 +62,19 @@ def connect(address: Address) -> Redis:
     return Redis(host=address.hosts[0][0], port=address.hosts[0][1], **options)
 
 
-def run_script(server: Redis, name: str, keys: Sequence[str], arguments: Sequence[Word]) -> Any:
+def run_script(server: Redis, name: str, keys: Sequence[str], arguments: Sequence[Word], reply: type[T]) -> T:
     source, digest = _script(name)
     try:
-        return server.evalsha(digest, len(keys), *keys, *arguments)
+        return checked(server.evalsha(digest, len(keys), *keys, *arguments), reply)
     except NoScriptError:
-        return server.eval(source.decode(), len(keys), *keys, *arguments)
+        return checked(server.eval(source.decode(), len(keys), *keys, *arguments), reply)
 
 
-def write_essential(server: Redis, *commands: Sequence[Word]) -> Any:
+def write_essential(server: Redis, *commands: Sequence[Word]) -> object:
     """Runs the commands as one, even on a full server, and returns the last reply."""
     keys = dict.fromkeys(str(command[2 if command[0] == "XGROUP" else 1]) for command in commands)
     words = [word for command in commands for word in (len(command), *command)]
-    return run_script(server, "essential", [NOTHING, *keys], words)
+    return run_script(server, "essential", [NOTHING, *keys], words, object)
 
 
 def server_time(server: Redis) -> float:

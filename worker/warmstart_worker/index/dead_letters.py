@@ -118,7 +118,8 @@ def retry(space: Namespace, letters: Iterable[DeadLetter]) -> list[str]:
             fields = msgspec.msgpack.decode(packed, type=dict[bytes, bytes])
             stream = keys.events if letter.stream == "events" else keys.control
             words: list[Word] = [letter.id, *(word for pair in fields.items() for word in pair)]
-            if entry_id := run_script(space.server, "retry", [NOTHING, stream, keys.dead, keys.dead_payloads], words):
+            script_keys = [NOTHING, stream, keys.dead, keys.dead_payloads]
+            if entry_id := run_script(space.server, "retry", script_keys, words, bytes):
                 moved.append(_letter_id(letter.stream, entry_id.decode()))
     if moved:
         space.set_state(buried_in_a_row=0)
@@ -134,10 +135,8 @@ def failed_again(space: Namespace, retried: Iterable[str]) -> list[DeadLetter]:
 def drop(space: Namespace, letters: Iterable[DeadLetter]) -> int:
     """Returns how many were still there."""
     keys = space.keys
-    return sum(
-        write_essential(space.server, ("HDEL", keys.dead_payloads, letter.id), ("HDEL", keys.dead, letter.id))
-        for letter in letters
-    )
+    deletions = ((("HDEL", keys.dead_payloads, letter.id), ("HDEL", keys.dead, letter.id)) for letter in letters)
+    return sum(write_essential(space.server, *both) == 1 for both in deletions)
 
 
 def _letter_id(stream: StreamName, entry_id: str) -> str:

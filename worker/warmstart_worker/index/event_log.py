@@ -13,6 +13,7 @@ from warmstart_schemas.keys import Keys
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_worker.index.archive import Archive, has_archive, open_archive
 from warmstart_worker.index.connection import Redis, run_script, write_essential
+from warmstart_worker.index.replies import checked
 from warmstart_worker.index.segments import Place, Segment, segment_of, sortable
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import BEGINNING, PAGE, Entry, Stream, following, order, time_of
@@ -100,7 +101,7 @@ class EventLog(Stream):
             write_essential(self._server, ("SADD", keys.loose_segments, name), ("HSET", keys.state, "archiving", name))
             archive.store.put(path, data)
             script_keys = [self.key, keys.segments, keys.loose_segments, keys.state]
-            if not run_script(self._server, "archived", script_keys, [name, following(segment.last)]):
+            if not run_script(self._server, "archived", script_keys, [name, following(segment.last)], int):
                 archive.store.delete(path)
                 return
             yield len(entries)
@@ -108,7 +109,8 @@ class EventLog(Stream):
     def delete_loose_files(self) -> None:
         """Those that have expired, or were never listed. A writer that had only stalled can no longer list its own."""
         loose = self._keys.loose_segments
-        if names := write_essential(self._server, ("HDEL", self._keys.state, "archiving"), ("SMEMBERS", loose)):
+        members = write_essential(self._server, ("HDEL", self._keys.state, "archiving"), ("SMEMBERS", loose))
+        if names := checked(members, list[bytes]):
             archive = open_archive(self._server)
             for name in names:
                 archive.store.delete(self._path(archive, name.decode()))

@@ -17,7 +17,7 @@ class Lease:
 
     def hold(self, seconds: float) -> bool:
         """Takes or renews it. False if someone else has it."""
-        return bool(run_script(self._server, "lease", [self.key], [self.token, max(1, int(seconds * 1000))]))
+        return bool(run_script(self._server, "lease", [self.key], [self.token, max(1, int(seconds * 1000))], int))
 
     def is_held(self) -> bool:
         return bool(self._server.get(self.key) == self.token.encode())
@@ -27,4 +27,4 @@ class Lease:
         return bool(self._server.exists(self.key))
 
     def release(self) -> None:
-        run_script(self._server, "lease", [self.key], [self.token, 0])
+        run_script(self._server, "lease", [self.key], [self.token, 0], int)

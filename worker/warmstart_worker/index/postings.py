@@ -5,7 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from warmstart_schemas.keys import IndexKeys
-from warmstart_worker.index.connection import Redis, run_script
+from warmstart_worker.index.connection import Redis, Word, run_script
+from warmstart_worker.index.replies import checked
 from warmstart_worker.scoring.contribution import BY_FAMILY, Posting
 
 _POSTINGS_PER_CALL = 4000  # a few milliseconds of the server's time
@@ -53,7 +54,8 @@ class Postings:
     def describe(self, list_names: Sequence[str], latest: int) -> list[Listing]:
         listings, step = [], min(_LISTS_PER_CALL, max(1, _POSTINGS_PER_CALL // latest))
         for start in range(0, len(list_names), step):
-            for text in run_script(self._server, "lists", [self._key], [latest, *list_names[start : start + step]]):
+            asked: list[Word] = [latest, *list_names[start : start + step]]
+            for text in run_script(self._server, "lists", [self._key], asked, list[bytes]):
                 size, oldest, *members = text.decode().splitlines()
                 listings.append(
                     Listing(int(size), _posting_of(oldest).at if oldest else 0, [*map(_posting_of, members)])
@@ -62,7 +64,8 @@ class Postings:
 
     def by_family(self, list_name: str, families: int, each: int) -> list[Posting]:
         """The latest postings of some of a list's users or root sessions, however many any one of them has."""
-        found = run_script(self._server, "families", [self._key], [f"{BY_FAMILY}{list_name}:", families, each])
+        asked: list[Word] = [f"{BY_FAMILY}{list_name}:", families, each]
+        found = run_script(self._server, "families", [self._key], asked, list[bytes])
         return [_posting_of(member.decode()) for member in found]
 
     def counts_between(self, list_name: str, times: Sequence[float]) -> list[int]:
@@ -70,4 +73,4 @@ class Postings:
         pipeline = self._server.pipeline(transaction=False)
         for start, end in pairwise(times):
             pipeline.zlexcount(self._key, f"[{_from_time(list_name, start)}", f"({_from_time(list_name, end)}")
-        return list(pipeline.execute())
+        return checked(pipeline.execute(), list[int])

@@ -10,7 +10,7 @@ from warmstart_schemas.keys import ARCHIVE, GROUP, NAMESPACES, STALE, Keys
 from warmstart_worker.append_only import cut_tails
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.archive import is_embedded
-from warmstart_worker.index.connection import Redis, run_script, write_essential
+from warmstart_worker.index.connection import Redis, Word, run_script, write_essential
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import BEGINNING
@@ -94,7 +94,8 @@ def _rewrite_stream(space: Namespace, stream: str, on_progress: Callable[[], Non
         reached = BEGINNING
         try:
             while reached not in ("done", "again"):
-                reached = run_script(space.server, "copy", [stream, copy], [GROUP, reached, _COPIED_AT_ONCE]).decode()
+                step: list[Word] = [GROUP, reached, _COPIED_AT_ONCE]
+                reached = run_script(space.server, "copy", [stream, copy], step, bytes).decode()
                 on_progress()
         finally:
             space.server.unlink(copy)

@@ -94,7 +94,7 @@ class Sessions:
                 "changes": [_planned(change) for change in some],
             }
             arguments = [msgspec.json.encode(plan), *(pack(change.record) if change.record else b"" for change in some)]
-            conflicts += run_script(space.server, "commit", script_keys, arguments)
+            conflicts += run_script(space.server, "commit", script_keys, arguments, list[bytes])
         return [key.decode() for key in conflicts]
 
     def clear(self) -> None:
@@ -105,7 +105,7 @@ class Sessions:
         keys = self.space.keys
         script_keys = [keys.events, keys.state, STALE, lease.key, *keys.index.all(), *keys.staging.all()]
         arguments: list[Word] = [self.space.name, GROUP, complete_to, lease.token, STORE_FORMAT]
-        return bool(run_script(self.space.server, "switch", script_keys, arguments))
+        return bool(run_script(self.space.server, "switch", script_keys, arguments, int))
 
     def _packed(self, session_keys: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
         for start in range(0, len(session_keys), _READ_AT_ONCE):

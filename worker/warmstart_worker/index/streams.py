@@ -7,6 +7,7 @@ from redis import ResponseError
 
 from warmstart_schemas.keys import GROUP, namespace_of
 from warmstart_worker.index.connection import Redis, write_essential
+from warmstart_worker.index.replies import checked
 
 # Every dispatcher reads under one name: entries are reclaimed by idle time, and dead consumers need no tidying.
 CONSUMER = "dispatcher"
@@ -127,7 +128,7 @@ class Stream:
 
     def add_essential(self, field: bytes, value: bytes) -> str:
         """Even on a full server. Returns the entry's id."""
-        return str(write_essential(self._server, ("XADD", self.key, "*", field, value)).decode())
+        return checked(write_essential(self._server, ("XADD", self.key, "*", field, value)), bytes).decode()
 
     def delete(self, entry_id: str) -> None:
         self._server.xdel(self.key, entry_id)

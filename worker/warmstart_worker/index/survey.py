@@ -38,5 +38,5 @@ def _ask(
 ) -> Iterator[tuple[Namespace, int]]:
     for start in range(0, len(spaces), _NAMESPACES_PER_CALL):
         some = spaces[start : start + _NAMESPACES_PER_CALL]
-        answers = run_script(server, script, [key for space in some for key in keys_of(space)], arguments)
+        answers = run_script(server, script, [key for space in some for key in keys_of(space)], arguments, list[int])
         yield from ((space, answer) for space, answer in zip(some, answers, strict=True) if answer)

@@ -59,7 +59,7 @@ def publish_view(
     ]
     arguments += [word for pair in fields.items() for word in pair]
     keys = [space.keys.view, space.keys.state, STALE, space.keys.private]
-    return bool(run_script(space.server, "publish", keys, arguments))
+    return bool(run_script(space.server, "publish", keys, arguments, int))
 
 
 def read_view(space: Namespace) -> View:

@@ -52,7 +52,7 @@ def read_vitals(server: Redis, names: Sequence[str]) -> Iterator[Vitals]:
     for start in range(0, len(names), _NAMESPACES_PER_CALL):
         some = [Keys(name) for name in names[start : start + _NAMESPACES_PER_CALL]]
         read = [key for k in some for key in (k.events, k.control, k.dead, k.index.totals, k.view, k.state, k.meters)]
-        rows = msgspec.json.decode(run_script(server, "vitals", read, [GROUP, _FIELDS]))
+        rows = msgspec.json.decode(run_script(server, "vitals", read, [GROUP, _FIELDS], bytes))
         for keys, row in zip(some, rows, strict=True):
             if row:
                 yield _vitals(server, keys, row, keys.namespace in stale, halted)
