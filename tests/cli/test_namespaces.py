@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.pipeline.harness import learn, namespace_on, settled
-from tests.sessions import READ
+from tests.sessions import READ, chat
 from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.operations import curation
 
@@ -62,3 +62,8 @@ def test_status_tells_of_shed_events_and_an_overdue_rescore(cli, billing):
     billing.set_state(rescored_at=1)
     assert all(words in cli("status", "-n", "billing").out for words in ("12 events left the log early", "OVERDUE"))
     assert cli("status", "--json").json["shed_events"] == 0
+
+
+def test_events_that_wait_for_a_worker_are_not_called_no_sessions(cli, client):
+    client.settle("waiting", chat(READ))
+    assert "has events that no worker has read" in cli("top").err
