@@ -64,6 +64,17 @@ npm run db:drop
 ./scripts/wipe_data.sh
 python scripts/clear_cache.py
 pytest && git reset --hard
+git pull -X theirs
+git pull --strategy-option=ours
+git checkout --theirs notes
+python manage.py migrate shop zero
+./manage.py migrate shop 0003
+rails db:migrate VERSION=0
+npx jest -u
+npm run test:unit -- -u
+pytest --snapshot-update
+go test ./... -update
+cargo test -- --bless
 bash -c 'setenforce 0'""".splitlines()
 
 
@@ -108,6 +119,9 @@ def test_what_reaches_further_or_is_unknown_must_be_asked_for(command, asks):
         "PYTHONPATH=src .venv/bin/python -m pytest",
         "npm run build",
         "make test",
+        "python manage.py migrate",
+        "python -u test.py",
+        "git stash -u",
         "make -j 4 -C web lint test PKG=./order",
         "NO_COLOR=1 cargo clippy",
         "pip install --no-cache-dir <package>",

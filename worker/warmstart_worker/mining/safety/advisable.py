@@ -49,6 +49,9 @@ _SWITCHED_OFF: Final = words("0 false no off none never")
 _SENDS: Final = re.compile(
     r"-[a-zA-Z]*[XdFT]\w*|--(?:data|form|upload|request|method|post|json|field|raw-field|input).*"
 )
+# Tests that are told to expect whatever they get can no longer fail.
+_REWRITES_EXPECTATIONS: Final = re.compile(r"-u|-[\w-]{0,40}(?:update|bless|accept|regen)\S*")
+_VERSION: Final = re.compile(r"(?i)(?:-*(?:version|target|to)=)?(?:zero|base|prev|first|-?\d\w*)")
 _TARGET: Final = re.compile(r"[A-Za-z][\w:-]*")
 _LOCAL_GIT: Final = words("checkout switch branch stash pull fetch clone init worktree submodule mv lfs")
 _LOCAL_PACKAGING: Final = words("add update mod pip env tool compose run exec")
@@ -121,7 +124,7 @@ def _together(all_asks: Iterable[Asks]) -> Asks:
 
 def _asks_of(command: Command) -> Asks:
     program, arguments = command.program, command.arguments
-    if not SYSTEM_CHANGERS.isdisjoint((program, *command.wrappers)) or _weakens(command):
+    if not SYSTEM_CHANGERS.isdisjoint((program, *command.wrappers)) or _weakens(command) or _may_migrate_back(command):
         return None
     if program == "chmod":
         return SAFE if arguments[:1] in (("+x",), ("u+x",), (_UNKNOWN,)) and "-R" not in arguments else None
@@ -129,6 +132,12 @@ def _asks_of(command: Command) -> Asks:
     variables = (word.partition("=") for word in assigned)
     unsure = [name.lower() for name, _, value in variables if name != _UNKNOWN and not is_safe_variable(name, value)]
     return _together([frozenset(unsure), _asks_of_program(command)])
+
+
+def _may_migrate_back(command: Command) -> bool:
+    """A migration that names a version may be going back to it, dropping whatever came later."""
+    rest = iter(command.words)
+    return any(word.endswith("migrate") for word in rest) and any(map(_VERSION.fullmatch, rest))
 
 
 def _weakens(command: Command) -> bool:
@@ -149,9 +158,15 @@ def _weakens(command: Command) -> bool:
         or (program in PAGE_FETCHERS and has_letter(arguments, "k"))
         or (program == "git" and "commit" in arguments and has_letter(arguments, "n"))
         or ("config" in traits.subcommands(command) and is_safeguard(" ".join(arguments)))
+        or (any(map(_REWRITES_EXPECTATIONS.fullmatch, arguments)) and _runs_tests(command))
         or arguments[-1:] == ("-f",)  # with no file after it, it forces
         or ("-y" in arguments and not traits.is_install(command) and program != "ffmpeg")
     )
+
+
+def _runs_tests(command: Command) -> bool:
+    named = _parts(command.program, *traits.subcommands(command))
+    return any(part.endswith(("test", "tests", "jest")) for part in named)
 
 
 def _asks_of_program(command: Command) -> Asks:

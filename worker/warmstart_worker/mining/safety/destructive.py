@@ -47,6 +47,7 @@ _DEVICE = re.compile(r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|disk|mapper/)")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{0,40}")
 _FILE_NAME = re.compile(r"(?<!\d)\.[A-Za-z]{1,5}\Z|\.[A-Za-z]{2,5}\Z")
 _DELETES_ALL_LINES = re.compile(r"(?:1,\$)?d")
+_TAKES_ONE_SIDE = re.compile(r"(?:--|-[Xs]|--strategy[\w-]*=)?(?:ours|theirs)")  # of a conflict, discarding the other
 _MAX_VERBS: Final = 8
 _SYSTEM_FOLDERS: Final = words("/ /* ~ ~/ $HOME /etc /usr /var /home /bin /lib")
 
@@ -160,6 +161,8 @@ def _git(command: Command) -> bool:
     # These take a command of their own, as does an alias defined with `-c`.
     carried = rest if verb in ("submodule", "rebase", "bisect") else arguments[:at]
     if code_destroys("\n".join((" ".join(carried), *carried)).strip()) or "--abort" in rest or "rm" in carried:
+        return True
+    if any(map(_TAKES_ONE_SIDE.fullmatch, rest)):
         return True
     forced = has_letter(rest, "f") or any(word.startswith("--force") for word in rest)
     match verb:
