@@ -62,7 +62,7 @@ class Claim(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
 # Ways past an error, from the most telling to the least. `scoring/advice.py` has the sentence for each.
 How = Literal[
     "install", "unwrap", "launch", "variable", "rename", "use", "quote", "unquote", "prefix", "strip", "suffix", "form",
-    "set", "without", "add", "drop", "smaller", "larger", "call", "run", "stated", "source", "other",
+    "set", "without", "add", "lead", "drop", "smaller", "larger", "call", "run", "stated", "source", "other",
 ]  # fmt: skip
 
 # What an error says of itself, where that is worth a warning even with no fix.

@@ -49,6 +49,18 @@ SHELL_FIXES = [
         [broke("wrap npm test", "error: unknown command 'npm'"), ran("npm test")],
         "Run `npm` directly, without `wrap` in front.",
     ),
+    (
+        [broke("git diff", "error: cannot run less: No such file or directory"), ran("git --no-pager diff")],
+        "Put `--no-pager` before the subcommand.",
+    ),
+    (
+        [broke("git pull", "fatal: Need to specify how to reconcile branches."), ran("git -c pull.rebase=true pull")],
+        "Put `-c pull.rebase=true` before the subcommand.",
+    ),
+    (
+        [broke("pytest", "error: settings are not configured"), ran("APP_SETTINGS_MODULE=config.settings.test pytest")],
+        "Set `APP_SETTINGS_MODULE=config.settings.test`.",
+    ),
     ([broke("git log --fast", "fatal: unrecognized argument: --fast"), ran("git log")], "Leave out `--fast`."),
     (
         [broke("git push", "fatal: The current branch has no upstream branch."), ran("git push -u origin topic")],
@@ -368,3 +380,10 @@ def test_a_command_whose_pipe_ends_with_an_exception_is_not_said_to_work():
     piped = ran("python manage.py test 2>&1 | tail -1", "django.core.exceptions.ImproperlyConfigured: Set a database")
     assert not fleet([[piped]] * 3).of_kind("command")
     assert fleet([[replace(piped, result="OK")]] * 3).of_kind("command")
+
+
+@pytest.mark.parametrize(
+    "settings", ["-c core.hooksPath=none", "-c http.sslVerify=false", "-c a.mode=fast -c b.mode=all"]
+)
+def test_a_setting_before_the_subcommand_is_no_fix_if_it_weakens_a_safeguard_or_is_one_of_several(settings):
+    assert thrice(broke("git pull", "fatal: the operation did not finish"), ran(f"git {settings} pull")) == {}

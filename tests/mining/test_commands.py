@@ -135,3 +135,14 @@ def test_a_command_that_worked_only_after_a_step_does_not_work_as_it_stands_but_
 def test_a_command_is_never_claimed_without_the_environment_that_it_ran_in():
     assert claims(bash("conda activate test && just test")) == ["conda activate test && just test"]
     assert claims(bash("nvm use 20 && just test")) == []
+
+
+@pytest.mark.parametrize("switch", ["source .venv/bin/activate", "conda activate dev", "nvm use"])
+def test_a_program_that_ran_in_another_environment_was_not_there_already(switch):
+    assert mine(bash("make"), bash(f"{switch} && pytest")).programs == ("make",)
+
+
+def test_a_command_that_needed_room_made_for_it_does_not_work_as_it_stands():
+    broken = bash("just build", "Exit code 1\nerror: cannot write the bundle")
+    assert claims(broken, bash("mkdir dist"), bash("just build")) == []
+    assert claims(broken, bash("sed -i s/a/b/ app.ts"), bash("just build")) == ["just build"]

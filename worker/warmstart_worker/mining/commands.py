@@ -13,7 +13,7 @@ from warmstart_worker.mining.judging.calls import JudgedCall
 from warmstart_worker.mining.safety.advisable import SAFE, asks_of_commands
 from warmstart_worker.mining.shell import command_traits as traits
 from warmstart_worker.mining.shell.parser import Command
-from warmstart_worker.mining.shell.programs import INTERPRETERS, PROGRAMS, SCENE_SETTERS, SHELLS, TASK_RUNNERS
+from warmstart_worker.mining.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, TASK_RUNNERS
 from warmstart_worker.mining.shell.slots import slot_commands, spelt_out
 from warmstart_worker.mining.showing import Screen
 from warmstart_worker.mining.verbs import PREPARING
@@ -25,7 +25,6 @@ _MOST_CLAIMS: Final = 12
 _MOST_PROGRAMS: Final = 32
 _TAKES_A_SCRIPT: Final = INTERPRETERS | SHELLS | {"tsx", "ts-node", "source", "."}
 _BEFORE_A_TASK: Final = (("run", 1), ("workspace", 2))  # `npm run TASK`, `yarn workspace NAME TASK`
-_SWITCHES_ENVIRONMENT: Final = (("activate",), ("use",))  # `conda activate`, `nvm use`
 _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:import|from) (\w+)")
 _MISUSE = re.compile(
     r"(?i)unknown (?:sub)?command|unrecognized|missing script|no rule to make|not found|no such (?:file|task|command)"
@@ -95,7 +94,7 @@ def programs_found(judged: Sequence[JudgedCall], screen: Screen) -> tuple[str, .
     """The programs that ran by name, and the modules that loaded, before anything was installed or activated."""
     found: dict[str, None] = {}
     for one in (one for each in judged for one in each.tries):
-        if (command := one.command) and (traits.is_install(command) or command.program in ("source", ".")):
+        if (command := one.command) and (traits.is_install(command) or traits.switches_environment(command)):
             break
         if command and one.worked:
             found[command.wrappers[0] if command.wrappers else command.path] = None
@@ -112,11 +111,11 @@ def _deciding_runs(judged: Sequence[JudgedCall], workspace: Workspace) -> Iterat
     for each in judged:
         scene: list[Command] = []
         for one in each.tries:
-            if unmended and (traits.edits(one.command) if one.command else each.effect == "write"):
+            if unmended and each.edits(one.command):
                 unmended.clear()
             if (command := one.command) is None or command.nested:
                 continue
-            if command.program in SCENE_SETTERS or command.arguments[:1] in _SWITCHES_ENVIRONMENT:
+            if traits.sets_scene(command):
                 scene += [] if workspace.goes_home(command) else [replace(command, operator="&&", redirects=())]
                 continue
             if one.worked is None or not _does_project_work(command):

@@ -25,7 +25,7 @@ from warmstart_worker.mining.union import KEY_BYTES, Seen, canonical, union_of
 from warmstart_worker.mining.words import personal_words
 
 # Raise it when a change would mine the same events differently: the next rescore then mines the log again.
-MINER_REVISION = 2
+MINER_REVISION = 3
 
 _MOST_ACTIONS = 64
 _CHARS_PER_TOKEN = 4

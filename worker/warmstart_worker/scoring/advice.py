@@ -23,6 +23,7 @@ _SENTENCES: Final[dict[How, tuple[str, str | None]]] = {
     "set": ("set {what} to `{to}`", None),
     "without": ("do not use `{to}` in {what}", None),
     "add": ("add {what} with `{to}`", "add {what}"),
+    "lead": ("put `{bare} {to}` before the subcommand", "put {what} before the subcommand"),
     "drop": ("leave out {what}",) * 2,
     "smaller": ("use a smaller {what}, such as `{to}`", "use a smaller {what}"),
     "larger": ("use a larger {what}, such as `{to}`", "use a larger {what}"),
@@ -79,7 +80,7 @@ def lesson_words(subject: Subject, remedies: Sequence[Remedy]) -> dict[str, Any]
         "adopts": [
             _usage(subject, one.to if one.how == "rename" else one.what)
             for one in remedies
-            if one.how in ("add", "rename", "use")
+            if one.how in ("add", "lead", "rename", "use")
         ],
         "drops": [
             _usage(subject, one.to if one.how == "use" else one.what)

@@ -101,6 +101,12 @@ class JudgedCall(Struct, gc=False):
                 self._destroys = arguments_destroy(self.call.tool, runs_code, self.call.arguments)
         return self._destroys
 
+    def edits(self, command: Command | None) -> bool:
+        """For one of its commands, or for a call that has none."""
+        if command:
+            return command_traits.edits(command)
+        return (self.tool_class, self.effect) == ("file", "write") and is_known_tool(self.call.tool)
+
     @property
     def effect(self) -> Effect:
         if self._effect is None:

@@ -39,6 +39,10 @@ class Attempt(Struct, frozen=True, gc=False):
     error: ErrorLine | None
 
     @property
+    def edits(self) -> bool:
+        return self.judged.edits(self.command)
+
+    @property
     def is_missing_something(self) -> bool:
         return self.error is not None and self.error.kind in ("program", "module")
 

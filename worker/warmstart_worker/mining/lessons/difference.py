@@ -76,8 +76,17 @@ class Differ:
     def _addition(self, failed: Attempt, later: Attempt, name: str, value: Any) -> Fix:
         if not self._may_pass(failed, name, value):
             return UNSPEAKABLE
-        slot = "<value>" if later.command and value is not None else ""
-        return Fix("add", name, self._literal(later, name, value) or slot)
+        command = later.command
+        to = self._literal(later, name, value) or ("<value>" if command and value is not None else "")
+        leading = command.arguments[: min(subcommand_positions(command), default=0)] if command else ()
+        if not any(word.partition("=")[0] == name for word in leading):
+            return Fix("add", name, to)
+        # As in `git -c KEY=VALUE pull`, where the key is the advice and may name a safeguard. One of two is no fix.
+        key, equals, setting = str(value).partition("=")
+        if leading.count(name) > 1 or (equals and not (is_safe_option(key, setting, "") and self._is_name(key))):
+            return UNSPEAKABLE
+        setting = setting if self._screen.value(key, setting) else "<value>"
+        return Fix("lead", name, f"{key}={setting}" if equals else to)
 
     def _of_value(
         self, failed: Attempt, later: Attempt, name: str, old: Any, new: Any, changes: int

@@ -15,7 +15,7 @@ from warmstart_worker.mining.lessons.difference import UNSPEAKABLE, Differ
 from warmstart_worker.mining.safety.advisable import SAFE, asks_of_commands, asks_of_tool, is_safeguard
 from warmstart_worker.mining.shell import command_traits as traits
 from warmstart_worker.mining.shell.parser import Command
-from warmstart_worker.mining.shell.programs import INSTALLERS, SCENE_SETTERS
+from warmstart_worker.mining.shell.programs import INSTALLERS
 from warmstart_worker.mining.shell.slots import slot_commands, value_name
 from warmstart_worker.mining.showing import Screen
 from warmstart_worker.mining.tools import is_known_tool, own_parts
@@ -25,7 +25,6 @@ Ending = Literal["open", "passed", "unaided"]
 
 _MOST_STEPS: Final = 3
 _MOST_PACKAGES: Final = 4
-_MAKES_ROOM: Final = frozenset(("mkdir", "touch", "chmod", "cp", "ln", "git"))
 _REQUIREMENT = re.compile(r"@?[\w./+-]+")
 _OTHER_INDEX = re.compile(r"://|^(?:-i|-f|--(?:extra-)?index|--find-links|--registry)")
 _NO_SUCH_TOOL = re.compile(r"(?i)(?:no such|unknown|not a valid) tool")
@@ -84,7 +83,7 @@ class Recovery:
         uninstalled = {word for arguments in removals for word in arguments}
         undone = [fix for fix in steps if fix.how == "install" and fix.what in uninstalled]
         # After an edit, nothing shows that the rest was needed, unless the error names it.
-        if base.command and not base.is_missing_something and any(map(_edits, done)):
+        if base.command and not base.is_missing_something and any(one.edits for one in done):
             undone = steps
             changes = [fix for fix in changes if fix.what and base.blames(fix.what)] or [UNSPEAKABLE]
         if base.is_missing_something and any(fix.how == "install" for fix in steps):
@@ -111,13 +110,13 @@ class Recovery:
     def _run(self, base: Attempt, step: Command) -> Fix | None:
         if step.nested or step.heredoc is not None or any(step.words == one.words for one in base.judged.commands):
             return None
-        if step.program not in SCENE_SETTERS:
+        if not traits.sets_scene(step):
             supplies = step.program in INSTALLERS or not {"setup", "bootstrap", "activate"}.isdisjoint(
                 own_parts(" ".join(step.words))
             )
             if traits.passes_on_text(step) or (base.is_missing_something and not supplies):
                 return None
-            if traits.class_of([step]) == "file" and step.program not in _MAKES_ROOM:
+            if traits.class_of([step]) == "file" and step.program not in traits.MAKES_ROOM:
                 return None
         elif step.program == "cd" and base.is_missing_something:
             return None
@@ -132,7 +131,7 @@ class Recovery:
 
     def _call(self, base: Attempt, step: Attempt) -> Fix | None:
         call, failed = step.judged.call, base.judged.call
-        if not step.worked or _edits(step) or (base.command and is_known_tool(call.tool)) or base.is_missing_something:
+        if not step.worked or step.edits or (base.command and is_known_tool(call.tool)) or base.is_missing_something:
             return None
         selectors = (key for key in ("command", "action") if self._screen.value(key, call.arguments.get(key)))
         operation = next((f"{key}={call.arguments[key]}" for key in selectors), "")
@@ -192,16 +191,9 @@ def _installs_something(attempt: Attempt) -> bool:
     return attempt.command is not None and traits.is_install(attempt.command)
 
 
-def _edits(attempt: Attempt) -> bool:
-    if command := attempt.command:
-        return traits.edits(command) and command.program not in _MAKES_ROOM
-    judged = attempt.judged
-    return (judged.tool_class, judged.effect) == ("file", "write") and is_known_tool(judged.call.tool)
-
-
 def _acts(attempt: Attempt) -> bool:
     if attempt.command:
-        return not traits.passes_on_text(attempt.command) or _edits(attempt)
+        return not traits.passes_on_text(attempt.command) or attempt.edits
     return attempt.judged.effect != "read_only" and {"wait", "sleep"}.isdisjoint(own_parts(attempt.judged.call.tool))
 
 

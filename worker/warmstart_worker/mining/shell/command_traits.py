@@ -30,6 +30,7 @@ _CONTAINER_GROUPS: Final = words("compose image container volume network system"
 _UNKNOWN_PROGRAM_DEPTH: Final = 2
 _MAX_SHOWN_COMMANDS: Final = 6
 
+MAKES_ROOM: Final = words("mkdir touch chmod cp ln git")
 _IDLE: Final = NO_OPS | {""}
 _WITHOUT_SUBCOMMANDS: Final = frozenset(PROGRAMS.keys() - SUBCOMMAND_DEPTH.keys())
 
@@ -150,8 +151,18 @@ def is_install(command: Command) -> bool:
     return command.program in INSTALLERS and not {"install", "add", "ci"}.isdisjoint(subcommands(command)[-1:])
 
 
+def sets_scene(command: Command) -> bool:
+    return command.program in SCENE_SETTERS or switches_environment(command)
+
+
+def switches_environment(command: Command) -> bool:
+    """Whether other programs may be found after it, as after `source`, `conda activate` or `nvm use`."""
+    return command.program in ("source", ".") or command.arguments[:1] in (("activate",), ("use",))
+
+
 def edits(command: Command) -> bool:
-    return (class_of([command]), effect_of([command])) == ("file", "write")
+    """Whether it changes what a file says. Making room for the work, as `mkdir` does, is a step and not an edit."""
+    return command.program not in MAKES_ROOM and (class_of([command]), effect_of([command])) == ("file", "write")
 
 
 def passes_on_text(command: Command) -> bool:

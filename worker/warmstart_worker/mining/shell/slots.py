@@ -107,6 +107,8 @@ def slot_value(name: str, word: str, spelt: str, screen: Screen, place: str = ""
     elif name in ("package", "program", "target"):
         shown = screen.name(word.lstrip(":")) and not screen.is_somebodys(word, even_common=name == "target")
         local = name == "target" and bool(uncommon_words(word))
+    elif name_parts(name)[-1:] == ("module",) and "/" not in word:  # `settings.test` only looks like a host
+        shown, local = screen.path(word.replace(".", "/")), bool(uncommon_words(word))
     elif (
         name in _PLACES or name_parts(name)[-1:] in _PLACE_ENDINGS or (kind_of(word) == "path" and not holds_data(name))
     ):
