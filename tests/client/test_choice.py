@@ -212,3 +212,19 @@ class TestCommands:
         learn(space, *self.work("a", CHECK, project=str(tmp_path / "shop")))
         assert client.preview(prompt=self.PROMPT, project=tmp_path / "shop" / "src").commands == [CHECK]
         assert client.preview(prompt=self.PROMPT, project=tmp_path / "blog").commands == []
+
+
+def test_a_stand_in_is_for_the_missing_program_alone_and_a_fix_is_told_once(space, client):
+    calls = [
+        shell("python -m pytest; ruff check", "bash: python: command not found\nbash: ruff: command not found", 127),
+        shell("python3 -m ruff check", "/usr/bin/python3: No module named ruff", 1),
+        shell(".venv/bin/python -m pytest && .venv/bin/ruff check"),
+    ]
+    learn(space, *sessions("v", calls, "Fix the failing test"))
+    briefing = client.start("s", prompt="Fix the failing test")
+    assert sorted(one.brief for one in briefing.lessons) == [
+        "`python` (use `.venv/bin/python`)",
+        "`ruff` (use `.venv/bin/ruff`)",
+    ]
+    hints = client.hint("bash", "/usr/bin/python3: No module named ruff")
+    assert [one.advice for one in hints] == ["Run it as `.venv/bin/ruff`."]

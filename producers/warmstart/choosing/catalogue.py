@@ -192,7 +192,20 @@ class Catalogue:
                 said.append(_unveiled(body, without_veils))
                 counts[item.kind] += 1
                 net, spent, is_framed = net + saving - cost, spent + cost, is_framed or owed
-        return said if is_framed or net > budget.text_frame_tokens() else []
+        return _without_repeats(said) if is_framed or net > budget.text_frame_tokens() else []
+
+
+def _without_repeats(said: list[Lesson | Fact]) -> list[Lesson | Fact]:
+    """Where two errors of one call have the same fix, it is told once: on a shared line if it can be."""
+    told = [one for one in said if isinstance(one, Lesson) and (one.heading or one.pinned or not one.is_hint)]
+    for one in said:
+        if isinstance(one, Lesson) and not any(_says_it(other, one) for other in told):
+            told.append(one)
+    return [one for one in said if isinstance(one, Fact) or one in told]
+
+
+def _says_it(told: Lesson, lesson: Lesson) -> bool:
+    return (told.tool, told.action) == (lesson.tool, lesson.action) and told.advice.endswith(lesson.advice)
 
 
 def _is_owed(item: Item) -> bool:

@@ -192,10 +192,12 @@ class Differ:
             return [*fixes, Fix("use", now[0], was[0])]
         if len(shown) < len(now) or not all(is_safe_option(word, "", "") for word in now if word[:1] == "-"):
             return [*fixes, UNSPEAKABLE]
-        launch, local = " ".join(now), any(piece.local for piece in shown)
+        launch, local, program = " ".join(now), any(piece.local for piece in shown), old.program
+        if failed.error and failed.error.name == was[0] and was[1:] == now[1:]:
+            launch, program = now[0], was[0]  # what `python` went on to run is no part of its stand-in
         # Sessions that run different programs the same way, as `uv run X`, agree on the way.
-        is_same_program = launch.endswith((f" {old.program}", f"/{old.program}"))
-        way = launch.removesuffix(new.program) + "<program>" if is_same_program else launch
+        is_same_program = launch.endswith((f" {program}", f"/{program}"))
+        way = launch.removesuffix(program) + "<program>" if is_same_program else launch
         return [*fixes, Fix("launch", way, launch, local=local, command=command)]
 
     def _of_replacement(self, failed: Attempt, old: Command, new: Command) -> list[Fix] | None:
