@@ -34,6 +34,7 @@ def _hook(argv: Sequence[str]) -> None:
         host, url, namespace = _hook_options(argv)
         if sys.stdin.isatty():
             raise ValueError("it reads a host's event from standard input; set it up with `warmstart connect HOST`")
+        _import_msgspec_alone()
         from warmstart.hosts.hook import answer
         from warmstart.hosts.hook_events import read_event
 
@@ -45,6 +46,16 @@ def _hook(argv: Sequence[str]) -> None:
     except BaseException as error:  # noqa: BLE001
         with suppress(OSError, ValueError):
             print(f"warmstart hook: {type(error).__name__}: {error}", file=sys.stderr)
+
+
+def _import_msgspec_alone() -> None:
+    """It loads `typing_extensions` where that is installed, which no type of ours needs: a tenth of a hook's time."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import msgspec  # noqa: F401
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _hook_options(argv: Sequence[str]) -> tuple[str | None, str | None, str | None]:
