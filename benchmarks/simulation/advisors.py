@@ -9,7 +9,7 @@ import msgspec
 from benchmarks.simulation.fleet import HOLDOUT, TASK_TYPE, WORKFLOWS
 from warmstart.choosing.forecast import forecast
 from warmstart.choosing.request import Request
-from warmstart.choosing.templates import Contest, contest, servable
+from warmstart.choosing.templates import Contest, contest, field_of, servable
 from warmstart_schemas.hashing import session_fraction
 from warmstart_schemas.items import TemplateState
 from warmstart_schemas.view import Forecasts, Item, Standing, View
@@ -83,7 +83,7 @@ class InMemory:
         ranked = sorted(standings, key=lambda name: -standings[name].score)
         items = tuple(Item("template", name, msgspec.Raw(), standing=standings[name]) for name in ranked)
         self.view = View(items=items, has_trials=bool(self._trials))
-        self._contest = contest(servable(self.view), _REQUEST, _NO_PROMPT, self.view.has_trials)
+        self._contest = contest(field_of(servable(self.view), _REQUEST), _REQUEST, _NO_PROMPT, self.view.has_trials)
 
 
 class MostUsed:

@@ -6,8 +6,11 @@ import pytest
 
 from tests.pipeline.harness import learn, settled
 from tests.sessions import shell, tool
+from warmstart.choosing.catalogue import Catalogue
+from warmstart.choosing.request import Request
 from warmstart_schemas.limits import MAX_BRIEFING_LESSONS
 from warmstart_schemas.settings import Settings
+from warmstart_worker.index.views import read_view
 from warmstart_worker.operations import curation
 from warmstart_worker.operations.settings import apply_settings
 
@@ -228,3 +231,15 @@ def test_a_stand_in_is_for_the_missing_program_alone_and_a_fix_is_told_once(spac
     ]
     hints = client.hint("bash", "/usr/bin/python3: No module named ruff")
     assert [one.advice for one in hints] == ["Run it as `.venv/bin/ruff`."]
+
+
+def test_one_view_gives_each_session_the_templates_of_its_own_tools_type_and_host(space):
+    learn(
+        space,
+        *sessions("c", CANCEL, "Cancel my order", task_type="changes", host="loom"),
+        *sessions("t", TRACK, "Where is my parcel?", task_type="questions", host="hermes"),
+    )
+    asked = [{"tools": frozenset(CANCEL)}, {"tools": frozenset(TRACK)}, {"host": "loom"}, {"host": "hermes"}]
+    asked += [{"task_type": "changes"}, {"task_type": "questions"}]
+    catalogue = Catalogue(read_view(space))
+    assert [tools_of(catalogue.best(Request(prompt="Cancel it", **one))[0]) for one in asked] == [CANCEL, TRACK] * 3

@@ -1,7 +1,7 @@
 """Chooses a briefing, or a hint, from a view."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import accumulate
 from typing import Final, NamedTuple, TypeVar
@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from warmstart.briefing import Briefing
 from warmstart.choosing.forecast import Forecast, forecast
 from warmstart.choosing.request import Request
-from warmstart.choosing.templates import Contest, contest, servable
+from warmstart.choosing.templates import Contest, Field, contest, field_of, servable
 from warmstart.choosing.veils import Unveiler, is_veiled, without_veils
 from warmstart.matching import matching
+from warmstart.recent import Recent
 from warmstart.rendering import blocks, budget
 from warmstart_schemas.items import NOTE, SLOT, Fact, Learnt, Lesson, Template
 from warmstart_schemas.limits import MAX_BRIEFING_FACTS, MAX_BRIEFING_LESSONS
@@ -25,6 +26,7 @@ from warmstart_schemas.view import Item, View
 Body = TypeVar("Body", bound=Learnt)
 
 _BODIES: Final[dict[str, type[Learnt]]] = {"template": Template, "lesson": Lesson}
+_SCOPES_KEPT: Final = 64
 _NO_TEMPLATES: Final = Contest([], "The `kinds` setting leaves templates out of briefings.")
 
 
@@ -65,6 +67,7 @@ class Catalogue:
     def __init__(self, view: View) -> None:
         self.view = view
         self.servable = servable(view)
+        self._fields = Recent[Hashable, Field](_SCOPES_KEPT)
         self._released = [item for item in view.items if not item.awaiting_review]
         # Each with the part of its chance that no prompt changes, and the least chance at which it is considered.
         usual = view.forecasts.usual.shares
@@ -143,8 +146,10 @@ class Catalogue:
         return [lesson for lesson in lessons if lesson.is_hint and lesson.id not in veiled], [*veiled.values()]
 
     def _contest(self, request: Request, expected: Forecast) -> Contest:
-        eligible = [item for item in self.servable if request.admits(item, self.view.projects)]
-        return contest(eligible, request, expected, self.view.has_trials)
+        if (field := self._fields.get(request.scope)) is None:
+            runnable = [item for item in self.servable if request.admits(item, self.view.projects)]
+            field = self._fields.keep(request.scope, field_of(runnable, request))
+        return contest(field, request, expected, self.view.has_trials)
 
     def _template(
         self, found: Contest, request: Request, fraction: float | None

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from heapq import nlargest
 from operator import truediv
 from typing import Final, NamedTuple
 
@@ -63,5 +62,6 @@ def _similar(known: list[tuple[float, tuple[int, ...]]], forecasts: Forecasts) -
             totals[entry] += weight
         if (work := work + len(entries)) > _POSTINGS_READ:
             break
-    best = nlargest(NEIGHBOURS, zip(map(truediv, totals, forecasts.norms), range(len(totals)), strict=True))
-    return [(min(1.0, score / math.sqrt(length)), entry) for score, entry in best if score]
+    scores = list(map(truediv, totals, forecasts.norms))
+    best = sorted(range(len(scores)), key=scores.__getitem__)[: -NEIGHBOURS - 1 : -1]
+    return [(min(1.0, scores[entry] / math.sqrt(length)), entry) for entry in best if scores[entry]]

@@ -1,5 +1,6 @@
 """What is known of a session as it starts, and which items that rules out."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
 from warmstart.choosing.asking import asked_for
@@ -22,6 +23,8 @@ class Request:
         self.task_type, self.prompt, self.tools = task_type, prompt, tools
         self.type_key, self._host_key, self._project_key = name_key(task_type), name_key(host), name_key(project)
         self.unveil = Unveiler((prompt, task_type, *(tools or ())))
+        self.scope: Hashable = self.type_key, bool(prompt), tools, self._host_key, self._project_key
+        """Sessions with the same scope have the same templates to choose from."""
 
     @cached_property
     def asks(self) -> frozenset[str]:

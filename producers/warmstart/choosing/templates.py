@@ -15,6 +15,14 @@ from warmstart_schemas.view import Item, Standing, View
 _CONTENDERS: Final = 24
 
 
+class Field(NamedTuple):
+    """The templates that a session may get, whatever its prompt says, their actions, and where the pinned ones are."""
+
+    templates: Sequence[Item]
+    actions: list[tuple[int, ...]]
+    pinned: list[int]
+
+
 class Contest(NamedTuple):
     """The templates worth serving, each with a handicap for fitting the prompt less well."""
 
@@ -58,18 +66,23 @@ def default_templates(templates: Sequence[Item]) -> Sequence[Item]:
     )
 
 
-def contest(eligible: Sequence[Item], request: Request, expected: Forecast, has_trials: bool) -> Contest:
-    """`eligible` are those that the session could run, best first."""
-    if request.task_type:
-        eligible = [item for item in eligible if _standing(item).type_key == request.type_key]
-    if not eligible:
+def field_of(runnable: Sequence[Item], request: Request) -> Field:
+    """`runnable` are those that the session could run, best first."""
+    eligible: Sequence[Item] = [
+        item for item in runnable if not request.task_type or _standing(item).type_key == request.type_key
+    ]
+    if eligible and not request.prompt and (not request.task_type or eligible[0].pinned):
+        eligible = default_templates(eligible)
+    pinned = [place for place, item in enumerate(eligible) if item.pinned]
+    return Field(eligible, [_standing(item).actions for item in eligible], pinned)
+
+
+def contest(field: Field, request: Request, expected: Forecast, has_trials: bool) -> Contest:
+    if not (eligible := field.templates):
         return Contest([], "No template has been learnt for this task type and these tools.")
     is_familiar, is_asked = expected.familiarity >= FAMILIAR, bool(request.task_type)
-    if not request.prompt:
-        eligible = default_templates(eligible) if not is_asked or eligible[0].pinned else eligible
-    overlaps = expected.fits([item.standing.actions for item in eligible if item.standing])
-    fits, best = list(zip(eligible, overlaps, strict=True)), max(overlaps)
-    pinned = [(item, fit) for item, fit in fits if item.pinned]
+    best = max(overlaps := expected.fits(field.actions))
+    pinned = [(eligible[place], overlaps[place]) for place in field.pinned]
     if request.prompt and is_familiar and not is_asked:
         pinned = [
             (one, fit)
@@ -83,10 +96,11 @@ def contest(eligible: Sequence[Item], request: Request, expected: Forecast, has_
         # The best so far, and those that could yet prove better.
         hopeful = [(item, 0.0) for item in (eligible[0], *nlargest(_CONTENDERS, eligible[1:], key=_hope))]
         return Contest(hopeful, "With no similar prompt to go by, it is chosen by score.", is_wanted, not is_asked)
-    near = _near_best(fits)
+    near = _near_best([(eligible[place], fit) for place, fit in enumerate(overlaps) if fit >= NEAR_BEST * best])
     if has_trials:
         # Outcomes may overrule the consensus: a handicap is never more than the doubt left about a template.
         least = 0.0 if is_asked else NEAR_BEST * best / 2
+        fits = zip(eligible, overlaps, strict=True)
         others = nlargest(_CONTENDERS, (one for one, fit in fits if least < fit < NEAR_BEST * best), key=_hope)
         near = [(one, min(cost, _standing(one).spread)) for one, cost in near] + [
             (one, _standing(one).spread) for one in others
