@@ -112,10 +112,10 @@ def open_for_reading(url: str | None, namespace: str | None) -> Namespace:
 
 def nothing_learnt(space: Namespace, what: str) -> str:
     """Says so, and points at the likeliest reason."""
-    others = [name for name in WholeServer(space.server).namespaces() if name != space.name]
     if space.events.oldest_unfinished() and not has_workers(space):
         return f"Namespace {space.name} has events that no worker has read. `warmstart doctor` says what to start."
     if space.server.exists(space.keys.index.sessions):
         return f"Namespace {space.name} has no {what} yet."
+    others = [name for name in WholeServer(space.server).namespaces() if name != space.name]
     elsewhere = f" Other namespaces (--namespace): {', '.join(others[:20])}." if others else ""
     return f"Namespace {space.name} has no sessions yet. Try {command_in(space.name, 'learn PATH')}.{elsewhere}"
