@@ -9,8 +9,8 @@ from tests.servers import wait_until
 from tests.sessions import READ, shell
 from warmstart_worker.index.status import read_status
 from warmstart_worker.index.vitals import read_vitals
-from warmstart_worker.pipeline import ingest, resting, roster
-from warmstart_worker.pipeline.batches import index_batch
+from warmstart_worker.pipeline import batches, ingest, resting, roster
+from warmstart_worker.pipeline.batches import index_batch, index_one_by_one
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.dispatch import Dispatcher
 from warmstart_worker.pipeline.worker import Worker
@@ -103,3 +103,14 @@ def test_every_one_of_500_task_types_has_a_template(space, client):
 
 def test_every_one_of_400_errors_with_a_quorum_has_a_hint(space, client):
     assert errors_without_a_hint(space, client, 400) == []
+
+
+def test_a_reclaimed_entry_is_decoded_before_its_attempt_is_counted_only_to_be_parked(space, monkeypatch):
+    monkeypatch.setattr(resting, "_SECONDS_PER_CALL", 1)
+    decoded, decode = [], batches.decode_event
+    monkeypatch.setattr(batches, "decode_event", lambda fields: decoded.append(1) or decode(fields))
+    space.open()
+    for event in turns(51):  # the session begins to rest with its fiftieth call
+        publish(space, event)
+        index_one_by_one(space, [entry.id for entry in space.events.take_new(1)], may_park=True)
+    assert (len(decoded), read_status(space).backlog, space.server.zcard(space.keys.parked)) == (1, 1, 1)

@@ -22,9 +22,11 @@ def resting(space: Namespace) -> dict[str, float]:
     return {session.decode(): end for session, end in ends if end > now}
 
 
-def park(space: Namespace, entry_id: str, due: float) -> None:
-    key = space.keys.parked
-    write_essential(space.server, ("ZADD", key, due, entry_id), ("EXPIRE", key, _KEPT_SECONDS))
+def park(space: Namespace, due_by_entry: Mapping[str, float]) -> None:
+    if due_by_entry:
+        key = space.keys.parked
+        dues = (("ZADD", key, due, entry_id) for entry_id, due in due_by_entry.items())
+        write_essential(space.server, *dues, ("EXPIRE", key, _KEPT_SECONDS))
 
 
 def unpark(space: Namespace, *, early: bool = False) -> list[str]:

@@ -1,6 +1,7 @@
 """Works through delivered entries, and isolates those that fail, crash or hang their worker."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from redis import RedisError
 from rq.timeouts import JobTimeoutException
@@ -10,13 +11,14 @@ from warmstart_worker.errors import BrokenWorkerError, describe
 from warmstart_worker.index.attempts import Attempts
 from warmstart_worker.index.dead_letters import bury
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.parking import park, resting
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import Entry, order
 from warmstart_worker.logs import log
 from warmstart_worker.pipeline.canary import check_miner
 from warmstart_worker.pipeline.ingest import ingest
-from warmstart_worker.pipeline.resting import Rests
+from warmstart_worker.pipeline.resting import end_of_rest
 
 BATCH_ENTRIES = 64
 MOST_ATTEMPTS = 5
@@ -29,30 +31,34 @@ def index_batch(space: Namespace, entry_ids: Sequence[str]) -> None:
     wanted = set(entry_ids)
     entries = [entry for entry in space.events.span(entry_ids[0], entry_ids[-1]) if entry.id in wanted]
     space.events.acknowledge(list(wanted.difference(entry.id for entry in entries)))
-    index_entries(space, entries, Rests(space))
+    _index_together(space, [entry.id for entry in entries], entries, resting(space))
 
 
 def index_parked(space: Namespace, entry_ids: Sequence[str]) -> None:
     """Indexes entries that have waited for their sessions, of which there can be thousands."""
     ids = sorted(entry_ids, key=order)
     pages = (ids[start : start + BATCH_ENTRIES] for start in range(0, len(ids), BATCH_ENTRIES))
-    _index_together(space, ids, (entry for page in pages for entry in space.events.fetch(page)), None)
+    _index_together(space, ids, (entry for page in pages for entry in space.events.fetch(page)), {})
 
 
-def index_entries(space: Namespace, entries: Sequence[Entry], rests: Rests | None = None) -> None:
-    _index_together(space, [entry.id for entry in entries], entries, rests)
+def index_entries(space: Namespace, entries: Sequence[Entry]) -> None:
+    _index_together(space, [entry.id for entry in entries], entries, {})
 
 
-def _index_together(space: Namespace, entry_ids: Sequence[str], entries: Iterable[Entry], rests: Rests | None) -> None:
+def _index_together(
+    space: Namespace, entry_ids: Sequence[str], entries: Iterable[Entry], rests: Mapping[str, float]
+) -> None:
     try:
-        ingest(Sessions(space), entries, rests)
+        due = ingest(Sessions(space), entries, rests)
     except (RedisError, JobTimeoutException):
         raise  # the entries stay pending, and come back one by one
     except Exception as error:  # noqa: BLE001 - one entry's fault must not be its batch-mates'
         log.warning("batch.failed", entries=len(entry_ids), cause=describe(error))
         index_one_by_one(space, entry_ids)
     else:
-        log.info("batch.indexed", entries=len(entry_ids))
+        park(space, due)
+        if indexed := len(entry_ids) - len(due):
+            log.info("batch.indexed", entries=indexed)
 
 
 def index_one_by_one(space: Namespace, entry_ids: Sequence[str], *, may_park: bool = False) -> None:
@@ -76,10 +82,12 @@ def index_one_by_one(space: Namespace, entry_ids: Sequence[str], *, may_park: bo
 
 
 def _parks(space: Namespace, entry: Entry) -> bool:
-    try:
-        return Rests(space).parks(entry.id, decode_event(entry.fields))
-    except InvalidEventError:
-        return False
+    """Its attempt has not been counted yet, so it is decoded only if some session is resting."""
+    with suppress(InvalidEventError):
+        if (rests := resting(space)) and (end := end_of_rest(rests, decode_event(entry.fields))):
+            park(space, {entry.id: end})
+            return True
+    return False
 
 
 def _index_alone(space: Namespace, entry: Entry) -> None:

@@ -28,7 +28,7 @@ from warmstart_worker.mining.digesting import digest_of, merged_digests
 from warmstart_worker.mining.upgrade import upgraded
 from warmstart_worker.mining.work import mine_work
 from warmstart_worker.pipeline.erasing import is_someone_elses, new_tombstones
-from warmstart_worker.pipeline.resting import Rests, rest_after
+from warmstart_worker.pipeline.resting import end_of_rest, rest_after
 from warmstart_worker.scoring.policy import Policy
 
 _DECODED_AT_ONCE = 16 * MEGABYTE
@@ -72,18 +72,20 @@ def clean(event: Event, settings: Settings) -> Event:
         raise InvalidEventError(str(error)) from None
 
 
-def ingest(sessions: Sessions, entries: Iterable[Entry], rests: Rests | None = None) -> None:
+def ingest(sessions: Sessions, entries: Iterable[Entry], rests: Mapping[str, float] | None = None) -> dict[str, float]:
     """Commits the entries and, for the live index, acknowledges them. Doing so twice changes nothing.
 
-    Given `rests`, it parks those of resting sessions instead.
+    It passes over the entries of sessions in `rests`, and returns when each of those is due.
     """
     settings = sessions.space.policy().settings
     arrivals: dict[str, list[Arrival]] = defaultdict(list)
+    due: dict[str, float] = {}
     size = 0
     for entry in entries:
         try:
             sent = event_in(text := entry_json(entry.fields))
-            if rests and rests.parks(entry.id, sent):
+            if rests and (end := end_of_rest(rests, sent)):
+                due[entry.id] = end
                 continue
             arrival = _arrival(sessions, entry, sent, settings)
         except InvalidEventError as error:
@@ -96,6 +98,7 @@ def ingest(sessions: Sessions, entries: Iterable[Entry], rests: Rests | None = N
             update_sessions(sessions, {key: Update(found) for key, found in arrivals.items()})
             arrivals, size = defaultdict(list), 0
     update_sessions(sessions, {key: Update(found) for key, found in arrivals.items()})
+    return due
 
 
 def update_sessions(sessions: Sessions, updates: Mapping[str, Update]) -> None:

@@ -4,13 +4,13 @@ Later calls change earlier verdicts, so mining starts from the first call each t
 session's length makes that a fixed share of a worker's time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from warmstart.outgoing import scrub_id
 from warmstart_schemas.events import Event
 from warmstart_schemas.hashing import session_key
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.parking import park, resting, start_rests
+from warmstart_worker.index.parking import start_rests
 from warmstart_worker.index.sessions import Change
 from warmstart_worker.pipeline.timing import lease_seconds
 
@@ -27,14 +27,6 @@ def rest_after(space: Namespace, committed: Sequence[Change]) -> None:
     start_rests(space, rests)
 
 
-class Rests:
-    """The sessions that were resting when this was made."""
-
-    def __init__(self, space: Namespace) -> None:
-        self._space, self._ends = space, resting(space)
-
-    def parks(self, entry_id: str, event: Event) -> bool:
-        """Parks the entry if it is of one of them, and says whether it was."""
-        if end := self._ends and self._ends.get(session_key(scrub_id(event.session_id))):
-            park(self._space, entry_id, end)
-        return bool(end)
+def end_of_rest(rests: Mapping[str, float], event: Event) -> float | None:
+    """When the event's session may be mined again, if it is resting. `rests` is what `resting` returned."""
+    return rests.get(session_key(scrub_id(event.session_id)))
