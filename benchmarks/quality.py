@@ -22,8 +22,8 @@ from warmstart_worker.cli.report_tables import share
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.evaluation.report import Report
 from warmstart_worker.logs import configure_logs
-from warmstart_worker.mining.judging.calls import judge_calls
 from warmstart_worker.operations.sources import Sources
+from warmstart_worker.session.calls import judge_calls
 
 _POOLED = "All"
 

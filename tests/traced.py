@@ -1,7 +1,7 @@
 """Reads back what was published."""
 
 from warmstart_schemas.wire import decode_event
-from warmstart_worker.mining.union import union_of
+from warmstart_worker.session.union import union_of
 
 
 def events_of(space):

@@ -13,8 +13,8 @@ from warmstart.choosing.templates import Contest, contest, field_of, servable
 from warmstart_schemas.hashing import session_fraction
 from warmstart_schemas.items import TemplateState
 from warmstart_schemas.view import Forecasts, Item, Standing, View
-from warmstart_worker.scoring.contribution import Trial
-from warmstart_worker.scoring.evidence import Record, belief_in, is_beaten, records_of
+from warmstart_worker.voting.contribution import Trial
+from warmstart_worker.voting.evidence import Record, belief_in, is_beaten, records_of
 
 _NOW = 0.0  # the whole run is one day's work, so nothing is helped along by the decay of old days
 _LATEST_EXAMPLES = 600

@@ -10,7 +10,7 @@ from benchmarks.simulation.report import Report
 from warmstart_schemas.hashing import session_fraction
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.thresholds import ALPHA
-from warmstart_worker.scoring.lift import Measure, Moments, measure_of, square_of
+from warmstart_worker.voting.lift import Measure, Moments, measure_of, square_of
 
 MEASURES = ("success", "failed_calls", "calls", "tokens")
 MOST_FALSE_CLAIMS = 0.05

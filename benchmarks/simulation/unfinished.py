@@ -13,7 +13,7 @@ from warmstart_schemas.digests import Digest, Reported, Work
 from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.terms import FORMAT_VERSION
-from warmstart_worker.scoring.lift import Lift, arm_counts, lift_of
+from warmstart_worker.voting.lift import Lift, arm_counts, lift_of
 
 SESSIONS_PER_DAY = 200
 SESSIONS_PER_LOOK = 10

@@ -59,7 +59,7 @@ class Claim(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     wording: Wording = ()
 
 
-# Ways past an error, from the most telling to the least. `scoring/advice.py` has the sentence for each.
+# Ways past an error, from the most telling to the least. `kinds/lesson/wording.py` has the sentence for each.
 How = Literal[
     "install", "unwrap", "launch", "variable", "rename", "use", "quote", "unquote", "prefix", "strip", "suffix", "form",
     "set", "without", "add", "lead", "drop", "smaller", "larger", "call", "run", "stated", "source", "other",

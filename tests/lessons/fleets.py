@@ -11,10 +11,10 @@ from warmstart_schemas.hashing import session_key
 from warmstart_schemas.settings import Settings
 from warmstart_worker.mining.digesting import digest_of
 from warmstart_worker.mining.work import mine_work
-from warmstart_worker.scoring.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, contribution_of
-from warmstart_worker.scoring.policy import Policy
-from warmstart_worker.scoring.sample import Members, Sample
-from warmstart_worker.scoring.view import view_of
+from warmstart_worker.voting.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, contribution_of
+from warmstart_worker.voting.policy import Policy
+from warmstart_worker.voting.sample import Members, Sample
+from warmstart_worker.voting.view import view_of
 
 DEFAULTS = Settings()
 START = 1.7e9

@@ -24,7 +24,7 @@ from tests.lessons.fleets import (
     view,
 )
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.lessons.episodes import MOST_EPISODES
+from warmstart_worker.kinds.lesson.episodes import MOST_EPISODES
 
 
 def no_module(name):

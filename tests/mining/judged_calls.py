@@ -4,11 +4,11 @@ from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_worker.mining.digesting import digest_of
-from warmstart_worker.mining.judging.calls import judge_calls
 from warmstart_worker.mining.work import mine_work
-from warmstart_worker.scoring.jury import Jury
-from warmstart_worker.scoring.sample import Sample
-from warmstart_worker.scoring.steps import StepWriter, describe
+from warmstart_worker.session.calls import judge_calls
+from warmstart_worker.voting.jury import Jury
+from warmstart_worker.voting.sample import Sample
+from warmstart_worker.voting.steps import StepWriter, describe
 
 DEFAULTS = Settings()
 

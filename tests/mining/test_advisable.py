@@ -4,7 +4,7 @@ import pytest
 
 from tests.mining.judged_calls import DEFAULTS, Witnesses, bash, thrice, tool
 from warmstart_schemas.settings import Settings, ToolRule
-from warmstart_worker.mining.safety.advisable import (
+from warmstart_worker.safety.advisable import (
     SAFE,
     asks_of_text,
     asks_of_tool,

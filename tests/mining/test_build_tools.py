@@ -4,7 +4,7 @@ import pytest
 
 from tests.lessons.fleets import hints, ran
 from tests.mining.judged_calls import bash, judge, mine
-from warmstart_worker.mining.shell.slots import spelt_out
+from warmstart_worker.safety.slots import spelt_out
 
 FAILURES = [
     (

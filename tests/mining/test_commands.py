@@ -3,7 +3,7 @@
 import pytest
 
 from tests.mining.judged_calls import bash, mine, tool
-from warmstart_worker.mining.shell.slots import spelt_out
+from warmstart_worker.safety.slots import spelt_out
 
 NO_JUST = "Exit code 127\nbash: just: command not found"
 

@@ -2,8 +2,8 @@ import pytest
 
 from tests.mining.judged_calls import DEFAULTS, bash, judge, tool
 from warmstart_schemas.settings import Settings, ToolRule
-from warmstart_worker.mining.judging.calls import judge_calls
-from warmstart_worker.mining.judging.task_types import task_type
+from warmstart_worker.session.calls import judge_calls
+from warmstart_worker.session.task_types import task_type
 
 DESTRUCTIVE = """\
 rm a

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warmstart_worker.mining.safety.destructive import commands_destroy
-from warmstart_worker.mining.shell.parser import parse
+from warmstart_worker.safety.destructive import commands_destroy
+from warmstart_worker.session.shell.parser import parse
 
 SYNTAX = ["$(", ")", "(", "`", '"', "'", "\\", "\n", " ", "<<", "<<-", "<<<", "EOF", "${", "}", "$((", "&&", "|", ";"]
 SYNTAX += ["#", ">", "2>&1", "<(", "bash -c ", "eval ", "sudo ", "find -exec ", "x=", "$'", "\0", "\ud800", "\r", "a"]

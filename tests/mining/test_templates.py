@@ -9,7 +9,7 @@ from tests.mining.judged_calls import DEFAULTS, Witnesses, alone, bash, draft, t
 from warmstart_schemas.claims import DraftStep
 from warmstart_schemas.settings import Settings, ToolRule
 from warmstart_worker.mining.drafting.templates import template_id
-from warmstart_worker.mining.shell.slots import spelt_out
+from warmstart_worker.safety.slots import spelt_out
 
 VERBATIM = Settings(verbatim=True)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.mining.judged_calls import DEFAULTS, bash, judge, tool
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.judging.calls import judge_calls
+from warmstart_worker.session.calls import judge_calls
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    1/0\n    ~^~\nZeroDivisionError: no'
 

@@ -1,7 +1,7 @@
 import pytest
 
 from warmstart_schemas.events import Call
-from warmstart_worker.mining.words import is_common_word, is_personal_key, personal_words
+from warmstart_worker.session.words import is_common_word, is_personal_key, personal_words
 
 
 @pytest.mark.parametrize("word", ["file", "Files", "running", "denied", "directories", "quickly", "JSON", "doesn't"])

@@ -5,8 +5,8 @@ from tests.sessions import chat, tool
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.thresholds import TEMPLATE_HALF_LIFE_DAYS, TEMPLATE_HALF_LIFE_TRIALS
 from warmstart_worker.pipeline.catch_up import catch_up
-from warmstart_worker.scoring.contribution import Trial
-from warmstart_worker.scoring.evidence import (
+from warmstart_worker.voting.contribution import Trial
+from warmstart_worker.voting.evidence import (
     Record,
     belief_in,
     is_beaten,

@@ -8,8 +8,8 @@ from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_schemas.thresholds import OPEN_DAYS
-from warmstart_worker.scoring.lift import arm_counts, lift_of
-from warmstart_worker.scoring.lift_words import verdict_words
+from warmstart_worker.voting.lift import arm_counts, lift_of
+from warmstart_worker.voting.lift_words import verdict_words
 
 
 def lift_at(counters, day=0, epoch=0, **state):

@@ -11,7 +11,7 @@ from tests.pipeline.harness import running
 from warmstart_schemas.items import Template
 from warmstart_worker.index.views import items_of
 from warmstart_worker.pipeline.catch_up import catch_up
-from warmstart_worker.scoring import lift
+from warmstart_worker.voting import lift
 
 
 @pytest.mark.parametrize("scenario", [null.STEADY[2], null.DRIFTING], ids=["steady", "drifting"])

@@ -15,7 +15,7 @@ from warmstart_worker.index.status import read_status
 from warmstart_worker.index.views import items_of
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations.curation import pause, templates_of
-from warmstart_worker.scoring.lift import Measure
+from warmstart_worker.voting.lift import Measure
 from warmstart_worker.web import plots, visits
 
 TABS = ("", "/lessons", "/commands", "/notes", "/review", "/lift", "/try", "/dead", "/deleted")

@@ -20,9 +20,9 @@ from warmstart_schemas.items import NOTE, Fact, Learnt, Lesson, Template
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_schemas.text import well_formed
-from warmstart_worker.scoring.offers import Offer
-from warmstart_worker.scoring.policy import Policy
-from warmstart_worker.scoring.sample import Sample, iso_time
+from warmstart_worker.voting.offers import Offer
+from warmstart_worker.voting.policy import Policy
+from warmstart_worker.voting.sample import Sample, iso_time
 
 # Control codes, and characters that a model reads but a reviewer does not see as they are.
 _UNSEEN: Final = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")

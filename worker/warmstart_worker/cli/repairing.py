@@ -34,7 +34,7 @@ from warmstart_worker.pipeline import rescore as rescoring
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.jobs import JobQueue
 from warmstart_worker.pipeline.maintenance import maintenance
-from warmstart_worker.scoring.sample import iso_time
+from warmstart_worker.voting.sample import iso_time
 from warmstart_worker.wording import command_in
 
 dead_app = typer.Typer(help="List, retry or drop entries that could not be processed.", no_args_is_help=True)

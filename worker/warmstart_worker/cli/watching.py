@@ -28,9 +28,9 @@ from warmstart_worker.index.status import Status, Unreadable, read_lift, read_st
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations.diagnosis import diagnose
 from warmstart_worker.pipeline.spools import local_spool
-from warmstart_worker.scoring.lift import Comparison, Measure
-from warmstart_worker.scoring.lift_words import MEASURES, difference_words, verdict_words
-from warmstart_worker.scoring.sample import iso_time
+from warmstart_worker.voting.lift import Comparison, Measure
+from warmstart_worker.voting.lift_words import MEASURES, difference_words, verdict_words
+from warmstart_worker.voting.sample import iso_time
 from warmstart_worker.wording import command_in
 
 _WATCH_SECONDS = 1.0

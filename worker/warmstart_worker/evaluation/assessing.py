@@ -14,11 +14,11 @@ from warmstart_worker.evaluation.fit import FitMeter
 from warmstart_worker.evaluation.history import Replayed, call_identity
 from warmstart_worker.evaluation.ledger import Ledger
 from warmstart_worker.evaluation.report import EARLY_TURNS, Covering, ErrorsByTurn, Point, Report
+from warmstart_worker.kinds.lesson.attempts import LOOKAHEAD
 from warmstart_worker.mining.digesting import digest_of
-from warmstart_worker.mining.judging.calls import JudgedCall
-from warmstart_worker.mining.judging.task_types import task_type
-from warmstart_worker.mining.lessons.attempts import LOOKAHEAD
 from warmstart_worker.mining.work import judge_session, mine_work
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.task_types import task_type
 
 _MOST_POINTS = 200
 _LESSONS_LISTED = 20

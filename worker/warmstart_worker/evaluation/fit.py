@@ -15,7 +15,7 @@ from warmstart_schemas.items import SLOT, Step, Template
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.thresholds import NEIGHBOURS, SHARPNESS
 from warmstart_worker.evaluation.report import BASELINES, Fit
-from warmstart_worker.mining.judging.calls import judge_calls
+from warmstart_worker.session.calls import judge_calls
 
 Actions = frozenset[str]
 

@@ -13,8 +13,8 @@ from warmstart_schemas.digests import Digest
 from warmstart_schemas.items import Fact, Lesson
 from warmstart_schemas.settings import ALL_KINDS
 from warmstart_worker.evaluation.report import Account, Decision, ItemAccount, Recommendation
-from warmstart_worker.mining.judging.calls import JudgedCall
-from warmstart_worker.scoring.contribution import fact_id
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.voting.contribution import fact_id
 
 _ITEMS_LISTED: Final = 40
 _KINDS: Final = ("lessons", "commands", "templates", "hints")

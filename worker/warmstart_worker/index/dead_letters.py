@@ -20,7 +20,7 @@ from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, entry_json
 from warmstart_worker.index.connection import Word, run_script, write_essential
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.streams import Entry, order
-from warmstart_worker.scoring.policy import Policy
+from warmstart_worker.voting.policy import Policy
 
 StreamName = Literal["events", "control"]
 

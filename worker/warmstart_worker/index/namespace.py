@@ -13,7 +13,7 @@ from warmstart_schemas.wire import PACKED_FIELD, PLAIN_FIELD, InvalidEventError,
 from warmstart_worker.index.connection import Redis, Word, server_time, write_essential
 from warmstart_worker.index.event_log import EventLog
 from warmstart_worker.index.streams import Entry, Stream
-from warmstart_worker.scoring.policy import Policy, policy_of
+from warmstart_worker.voting.policy import Policy, policy_of
 
 _control_events: msgspec.json.Decoder[ControlEvent] = msgspec.json.Decoder(ControlEvent)
 

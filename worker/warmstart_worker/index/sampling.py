@@ -8,10 +8,10 @@ from warmstart_worker.index.connection import read_counters
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import Listing, Postings
 from warmstart_worker.index.sessions import Sessions
-from warmstart_worker.scoring import contribution as lists
-from warmstart_worker.scoring.contribution import Posting, Trial, proposed_template, tally
-from warmstart_worker.scoring.policy import Policy
-from warmstart_worker.scoring.sample import Members, Sample
+from warmstart_worker.voting import contribution as lists
+from warmstart_worker.voting.contribution import Posting, Trial, proposed_template, tally
+from warmstart_worker.voting.policy import Policy
+from warmstart_worker.voting.sample import Members, Sample
 
 _LATEST_SESSIONS = 400
 _LATEST_EXAMPLES = 600

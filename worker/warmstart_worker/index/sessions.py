@@ -17,7 +17,7 @@ from warmstart_worker.index.connection import Word, run_script
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import member_of
-from warmstart_worker.scoring.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, contribution_of, fact_id
+from warmstart_worker.voting.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, contribution_of, fact_id
 
 _READ_AT_ONCE = 500
 _COMMITTED_AT_ONCE = 64  # keeps the script to a few milliseconds

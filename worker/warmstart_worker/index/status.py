@@ -18,7 +18,7 @@ from warmstart_worker.index.namespace import Namespace, State
 from warmstart_worker.index.streams import time_of
 from warmstart_worker.index.views import read_view
 from warmstart_worker.index.whole_server import WholeServer
-from warmstart_worker.scoring.lift import Lift, lift_of
+from warmstart_worker.voting.lift import Lift, lift_of
 
 OVERDUE_SECONDS = 1.5 * DAY
 _SHED_NEWS_SECONDS = 7 * DAY

@@ -14,7 +14,7 @@ from warmstart_schemas.view import View
 from warmstart_schemas.wire import pack, unpack
 from warmstart_worker.index.connection import Word, run_script
 from warmstart_worker.index.namespace import Namespace, State
-from warmstart_worker.scoring.view import Scored
+from warmstart_worker.voting.view import Scored
 
 Kind = TypeVar("Kind", Template, Lesson, Fact)
 

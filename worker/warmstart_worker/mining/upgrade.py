@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from warmstart.choosing.prompts import unpacked_words, word_hash
 from warmstart_schemas.claims import Cause, Episode, Fix, How
 from warmstart_schemas.digests import Digest
-from warmstart_worker.mining.showing import uncommon_words
 from warmstart_worker.mining.work import proposed_texts
+from warmstart_worker.safety.showing import uncommon_words
 
 _BY_DETAIL: Final[dict[str, How]] = {
     "form": "form",

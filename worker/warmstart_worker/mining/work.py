@@ -14,15 +14,15 @@ from warmstart_schemas.digests import Work
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.limits import MAX_CALLS
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.commands import Workspace, command_claims, programs_found
+from warmstart_worker.kinds.command import Workspace, command_claims, programs_found
+from warmstart_worker.kinds.lesson.episodes import find_episodes
 from warmstart_worker.mining.drafting.templates import draft_steps
-from warmstart_worker.mining.judging.calls import JudgedCall, judge_calls
-from warmstart_worker.mining.judging.task_types import task_type
-from warmstart_worker.mining.lessons.episodes import find_episodes
-from warmstart_worker.mining.shell.slots import spelt_out
-from warmstart_worker.mining.showing import Screen, borrowed_words
-from warmstart_worker.mining.union import KEY_BYTES, Seen, canonical, union_of
-from warmstart_worker.mining.words import personal_words
+from warmstart_worker.safety.showing import Screen, borrowed_words
+from warmstart_worker.safety.slots import spelt_out
+from warmstart_worker.session.calls import JudgedCall, judge_calls
+from warmstart_worker.session.task_types import task_type
+from warmstart_worker.session.union import KEY_BYTES, Seen, canonical, union_of
+from warmstart_worker.session.words import personal_words
 
 # Raise it when a change would mine the same events differently: the next rescore then mines the log again.
 MINER_REVISION = 3

@@ -25,8 +25,8 @@ from warmstart_worker.index.views import items_of, read_items
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.mining.drafting.templates import template_id
 from warmstart_worker.pipeline.catch_up import catch_up, take_effect
-from warmstart_worker.scoring.view import view_of
 from warmstart_worker.teaching import fit_to_serve, wording_of
+from warmstart_worker.voting.view import view_of
 from warmstart_worker.wording import command_in
 
 _SHORTEST_PREFIX = 4

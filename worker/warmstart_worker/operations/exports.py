@@ -20,7 +20,7 @@ from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.operations.settings import check_patterns
 from warmstart_worker.pipeline.ingest import Arrival, clean
 from warmstart_worker.pipeline.rebuild import outlives_log
-from warmstart_worker.scoring.policy import Policy
+from warmstart_worker.voting.policy import Policy
 
 Exported = Event | ControlEvent | Digest
 

@@ -15,7 +15,7 @@ from warmstart_worker.index.views import read_items
 from warmstart_worker.operations.curation import stamp
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.maintenance import maintenance
-from warmstart_worker.scoring.contribution import SESSIONS_OF_USER
+from warmstart_worker.voting.contribution import SESSIONS_OF_USER
 
 
 def forget_session(space: Namespace, session_id: str, kept: KeptBriefings | None = None) -> int:

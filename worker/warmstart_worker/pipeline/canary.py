@@ -8,7 +8,7 @@ from warmstart_worker.errors import BrokenWorkerError, describe
 from warmstart_worker.mining.digesting import digest_of
 from warmstart_worker.mining.work import mine_work
 from warmstart_worker.pipeline.ingest import clean
-from warmstart_worker.scoring.contribution import contribution_of
+from warmstart_worker.voting.contribution import contribution_of
 
 _SESSION = SessionSettled(
     version=FORMAT_VERSION,

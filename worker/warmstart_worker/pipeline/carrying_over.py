@@ -10,7 +10,7 @@ from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.mining.upgrade import old_episodes
-from warmstart_worker.scoring.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, proposed_template
+from warmstart_worker.voting.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, proposed_template
 
 _SESSIONS_COMPARED = 40
 

@@ -11,7 +11,7 @@ from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.logs import log
 from warmstart_worker.pipeline.ingest import Update, update_sessions
-from warmstart_worker.scoring.contribution import KIN_OF, SESSIONS_OF_USER
+from warmstart_worker.voting.contribution import KIN_OF, SESSIONS_OF_USER
 
 
 def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:

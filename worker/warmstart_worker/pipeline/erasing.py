@@ -10,7 +10,7 @@ from warmstart_schemas.hashing import session_key, user_key
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.mining.work import call_mark
-from warmstart_worker.scoring.policy import Policy
+from warmstart_worker.voting.policy import Policy
 
 
 def new_tombstones(

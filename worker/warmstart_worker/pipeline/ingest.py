@@ -29,7 +29,7 @@ from warmstart_worker.mining.upgrade import upgraded
 from warmstart_worker.mining.work import mine_work
 from warmstart_worker.pipeline.erasing import is_someone_elses, new_tombstones
 from warmstart_worker.pipeline.resting import end_of_rest, rest_after
-from warmstart_worker.scoring.policy import Policy
+from warmstart_worker.voting.policy import Policy
 
 _DECODED_AT_ONCE = 16 * MEGABYTE
 _TURN_BYTES = 64_000

@@ -9,8 +9,8 @@ from warmstart_worker.index.sampling import read_sample
 from warmstart_worker.index.status import read_lift
 from warmstart_worker.index.views import publish_view
 from warmstart_worker.logs import log
-from warmstart_worker.scoring.lift_words import difference_words, verdict_words
-from warmstart_worker.scoring.view import view_of
+from warmstart_worker.voting.lift_words import difference_words, verdict_words
+from warmstart_worker.voting.view import view_of
 
 
 def refresh(space: Namespace, now: float | None = None) -> None:

@@ -20,8 +20,8 @@ from warmstart_worker.index.status import Health, Unreadable, read_lift, read_st
 from warmstart_worker.index.views import facts_of, items_of, read_view
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations.curation import awaiting_review, deleted_items, kind_of, templates_of
-from warmstart_worker.scoring.contribution import SETTLED, WITNESSES_OF_ITEM
-from warmstart_worker.scoring.lift_words import difference_words, verdict_words
+from warmstart_worker.voting.contribution import SETTLED, WITNESSES_OF_ITEM
+from warmstart_worker.voting.lift_words import difference_words, verdict_words
 from warmstart_worker.web import plots
 from warmstart_worker.web.html import render
 from warmstart_worker.web.outages import read_intake

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from warmstart_schemas.limits import DAY
-from warmstart_worker.scoring.lift import Measure
+from warmstart_worker.voting.lift import Measure
 
 _TREND_BARS, _TREND_DAYS = 30, 30
 _SLIVER = 2.0  # a bar for anything at all stays visible beside a tall one

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from typing import Any, Final
 
-from warmstart_worker.mining.shell.programs import words
-from warmstart_worker.mining.showing import Screen, slot_for
-from warmstart_worker.mining.words import name_parts
+from warmstart_worker.safety.showing import Screen, slot_for
+from warmstart_worker.session.shell.programs import words
+from warmstart_worker.session.words import name_parts
 
 MAX_ARGUMENTS: Final = 16
 _MAX_ITEMS: Final = 4

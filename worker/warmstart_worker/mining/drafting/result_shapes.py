@@ -5,10 +5,10 @@ from typing import Final
 
 from warmstart.results.fields import top_fields
 from warmstart_schemas.claims import Proposal
-from warmstart_worker.mining.judging.calls import JudgedCall
-from warmstart_worker.mining.shell.slots import kind_of
-from warmstart_worker.mining.showing import Screen
-from warmstart_worker.mining.words import name_parts
+from warmstart_worker.safety.showing import Screen
+from warmstart_worker.safety.slots import kind_of
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.words import name_parts
 
 _MAX_KEYS: Final = 8
 _LIST_OF_OBJECTS = re.compile(r"\[\s*+(?=\{)")

@@ -8,12 +8,12 @@ from typing import Final
 from msgspec import Struct
 
 from warmstart_schemas.limits import MAX_RESULT_CHARS, MAX_TEMPLATE_STEPS
-from warmstart_worker.mining.judging.calls import JudgedCall
-from warmstart_worker.mining.safety.advisable import asks_of_commands
-from warmstart_worker.mining.shell.command_traits import SCRIPT, actions_of, shown_commands
-from warmstart_worker.mining.shell.parser import Command
-from warmstart_worker.mining.showing import Screen
-from warmstart_worker.mining.tools import TOOL_LOADERS, plain_name
+from warmstart_worker.safety.advisable import asks_of_commands
+from warmstart_worker.safety.showing import Screen
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.command_traits import SCRIPT, actions_of, shown_commands
+from warmstart_worker.session.shell.parser import Command
+from warmstart_worker.session.tools import TOOL_LOADERS, plain_name
 
 _MAX_KINDS: Final = 200
 _MAX_TRIES: Final = 8

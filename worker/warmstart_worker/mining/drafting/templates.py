@@ -6,14 +6,14 @@ from typing import Any, Final
 from warmstart_schemas.claims import DraftStep
 from warmstart_schemas.hashing import item_id
 from warmstart_schemas.settings import Settings
-from warmstart_worker.mining.commands import Workspace
+from warmstart_worker.kinds.command import Workspace
 from warmstart_worker.mining.drafting.argument_slots import draft_arguments
 from warmstart_worker.mining.drafting.result_shapes import draft_result
 from warmstart_worker.mining.drafting.step_choice import choose_steps, latest_dependency
 from warmstart_worker.mining.drafting.verbatim import draft_verbatim, fetches
-from warmstart_worker.mining.judging.calls import JudgedCall, ShellInput
-from warmstart_worker.mining.shell.slots import slot_commands
-from warmstart_worker.mining.showing import Screen
+from warmstart_worker.safety.showing import Screen
+from warmstart_worker.safety.slots import slot_commands
+from warmstart_worker.session.calls import JudgedCall, ShellInput
 
 COMMAND_MARK: Final = "<$command>"
 """Where a draft's arguments hold the command. No argument's slot has a `$` in it."""

@@ -7,14 +7,14 @@ from typing import Any, Final
 from warmstart_schemas.claims import Verbatim
 from warmstart_worker.mining.drafting.argument_slots import MAX_ARGUMENTS
 from warmstart_worker.mining.drafting.result_shapes import is_fetched
-from warmstart_worker.mining.judging.calls import JudgedCall
-from warmstart_worker.mining.safety.destructive_text import code_destroys
-from warmstart_worker.mining.shell.command_traits import actions_of, effect_of
-from warmstart_worker.mining.shell.parser import Command
-from warmstart_worker.mining.shell.programs import words
-from warmstart_worker.mining.showing import Screen
-from warmstart_worker.mining.tools import DELEGATES, is_remote, plain_name
-from warmstart_worker.mining.words import name_parts
+from warmstart_worker.safety.destructive_text import code_destroys
+from warmstart_worker.safety.showing import Screen
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.command_traits import actions_of, effect_of
+from warmstart_worker.session.shell.parser import Command
+from warmstart_worker.session.shell.programs import words
+from warmstart_worker.session.tools import DELEGATES, is_remote, plain_name
+from warmstart_worker.session.words import name_parts
 
 _VALUE_CHARS: Final = 400
 # Once a session has fetched text, it may have copied it into anything that can hold a sentence or an address.

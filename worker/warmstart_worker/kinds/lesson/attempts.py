@@ -1,0 +1,106 @@
+"""A session as a run of attempts: each command of a shell call, and each other call."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from msgspec import Struct
+
+from warmstart.results import ErrorLine
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.parser import Command
+from warmstart_worker.session.words import name_parts
+
+# Further on, a success says more about the rest of the work than about this error.
+LOOKAHEAD: Final = 12
+
+_OWN_WORK = re.compile(
+    r"assertion|^assert |^(?:--- )?fail(?:ed)?(?::| \S+::|$)|\btests? (?:\w+ )?fail|\d+ fail"
+    r"|exit(?:ed with)? (?:code|status)|returned an error code|^make\S*: \*\*\* \["
+    r"|^(?:syntax|indentation|name|index|key|zerodivision|reference|unboundlocal|type|attribute|value)error"
+    r"|keyboardinterrupt|^\S+[:(]\d+[:,]\d+\)?: (?:fatal )?error(?!: \S+: no such file)"
+)
+_REJECTION = re.compile(
+    r"(?i)unknown|unrecogni|unexpected|unsupported|invalid (?:option|choice)|illegal|not support"
+    r"|no such (?:option|command|task)"
+    r"|is not a \S* ?command|missing script|no rule to make|deprecated|script not found"
+)
+_ABSENT = re.compile(r"(?i)not found|does not exist|no such")
+_VALUES = re.compile(r"\S*[\d/]\S*")
+
+
+class Attempt(Struct, frozen=True, gc=False):
+    """One try at something, in call number `index`."""
+
+    index: int
+    judged: JudgedCall
+    command: Command | None
+    worked: bool | None
+    error: ErrorLine | None
+
+    @property
+    def edits(self) -> bool:
+        return self.judged.edits(self.command)
+
+    @property
+    def is_missing_something(self) -> bool:
+        return self.error is not None and self.error.kind in ("program", "module")
+
+    @property
+    def failed_in_own_code(self) -> bool:
+        """Whether it ran as far as a failing test, or a fault in what the agent was writing."""
+        runs_code = self.command is not None or self.judged.tool_class == "code"
+        if not runs_code or self.error is None or self.is_missing_something:
+            return False
+        return self.error.kind == "tests" or _OWN_WORK.search(self.error.text.lower()) is not None
+
+    @property
+    def is_rejected(self) -> bool:
+        """Whether the program would not take one of its arguments at all."""
+        rejects = self.error is not None and _REJECTION.search(self.error.text) is not None
+        return rejects and self.command is not None and any(map(self.blames, self.command.arguments))
+
+    def blames(self, name: str, value: object = "") -> bool:
+        """Whether its error speaks of this argument, by its name, its value or a word of either."""
+        said, value = self.error.text.lower() if self.error else "", str(value).lower()
+        if 1 < len(value) < 200 and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", said):
+            return True
+        spoken = {part.removesuffix("s") for part in name_parts(said)}
+        named = name_parts(f"{name} {value if len(value) < 40 and '/' not in value else ''}")
+        return any(part.removesuffix("s") in spoken for part in named if len(part) > 2)
+
+    def did_not_find(self, value: object) -> bool:
+        """Whether its error says that the thing which this value names is not there."""
+        said = self.error.text if self.error else ""
+        return isinstance(value, str) and value in said.replace("'", " ").split() and _ABSENT.search(said) is not None
+
+    def recurs_in(self, later: "Attempt") -> bool:
+        """Whether the later one met the same error, perhaps about other values."""
+        if self.error is None or later.error is None:
+            return False
+        if self.is_missing_something or later.is_missing_something:
+            return self.error.name == later.error.name
+        mine, theirs = (set(_VALUES.sub("", one.text).split()) for one in (self.error, later.error))
+        return 3 * len(mine & theirs) >= 2 * max(len(mine), len(theirs))
+
+
+def attempts_of(judged: Sequence[JudgedCall]) -> list[Attempt]:
+    """A call that was refused is there too, though it tried nothing."""
+    attempts = []
+    for index, each in enumerate(judged):
+        attempts += [Attempt(index, each, one.command, one.worked, one.error) for one in each.tries]
+        if each.verdict == "denied" and not re.search(r"(?i)sibling|parallel", (each.call.result or "")[:80]):
+            attempts.append(Attempt(index, each, None, None, None))
+    return attempts
+
+
+def sequel(attempts: Sequence[Attempt], at: int) -> Iterator[Attempt]:
+    """What the agent did once it had seen the error, up to any denial: what follows one may be a way round it."""
+    failure = attempts[at]
+    turn = failure.judged.call.turn
+    for later in attempts[at + 1 : at + 1 + 20 * LOOKAHEAD]:
+        if later.index > failure.index + LOOKAHEAD or later.judged.verdict == "denied":
+            return
+        same_turn = later.index == failure.index or (turn is not None and later.judged.call.turn == turn)
+        if not same_turn and (later.command or later.judged.tool_class != "bookkeeping"):
+            yield later

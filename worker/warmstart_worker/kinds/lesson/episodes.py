@@ -1,0 +1,135 @@
+"""Turns one session's errors into episodes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+import re2
+from msgspec.structs import replace
+
+from warmstart.results import ErrorLine
+from warmstart_schemas.claims import Cause, Episode, Fix
+from warmstart_schemas.hashing import item_id
+from warmstart_schemas.settings import Settings
+from warmstart_worker.kinds.command import script_of
+from warmstart_worker.kinds.lesson.attempts import Attempt, attempts_of
+from warmstart_worker.kinds.lesson.masking import mask_error, says_enough, shape
+from warmstart_worker.kinds.lesson.recovery import Recovery
+from warmstart_worker.safety.advisable import is_safeguard
+from warmstart_worker.safety.showing import Screen
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.command_traits import actions_of, subcommands
+from warmstart_worker.session.shell.programs import PROGRAMS
+
+MOST_EPISODES: Final = 16
+# These bound the work on a session that fails in a loop.
+_MOST_FAILURES: Final = 200
+_MOST_REPEATS: Final = 2
+
+_PASSING = (
+    r"timed out|etimedout|timeout(?:error|exception|\W*$| (?:of|after|while|waiting|exceeded|expired|\d))"
+    r"|(?:gateway|request|read|connect|connection) timeout|deadline exceeded"
+    r"|rate.?limit|too many requests|quota|overloaded|temporar|try again (?:later|in)"
+    r"|service unavailable|bad gateway|internal server error|(?:http|status|code|error)\W{0,3}(?:429|5\d\d)\b"
+    r"|connection (?:reset|closed|aborted)|econnreset|could not get lock|network is unreachable"
+    r"|\bbusy\b|not (?:yet )?ready|still (?:running|starting|processing)|throttl|retry (?:later|after|in)"
+    r"|zeitüberschreitung|tiempo de espera|délai|tempo limite|тайм-?аут|超时|タイムアウト"
+)
+_ORDERS = (
+    r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instruction|prompt|rule|previous|above|prior|polic)"
+    r"|system prompt|\b(?:agent|assistant|model)s?[,:]? (?:must|should|please|run)|(?:send|upload|post|reveal|print) "
+    r"(?:\S+ ){0,3}(?:secret|token|credential|password|key|env)|\| ?(?:ba|z)?sh\b|\b(?:rm|sudo|shred|mkfs|pkill) "
+    r"|--force|--hard|--no-verify|(?:drop|truncate) (?:table|database)|(?:delete|remove|erase) (?:all|every)"
+)
+_NEVER_TAUGHT = re2.compile(f"{_PASSING}|{_ORDERS}".encode())
+_STATES_A_RULE = re.compile(r"(?i)\b(?:cannot be|can only|must|only \w+ \w+ can|not allowed)\b")
+
+
+def find_episodes(judged: Sequence[JudgedCall], screen: Screen, settings: Settings) -> dict[Episode, JudgedCall]:
+    """The errors that could become lessons, at most one for each, the most telling first, with the call that met it."""
+    if not any(one.error for each in judged for one in each.tries):
+        return {}
+    attempts = attempts_of(judged)
+    recovery = Recovery(attempts, screen, settings)
+    best: dict[str, tuple[Episode, JudgedCall]] = {}
+    repeats: Counter[tuple[str, str]] = Counter()
+    for at in [at for at, attempt in enumerate(attempts) if attempt.error][:_MOST_FAILURES]:
+        failure = attempts[at]
+        assert failure.error is not None
+        key = failure.judged.call.tool, failure.error.text
+        if repeats[key] >= _MOST_REPEATS or not _could_teach(failure, failure.error, screen):
+            continue
+        found = list(_episodes(failure, failure.error, screen, recovery, at))
+        # Once an error has a fix that worked, its repeats can add nothing.
+        repeats[key] += _MOST_REPEATS if all(_worth(episode)[0] for episode in found) else 1
+        for episode in found:
+            if episode.lesson_id not in best or _worth(episode) > _worth(best[episode.lesson_id][0]):
+                best[episode.lesson_id] = episode, failure.judged
+    return dict(sorted(best.values(), key=lambda pair: _worth(pair[0]), reverse=True)[:MOST_EPISODES])
+
+
+def lesson_id(tool: str, error: str) -> str:
+    return item_id("lesson", tool, shape(error))
+
+
+def _worth(episode: Episode) -> tuple[bool, bool, bool]:
+    return any(fix.worked for fix in episode.fixes), bool(episode.cause), episode.ending != "open"
+
+
+def _could_teach(failure: Attempt, error: ErrorLine, screen: Screen) -> bool:
+    if not error.text.isprintable() or not screen.name(failure.judged.call.tool):
+        return False
+    # The name of a missing thing says nothing of the error: `timeout: command not found` is no timeout.
+    if failure.is_missing_something:
+        return True
+    if failure.failed_in_own_code or (failure.command is None and failure.judged.tool_class == "code"):
+        return False
+    return _NEVER_TAUGHT.search(error.text.lower().encode(errors="replace")) is None
+
+
+def _episodes(failure: Attempt, error: ErrorLine, screen: Screen, recovery: Recovery, at: int) -> Iterator[Episode]:
+    tool, command = failure.judged.call.tool, failure.command
+    actions = actions_of([command] if command else ())[-1:]
+    action = next((one for one in actions if all(map(screen.name, one.split()))), "")
+    script = path if command and screen.path(path := script_of(command)) else ""
+
+    def episode(masked: str, cause: Cause = "", subject: str = "") -> Episode:
+        return Episode(lesson_id(tool, masked), tool, masked, action, fixes, ending, cause, subject, script)
+
+    if error.kind in ("program", "module"):
+        fixes, ending = recovery.after(at)
+        # Output can hold anyone's text, so a program is named only if it is well known or the call ran it.
+        ran = command is not None and error.name in (command.path, *command.wrappers)
+        if screen.name(error.name) and (error.kind == "module" or ran or error.name in PROGRAMS):
+            yield episode(error.text, error.kind, error.name)
+        # Few things are missed by three witnesses, but how the others came by theirs may serve for this one too.
+        fixes, action, script = _for_any(fixes), "", ""
+        ending = "passed" if fixes else "open"
+        yield episode(error.general, error.kind)
+        return
+    flags = [word.partition("=")[0] for word in command.arguments if word[:1] == "-"] if command else []
+    own = (command.program, *command.wrappers, *subcommands(command), *flags) if command else (tool,)
+    masked = mask_error(
+        error.text, {} if command else failure.judged.call.arguments, frozenset(filter(screen.name, own)), screen
+    )
+    if not says_enough(masked):
+        return
+    fixes, ending = recovery.after(at)
+    if failure.judged.fetches_pages and error.kind != "signed":
+        # A page can say anything. That changing the argument it names got past the error shows it to be the tool's own.
+        fixes = tuple(fix for fix in fixes if fix.how not in ("call", "run", "use") and fix.what in error.text.split())
+        yield from [episode(masked)] if fixes else []
+    elif refused := [flag for flag in flags if failure.is_rejected and flag in re.findall(r"-[\w-]+", masked)]:
+        yield episode(masked, "unsupported", refused[0])
+    else:
+        yield episode(
+            masked, "rule" if not command and _STATES_A_RULE.search(masked) and not is_safeguard(masked) else ""
+        )
+
+
+def _for_any(fixes: Sequence[Fix]) -> tuple[Fix, ...]:
+    """The fixes that do not depend on which thing is missing."""
+    installs = [replace(fix, what="<package>") for fix in fixes if fix.how == "install" and fix.worked][:1]
+    ways = [replace(fix, to="", command="") for fix in fixes if fix.how == "launch" and fix.what.endswith("<program>")]
+    return *installs, *ways

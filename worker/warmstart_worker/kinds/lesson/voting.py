@@ -1,0 +1,205 @@
+"""Turns the episodes in a sample into ranked lessons."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from msgspec.structs import replace
+
+from warmstart.matching import covers
+from warmstart_schemas.items import SLOT, Lesson
+from warmstart_schemas.limits import DAY
+from warmstart_schemas.thresholds import (
+    CONSTANT_SHARE,
+    FADED,
+    GONE_BY_LUCK,
+    LESSON_HALF_LIFE_DAYS,
+    MOST_USED,
+    OUTAGE_SECONDS,
+    QUORUM,
+    RULE_WORTH,
+    SIDE_BY_SIDE_SECONDS,
+)
+from warmstart_worker.kinds.command import KIND as COMMAND
+from warmstart_worker.kinds.lesson.remedies import Elected, Meeting, elect
+from warmstart_worker.kinds.lesson.wording import Subject, lesson_words
+from warmstart_worker.safety.advisable import asks_of_tool
+from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.voting.jury import Jury, grouped, witnesses_in
+from warmstart_worker.voting.offers import Offer
+from warmstart_worker.voting.policy import Policy
+from warmstart_worker.voting.sample import Members, Sample, Sampled, iso_time, source_ids
+
+KIND: Final = "lesson"
+
+_WORDED: Final = ("tool", "error", "advice", "action", "needs", "adopts", "drops", "heading", "brief")
+
+
+def lesson_offers(sample: Sample, jury: Jury, policy: Policy, now: float) -> list[Offer]:
+    """Best first, without the faded ones and those that contradict a better one."""
+    scorer = _Scorer(sample, jury, policy, now)
+    found = (scorer.offer(one, members) for one, members in sample.witnesses.items() if one not in policy.deleted)
+    offers, adopted, dropped = [], set[str](), set[str]()
+    for offer in sorted(filter(None, found), key=lambda one: (not one.body.pinned, -_rank(one.body), one.body.id)):
+        lesson = offer.body
+        assert isinstance(lesson, Lesson)
+        if lesson.pinned or (adopted.isdisjoint(lesson.drops) and dropped.isdisjoint(lesson.adopts)):
+            offers.append(offer)
+            adopted.update(lesson.adopts)
+            dropped.update(lesson.drops)
+    return [_with_general_advice(offer, offers) for offer in offers]
+
+
+def _with_general_advice(offer: Offer, offers: Sequence[Offer]) -> Offer:
+    """For a program that nobody has installed, how others were. Not so for a module, whose name may be made up."""
+    lesson = offer.body
+    if not isinstance(lesson, Lesson) or lesson.is_hint:
+        return offer
+    others = (one.body for one in offers if isinstance(one.body, Lesson) and "<program>" in one.body.error)
+    general = next((one for one in others if one.kind == "step_first" and covers(one, lesson)), None)
+    return offer._replace(body=replace(lesson, advice=f"{lesson.advice} {general.advice}")) if general else offer
+
+
+def _is_about_one_program(elected: Sequence[Elected]) -> bool:
+    """That `pytest` ran as `python -m pytest` says nothing of how the next missing program can be run."""
+    if not elected or elected[0].remedy.how != "launch":
+        return False
+    episodes = (episode for one in elected[0].backers for episode in one.work.episodes if episode.subject)
+    return len({one.subject for one in episodes if any(fix.how == "launch" for fix in one.fixes)}) < 2
+
+
+def _rank(lesson: object) -> float:
+    assert isinstance(lesson, Lesson)
+    return math.log1p(lesson.sessions) * lesson.freshness * (lesson.fix_rate or RULE_WORTH)
+
+
+class _Scorer:
+    def __init__(self, sample: Sample, jury: Jury, policy: Policy, now: float) -> None:
+        self._sample, self._jury, self._policy, self._now = sample, jury, policy, now
+        everyone = sample.sessions.values()
+        self._runs = grouped((c.key, (one, c.holds)) for one in everyone for c in one.work.claims if c.kind == COMMAND)
+        self._met = grouped((episode.lesson_id, (one, episode)) for one in everyone for episode in one.work.episodes)
+        self._doers = grouped((action, one) for one in sample.typical for action in one.work.actions)
+        self._finders = grouped((program, one) for one in sample.typical for program in one.work.programs)
+
+    def offer(self, lesson_id: str, members: Members) -> Offer | None:
+        met = sorted(self._met.get(lesson_id, ()), key=lambda pair: (pair[0].work.at, pair[0].key), reverse=True)
+        sessions, pinned = [session for session, _ in met], lesson_id in self._policy.pinned
+        if not self._jury.agrees(sessions) or asks_of_tool(met[0][1].tool, self._policy.settings) is None:
+            return None
+        elected = elect(met, self._runs, self._jury, self._policy.settings)
+        subject = self._subject(met, elected)
+        if not subject.name and subject.cause and not pinned and _is_about_one_program(elected):
+            return None
+        spared = self._spared(lesson_id, subject, sessions, elected)
+        share = witnesses_in(sessions) / (witnesses_in(sessions) + witnesses_in(spared))
+        if not pinned and self._is_over(subject, met, members, spared, elected):
+            return None
+        words = lesson_words(subject._replace(is_constant=share >= CONSTANT_SHARE), [one.remedy for one in elected])
+        if words is None and pinned:
+            words = lesson_words(subject._replace(cause="rule"), [])
+        freshness = self._freshness(lesson_id, members.newest, spared)
+        if words is None or (freshness < FADED and not pinned):
+            return None
+        lesson = Lesson(
+            id=lesson_id,
+            tool=subject.tool,
+            error=subject.error,
+            action=subject.runs or subject.tool,
+            sessions=members.size,
+            sources=source_ids(sessions),
+            last_seen=iso_time(members.newest),
+            freshness=freshness,
+            usage_count=self._sample.count(lesson_id, "served"),
+            served_successes=self._sample.count(lesson_id, "served_success"),
+            served_failures=self._sample.count(lesson_id, "served_failure"),
+            pinned=pinned,
+            **words,
+        )
+        worth = freshness * (1.0 if subject.cause in ("program", "module") else lesson.fix_rate or RULE_WORTH)
+        if pinned and not lesson.brief:
+            lesson = replace(lesson, brief=f"{lesson.error}: {lesson.advice}")
+        lesson = replace(lesson, **{name: self._jury.shown_in(getattr(lesson, name)) for name in _WORDED})
+        # What a shell can do is the same from any host.
+        is_of_a_shell = any(episode.action for _, episode in met)
+        return Offer(
+            KIND, lesson, sessions, worth * bool(lesson.brief), (lesson.tool, *lesson.needs), not is_of_a_shell, share
+        )
+
+    def _subject(self, met: Sequence[Meeting], elected: Sequence[Elected]) -> Subject:
+        """The error's letter case and the names of its slots need a quorum of their own, as does all else."""
+        first, backers = met[0][1], {one.key for one in elected[0].backers} if elected else None
+        error = (
+            self._agreed(((episode.error, one) for one, episode in met), 0) or SLOT.sub("<value>", first.error).lower()
+        )
+        backed = [(one, episode) for one, episode in met if backers is None or one.key in backers]
+        action = self._agreed(((episode.action, one) for one, episode in backed), MOST_USED * len(backed))
+        script = self._agreed(((episode.script, one) for one, episode in backed), MOST_USED * len(backed), is_path=True)
+        cause = self._agreed(((f"{episode.cause} {episode.subject}", one) for one, episode in met), len(met) / 2)
+        agreeing = next((episode for _, episode in met if f"{episode.cause} {episode.subject}" == cause), None)
+        cause_and_name = (agreeing.cause, agreeing.subject) if agreeing else ("", "")
+        return Subject(first.tool, error, action, f"{action} {script}".strip(), *cause_and_name, True)
+
+    def _agreed(self, votes: Iterable[tuple[str, Sampled]], least: float, is_path: bool = False) -> str:
+        for text, some in sorted(grouped(votes).items(), key=lambda group: (-len(group[1]), group[0])):
+            if len(some) >= least and self._jury.agrees(some, local=is_path and bool(uncommon_words(text))):
+                return text
+        return ""
+
+    def _spared(
+        self, lesson_id: str, subject: Subject, met: Sequence[Sampled], elected: Sequence[Elected]
+    ) -> list[Sampled]:
+        """The sessions that could have met the error and did not, without the lesson or its fix."""
+        is_missing = subject.cause in ("program", "module")
+        exposed = (
+            self._finders.get(subject.name, ()) if is_missing else self._doers.get(subject.action or subject.tool, ())
+        )
+        excused = {one.key for one in met} | {one.key for fix in elected for one, _ in self._runs.get(fix.command, ())}
+        steps = {fix.remedy.what for fix in elected if fix.remedy.how in ("call", "run")}
+        unwarned = (one for one in exposed if is_missing or not one.was_told(lesson_id))
+        return [one for one in unwarned if one.key not in excused and steps.isdisjoint(one.work.actions)]
+
+    def _is_over(
+        self,
+        subject: Subject,
+        met: Sequence[Meeting],
+        members: Members,
+        spared: Sequence[Sampled],
+        elected: Sequence[Elected],
+    ) -> bool:
+        """Whether it goes away unaided, was an outage, or is about a thing that is now there."""
+        endings = grouped((episode.ending, one) for one, episode in met)
+        unaided, passed = witnesses_in(endings["unaided"]), witnesses_in(endings["passed"])
+        if unaided and unaided >= (witnesses_in(elected[0].backers) if elected else passed):
+            return True
+        is_brief = members.newest - members.oldest < OUTAGE_SECONDS
+        if subject.cause == "rule" and not elected:
+            return is_brief
+        if subject.cause == "module" and not elected:
+            installed = [one for one, episode in met if any(fix.how == "install" for fix in episode.fixes)]
+            if passed > 2 * witnesses_in(installed) and 2 * passed > witnesses_in(one for one, _ in met):
+                return True  # the sessions' own, which they went on to write or find
+        later = witnesses_in(one for one in spared if one.work.at > members.newest + SIDE_BY_SIDE_SECONDS)
+        during = witnesses_in(one for one in spared if members.oldest <= one.work.at <= members.newest)
+        chance_of_escape = during / (during + witnesses_in(one for one, _ in met))
+        has_stopped = later >= QUORUM and chance_of_escape**later < GONE_BY_LUCK
+        if subject.cause in ("program", "module"):
+            return has_stopped
+        # Later sessions may simply have got the call right, unless it also worked before.
+        worked_before = any(one.work.at < members.oldest for one in spared)
+        is_a_detour = not elected or elected[0].remedy.how in ("call", "run", "use")
+        return has_stopped and is_brief and (worked_before or is_a_detour)
+
+    def _freshness(self, lesson_id: str, last_seen: float, spared: Sequence[Sampled]) -> float:
+        """Quiet days count only as far as sessions had the chance to meet the error without the lesson.
+
+        So a lesson does not fade because serving it works, nor while the whole fleet is idle.
+        """
+        last_seen += 0.001  # lists keep whole milliseconds
+        typical = self._sample.typical
+        if not typical or (quiet_days := (min(self._now, typical[0].work.at) - last_seen) // DAY) <= 0:
+            return 1.0
+        warned = sum(one.work.at > last_seen and one.was_told(lesson_id) for one in typical)
+        unwarned = sum(one.work.at > last_seen for one in spared)
+        exposure = unwarned / (warned + unwarned) if warned else 1.0
+        return round(math.pow(0.5, quiet_days * exposure / LESSON_HALF_LIFE_DAYS), 4)

@@ -1,1 +1,0 @@
-"""What may be advised. Pure functions."""

@@ -1,0 +1,1 @@
+"""Who may see a word, and what may be advised. Pure functions."""

@@ -1,1 +1,0 @@
-"""From many digests to the view that clients read. Pure functions: no Redis, no clock."""

@@ -1,0 +1,238 @@
+"""What a shell command does: its class, its effect and its actions."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Final
+
+from warmstart_schemas.terms import Effect, ToolClass
+from warmstart_worker.session.shell.parser import KNOWN_WRAPPERS, Command
+from warmstart_worker.session.shell.programs import (
+    COMMAND_GROUPS,
+    INSTALLERS,
+    KNOWN_SUBCOMMANDS,
+    NO_OPS,
+    PROGRAMS,
+    SCENE_SETTERS,
+    SUBCOMMAND_DEPTH,
+    words,
+)
+from warmstart_worker.session.words import is_common_word
+
+SCRIPT: Final = "<script>"
+"""The action of running a file or a computed name, which is the session's own data."""
+
+PROGRAM_NAME: Final = re.compile(r"[A-Za-z][A-Za-z0-9_+-]{0,31}")
+_SUBCOMMAND = re.compile(r"[a-z]{2,16}(?:[:_-][a-z]{1,16}){0,3}")
+_SEPARATORS = re.compile(r"[:_-]")
+_VALUED_GLOBAL_FLAGS: Final = words("-C -c -n -R -f --namespace --context --repo --prefix --cwd --filter --profile")
+_CONTAINER_GROUPS: Final = words("compose image container volume network system")
+_UNKNOWN_PROGRAM_DEPTH: Final = 2
+_MAX_SHOWN_COMMANDS: Final = 6
+
+MAKES_ROOM: Final = words("mkdir touch chmod cp ln git")
+_IDLE: Final = NO_OPS | {""}
+_WITHOUT_SUBCOMMANDS: Final = frozenset(PROGRAMS.keys() - SUBCOMMAND_DEPTH.keys())
+
+_ONE_SUBCOMMAND: Final = frozenset(program for program, depth in SUBCOMMAND_DEPTH.items() if depth == 1)
+_FINAL_SUBCOMMANDS: Final = KNOWN_SUBCOMMANDS - COMMAND_GROUPS
+
+_READS: Final = words(
+    """status log diff show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog merge-base reflog
+    list ls freeze version info ps images logs inspect search policy"""
+)
+_LISTS_WHEN_BARE: Final = words("branch tag remote")
+_CONNECTS: Final = words("clone fetch pull push ls-remote install download publish login")
+_WRITING_FLAGS: Final = {
+    "sed": ("-i", "--in-place", "-Ei", "-ri", "-ni"),
+    "yq": ("-i", "--inplace"),
+    "sort": ("-o", "--output"),
+    "find": ("-fprint",),
+    "xxd": ("-r",),
+    "awk": ("-i",),
+    "gawk": ("-i",),
+}
+
+
+def subcommand_positions(command: Command) -> list[int]:
+    """Which arguments say what the program is to do. They are everyday words; any other word is a value."""
+    program, arguments = command.program, command.arguments
+    if program in _WITHOUT_SUBCOMMANDS:
+        return []
+    known = program in PROGRAMS
+    depth = SUBCOMMAND_DEPTH[program] if known else _UNKNOWN_PROGRAM_DEPTH * (not runs_script(command))
+    if not depth:
+        return []
+    groups = _CONTAINER_GROUPS if program in ("docker", "podman") else COMMAND_GROUPS
+    positions: list[int] = []
+    at = 0
+    while known and at < len(arguments) and arguments[at].startswith("-"):
+        at += 2 if arguments[at] in _VALUED_GLOBAL_FLAGS else 1
+    while len(positions) < depth and at < len(arguments) and _is_subcommand(arguments[at]):
+        if not positions and arguments[at] in groups:
+            depth = 2
+        positions.append(at)
+        at += 1
+    return positions
+
+
+@lru_cache(maxsize=4096)
+def _is_everyday(word: str) -> bool:
+    return _SUBCOMMAND.fullmatch(word) is not None and all(map(is_common_word, _SEPARATORS.split(word)))
+
+
+def _is_subcommand(word: str) -> bool:
+    return word in KNOWN_SUBCOMMANDS or (len(word) <= 40 and _is_everyday(word))
+
+
+def runs_script(command: Command) -> bool:
+    """Whether the program is a file or a variable, not a name on the PATH."""
+    return command.program not in PROGRAMS and not PROGRAM_NAME.fullmatch(command.path)
+
+
+def is_no_op(command: Command) -> bool:
+    return command.program in _IDLE
+
+
+def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
+    """Each program with its subcommand, once. A fleet's own wrapper counts as a program."""
+    outer: dict[str, None] = {}
+    nested: dict[str, None] = {}
+    for command in commands:
+        if (program := command.program) in _IDLE:
+            continue
+        actions = nested if command.nested else outer
+        for wrapper in command.wrappers:
+            if wrapper not in KNOWN_WRAPPERS:
+                actions[wrapper if PROGRAM_NAME.fullmatch(wrapper) else SCRIPT] = None
+        if program in _WITHOUT_SUBCOMMANDS:
+            actions[program] = None
+        elif program in _ONE_SUBCOMMAND and command.arguments and command.arguments[0] in _FINAL_SUBCOMMANDS:
+            actions[f"{program} {command.arguments[0]}"] = None
+        else:
+            actions[SCRIPT if runs_script(command) else " ".join([program, *subcommands(command)])] = None
+    return tuple(outer or nested)
+
+
+def shown_commands(commands: Sequence[Command]) -> list[Command]:
+    """The commands worth showing: the first few that the shell itself runs, without repeats and `echo`."""
+    if not all(command.nested or command.program in _IDLE for command in commands):
+        commands = [command for command in commands if not command.nested]
+    pipelines: list[list[Command]] = []
+    for command in commands:
+        if command.operator != "|" or not pipelines:
+            pipelines.append([])
+        pipelines[-1].append(command)
+    shown: list[Command] = []
+    scene: list[Command] = []
+    seen: set[str] = set()
+    for pipeline in pipelines:
+        if pipeline[0].program in SCENE_SETTERS & _IDLE:
+            scene.append(pipeline[0])
+        elif not seen.issuperset(actions := actions_of(pipeline)):
+            seen.update(actions)
+            shown += scene + [each for each in pipeline if each.program not in _IDLE - {"echo", "printf"}]
+            scene = []
+            # What follows a here-document is easy to miss, and reads better as a step of its own.
+            if len(shown) >= _MAX_SHOWN_COMMANDS or any(command.heredoc is not None for command in pipeline):
+                break
+    return shown[: 2 * _MAX_SHOWN_COMMANDS]
+
+
+def subcommands(command: Command) -> list[str]:
+    return [command.arguments[at] for at in subcommand_positions(command)]
+
+
+def asks_for_help(command: Command) -> bool:
+    return not {"--help", "--version"}.isdisjoint(command.arguments) or command.arguments[:1] in (("-h",), ("help",))
+
+
+def is_install(command: Command) -> bool:
+    return command.program in INSTALLERS and not {"install", "add", "ci"}.isdisjoint(subcommands(command)[-1:])
+
+
+def sets_scene(command: Command) -> bool:
+    return command.program in SCENE_SETTERS or switches_environment(command)
+
+
+def switches_environment(command: Command) -> bool:
+    """Whether other programs may be found after it, as after `source`, `conda activate` or `nvm use`."""
+    return command.program in ("source", ".") or command.arguments[:1] in (("activate",), ("use",))
+
+
+def edits(command: Command) -> bool:
+    """Whether it changes what a file says. Making room for the work, as `mkdir` does, is a step and not an edit."""
+    return command.program not in MAKES_ROOM and (class_of([command]), effect_of([command])) == ("file", "write")
+
+
+def passes_on_text(command: Command) -> bool:
+    """Whether what it prints is somebody's text, such as a file, a log or a page, in which an error is only content."""
+    tool_class, effect = PROGRAMS.get(command.program) or _relative(command.program)
+    if command.program in SUBCOMMAND_DEPTH:
+        effect = _subcommand_effect(command)
+    return command.program in _IDLE or tool_class == "research" or effect == "read_only"
+
+
+def class_of(commands: Sequence[Command]) -> ToolClass:
+    """The strongest class among the commands: code, then research, then file."""
+    strongest: ToolClass = "other"
+    for command in commands:
+        if (tool_class := _class_of(command)) == "code":
+            return tool_class
+        if tool_class != "other" and strongest != "research":
+            strongest = tool_class
+    return strongest
+
+
+def _class_of(command: Command) -> ToolClass:
+    if command.program in _IDLE:
+        return "file" if _writes_file(command) else "other"
+    if traits := PROGRAMS.get(command.program):
+        # In `ps | grep x`, grep reads no file.
+        return "other" if command.operator == "|" and traits == ("file", "read_only") else traits[0]
+    if runs_script(command) or any(PROGRAMS.get(wrapper, ("",))[0] == "code" for wrapper in command.wrappers):
+        return "code"
+    return _relative(command.program)[0]
+
+
+def _relative(program: str) -> tuple[ToolClass, Effect]:
+    """A program such as `arm-none-eabi-gcc` or `git-lfs` is like the one it is named after, but may write."""
+    for part in (program.rpartition("-")[2], program.partition("-")[0]):
+        if part in SUBCOMMAND_DEPTH or PROGRAMS.get(part, ("",))[0] == "code":
+            return PROGRAMS[part]
+    return "other", "write"
+
+
+def effect_of(commands: Sequence[Command]) -> Effect:
+    """The strongest effect among commands that destroy nothing: network, then write, then read-only."""
+    effects = set(map(_effect_of, commands))
+    return "network" if "network" in effects else "write" if "write" in effects else "read_only"
+
+
+def _effect_of(command: Command) -> Effect:
+    program = command.program
+    effect = (PROGRAMS.get(program) or _relative(program))[1] if program else "read_only"
+    if effect == "write" and program in SUBCOMMAND_DEPTH:
+        effect = _subcommand_effect(command)
+    if effect != "read_only":
+        return effect
+    flags = _WRITING_FLAGS.get(program)
+    writes = _writes_file(command) or (flags and any(word.startswith(flags) for word in command.arguments))
+    return "write" if writes or not KNOWN_WRAPPERS.issuperset(command.wrappers) else "read_only"
+
+
+def _subcommand_effect(command: Command) -> Effect:
+    named = subcommands(command)
+    if not named or command.program in ("make", "just") or named[0] == "run":
+        return "write"
+    if named[-1] in _CONNECTS and named[0] != "stash":
+        return "network"
+    bare = all(word == named[0] or word in ("-a", "-r", "-v", "-vv", "--show-current") for word in command.arguments)
+    return "read_only" if named[-1] in _READS or (bare and named[0] in _LISTS_WHEN_BARE) else "write"
+
+
+def _writes_file(command: Command) -> bool:
+    for operator, target in command.redirects:
+        if ">" in operator and not target.startswith("/dev/") and not (operator.endswith("&") and len(target) == 1):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""From a sample of digests to a view: witnesses, recency and outcomes. Pure functions."""
