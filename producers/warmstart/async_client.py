@@ -55,6 +55,7 @@ class AsyncClient:
         return self._pools[pid]
 
     start = _in_thread(Client.start)
+    follow_up = _in_thread(Client.follow_up)
     settle = _in_thread(Client.settle)
     report = _in_thread(Client.report)
     top = _in_thread(Client.top)

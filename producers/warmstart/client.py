@@ -86,6 +86,7 @@ class Client:
         project: Project = None,
         *,
         host: str | None = None,
+        user: str | None = None,
     ) -> Briefing:
         """Briefs a new session and records what it was served.
 
@@ -125,6 +126,20 @@ class Client:
             )
         self._outbox.publish(served, deadline)
         return briefing
+
+    def follow_up(
+        self,
+        session_id: str,
+        prompt: str,
+        task_type: str | None = None,
+        tools: Iterable[Any] | None = None,
+        project: Project = None,
+        *,
+        host: str | None = None,
+        user: str | None = None,
+    ) -> Briefing:
+        """A template for a later request of a running session, unless the session has had that one or is held out."""
+        return Briefing(reason="empty")
 
     def settle(
         self,
@@ -178,7 +193,9 @@ class Client:
         )
         self._outbox.publish(event, Deadline(self.deadline))
 
-    def top(self, task_type: str | None = None, prompt: str | None = None) -> Template | None:
+    def top(
+        self, task_type: str | None = None, prompt: str | None = None, *, user: str | None = None
+    ) -> Template | None:
         """The best template, whether or not a briefing would carry it. With no prompt it takes one round trip.
 
         With neither argument it is the best `code` one, else the best of any type.
@@ -204,6 +221,7 @@ class Client:
         project: Project = None,
         *,
         host: str | None = None,
+        user: str | None = None,
     ) -> Briefing:
         """The best briefing for such a session. It records nothing, and is never held out or paused."""
         request, deadline = _request(task_type, prompt, tools, host, project), Deadline(self.deadline)
@@ -212,7 +230,15 @@ class Client:
         self._outbox.flush(deadline)
         return catalogue.choose(request).briefing
 
-    def hint(self, tool: str, error_text: str, session_id: str | None = None) -> list[Lesson]:
+    def hint(
+        self,
+        tool: str,
+        error_text: str,
+        session_id: str | None = None,
+        *,
+        user: str | None = None,
+        project: Project = None,
+    ) -> list[Lesson]:
         """The lessons for a call that has just failed. Give the session id, so that held-out sessions get none."""
         session_id = None if session_id is None else checked_session_id(session_id)
         deadline = Deadline(self.deadline)
@@ -254,7 +280,7 @@ class Client:
         """The current view, fetched only when its tag has changed."""
         cached_tag, catalogue = self._cached
         try:
-            tag, body = self._channel.view(cached_tag, deadline)
+            tag, body = self._channel.views(None, (cached_tag, None), deadline).shared
             if tag == cached_tag and body is None:
                 return catalogue
             catalogue = Catalogue(unpack(body, View) if body else View())

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from warmstart_schemas.events import Call, Usage
-from warmstart_schemas.terms import Outcome, Status
+from warmstart_schemas.terms import Outcome, Sender, Status
 
 
 class TranscriptError(ValueError):
@@ -18,6 +18,8 @@ class Transcript(Struct, kw_only=True):
     session_id: str | None = None
     calls: list[Call] = []
     user_turns: list[str] = []
+    turn_positions: list[int] = []
+    """For each user turn, how many calls came before it. Empty where the format does not say."""
     status: Status = "completed"
     outcome: Outcome | None = None
     task_type: str | None = None
@@ -31,6 +33,9 @@ class Transcript(Struct, kw_only=True):
     """When the session last changed, in seconds since the Unix epoch."""
     project: str | None = None
     """The folder that the agent worked in, or a name for its project. A folder is published only by name and hash."""
+    folder: str | None = None
+    """The folder in which the session began, where that is not `project`."""
+    sender: Sender = "trusted"
     origin: str | None = None
     """The file and line that the session was read from, for messages. It is never published."""
 

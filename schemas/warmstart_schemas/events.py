@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from warmstart_schemas.limits import MAX_CALLS, MAX_NAME_CHARS
-from warmstart_schemas.terms import TASK_TYPE, Arm, Effect, Outcome, Reason, Status, ToolClass, Verdict, Version
+from warmstart_schemas.terms import TASK_TYPE, Arm, Effect, Outcome, Reason, Sender, Status, ToolClass, Verdict, Version
 
 
 def spelt(pattern: str) -> Meta:
@@ -14,6 +14,7 @@ def spelt(pattern: str) -> Meta:
 
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
+Folder = Annotated[str, Meta(max_length=4096)]
 TaskType = Annotated[str, spelt(TASK_TYPE)]
 ItemId = Annotated[str, spelt("[0-9a-f]{12}"), Meta(description="The id of a template, a lesson or a fact.")]
 Count = Annotated[int, Meta(ge=0, le=10**10)]
@@ -41,6 +42,9 @@ class Call(Struct, frozen=True, omit_defaults=True, gc=False):
     ] = None
     tool_class: Annotated[ToolClass | None, Meta(description="What the host knows this tool to be.")] = None
     effect: Annotated[Effect | None, Meta(description="What the host knows this tool to do.")] = None
+    folder: Annotated[
+        Folder | None, Meta(description="Where it ran, if the host says: relative to the session's folder, as `.` is.")
+    ] = None
 
 
 class Usage(Struct, frozen=True):
@@ -71,6 +75,13 @@ class SessionSettled(_Event, frozen=True, kw_only=True, tag="session_settled"):
     correlation_id: Name | None = None
     usage: Usage | None = None
     project: Annotated[Name | None, Meta(description="Commands are served only within their project.")] = None
+    turn_positions: Annotated[
+        tuple[Count, ...], Meta(max_length=MAX_CALLS, description="For each user turn, how many calls came before it.")
+    ] = ()
+    folder: Annotated[
+        Folder | None, Meta(description="Where the session began. Paths inside it are shown relative to it.")
+    ] = None
+    sender: Annotated[Sender, Meta(description="Set by `warmstart serve`, whatever the event said.")] = "trusted"
 
 
 class BriefingServed(_Event, frozen=True, kw_only=True, tag="briefing_served"):
@@ -90,9 +101,10 @@ class BriefingServed(_Event, frozen=True, kw_only=True, tag="briefing_served"):
 
 
 class HintServed(_Event, frozen=True, kw_only=True, tag="hint_served"):
-    """A session was given lessons at the moment a call failed."""
+    """A session was given lessons when a call failed, or a template for a later request."""
 
     lesson_ids: Annotated[tuple[ItemId, ...], Meta(max_length=50)]
+    template_id: ItemId | None = None
 
 
 class OutcomeReported(_Event, frozen=True, kw_only=True, tag="outcome_reported"):

@@ -32,6 +32,11 @@ LeaseName = Literal["refresh", "maintenance", "nightly", "archive"]
 _NAMESPACE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
+def view_fields(user_key: str | None) -> tuple[str, str]:
+    """The fields of the `view` hash that hold a tag and a body: those of one user's own view, or of the shared one."""
+    return (f"tag:{user_key}", f"own:{user_key}") if user_key else (VIEW_TAG, VIEW_BODY)
+
+
 def view_top(task_type: str | None) -> str:
     """The field of the `view` hash that holds the best template of a type, or the default one."""
     return f"best:{name_key(task_type)}"

@@ -17,6 +17,9 @@ Status = Literal["completed", "faulted", "aborted"]
 Effect = Literal["read_only", "write", "network", "destructive"]
 Reason = Literal["served", "empty", "holdout", "paused", "unavailable"]
 Arm = Literal["served", "holdout"]
+# Who vouches for the `user` that an event names. `trusted` is a direct Redis client, an admin, or a server that speaks
+# for its users. `user` is that user's own token. `team` is a shared token, whose holder could have named anyone.
+Sender = Literal["trusted", "user", "team"]
 LessonKind = Literal["changed_arguments", "step_first", "avoid"]
 
 # A `shell` tool is classed by what its command runs. `bookkeeping` (notes, to-do lists) never enters a template.

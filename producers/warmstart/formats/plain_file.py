@@ -13,7 +13,7 @@ Word = TypeVar("Word", Outcome, Status)
 
 _OUTCOMES: tuple[Outcome, ...] = ("success", "failure", "unknown")
 _STATUSES: tuple[Status, ...] = ("completed", "faulted", "aborted")
-_NAMES = ("session_id", "user", "parent_id", "correlation_id", "model", "project")
+_NAMES = ("session_id", "user", "parent_id", "correlation_id", "model", "project", "folder")
 
 
 def recognises(document: Row) -> bool:

@@ -62,6 +62,7 @@ class TranscriptBuilder:
             self.transcript.status = "aborted"
         if prompt := "\n".join(text for text in texts if not is_interruption(text)):
             self.transcript.user_turns.append(well_formed(prompt))
+            self.transcript.turn_positions.append(len(self.transcript.calls))
 
     def model_turn(self, message_id: str | None = None) -> None:
         """Starts a reply of the model, unless this is one more part of the reply with that id."""

@@ -7,12 +7,22 @@ from warmstart.transport.address import Address
 from warmstart.transport.connection import Deadline, Server
 from warmstart_schemas.keys import Keys
 
+Tags = tuple[bytes | None, bytes | None]
+"""Those of the shared view and of the user's own, as the caller has them."""
+
 
 class PackedView(NamedTuple):
     """A namespace with no view has neither part. The body is also left out if the caller has it already."""
 
     tag: bytes | None
     body: bytes | None
+
+
+class Views(NamedTuple):
+    """What everyone may read, and what only one user may."""
+
+    shared: PackedView
+    own: PackedView = PackedView(None, None)
 
 
 class Progress(NamedTuple):
@@ -29,7 +39,8 @@ class Channel(Protocol):
 
     address: Address
 
-    def view(self, known_tag: bytes | None, deadline: Deadline) -> PackedView: ...
+    def views(self, user_key: str | None, known_tags: Tags, deadline: Deadline) -> Views:
+        """A server whose token says who is asking takes no notice of `user_key`."""
 
     def top(self, task_type: str | None, deadline: Deadline) -> bytes | None:
         """The best template, packed."""

@@ -18,7 +18,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from warmstart.transport.address import Address
-from warmstart.transport.channel import Channel, PackedView, Progress, open_channel
+from warmstart.transport.channel import Channel, Progress, Tags, Views, open_channel
 from warmstart.transport.connection import Deadline, TooSlowError, UnavailableError
 from warmstart.transport.outbox import DeferredError, Outbox
 from warmstart.transport.spool import exclusively, write_whole
@@ -41,10 +41,17 @@ class _Mark(NamedTuple):
     """What stopped the last trip, which may have had no log to tell."""
 
 
+class _Saved(NamedTuple):
+    user_key: str | None
+    """Whose own view it holds: the user who last had to do without."""
+    views: Views
+
+
 class Courier:
     """A `Channel` that passes requests on, and takes over when they are too slow."""
 
-    def __init__(self, channel: Channel, folder: Path) -> None:
+    def __init__(self, channel: Channel, folder: Path, user_key: str | None = None) -> None:
+        self._user_key = user_key
         self.address = channel.address
         self._channel = channel
         self._folder = folder
@@ -52,15 +59,16 @@ class Courier:
         self._wanted = False
         self._shifts: dict[int, threading.Lock] = {}  # by process, since a fork leaves the thread behind
 
-    def view(self, known_tag: bytes | None, deadline: Deadline) -> PackedView:
+    def views(self, user_key: str | None, known_tags: Tags, deadline: Deadline) -> Views:
         try:
             with self._watching(deadline):
-                return self._channel.view(known_tag, deadline)
+                return self._channel.views(user_key, known_tags, deadline)
         except TooSlowError:
+            self._user_key = user_key
             self.wake()
-            if (saved := _read_fresh(self._view_file, PackedView)) is None:
+            if (saved := _read_fresh(self._view_file, _Saved)) is None:
                 raise
-            return PackedView(known_tag, None) if saved.tag == known_tag else saved
+            return saved.views if saved.user_key == user_key else Views(saved.views.shared)
 
     def top(self, task_type: str | None, deadline: Deadline) -> bytes | None:
         try:
@@ -96,9 +104,7 @@ class Courier:
         with suppress(OSError), exclusively(self._folder / "courier"):
             began, fault = time.monotonic(), None
             try:
-                saved = _read_fresh(self._view_file, PackedView) or PackedView(None, None)
-                tag, body = self._channel.view(saved.tag, Deadline(_TRIP_SECONDS))
-                write_whole(self._view_file, msgspec.msgpack.encode(saved if tag == saved.tag else (tag, body)))
+                self._save_views()
                 Outbox(self._channel, self._folder).drain(began + _TRIP_SECONDS - time.monotonic())
             except UnavailableError as error:
                 fault = str(error)
@@ -108,6 +114,14 @@ class Courier:
                 self._view_file.unlink(missing_ok=True)
             elif fault != mark.fault:
                 write_whole(self._mark_file, msgspec.msgpack.encode(mark._replace(fault=fault)))
+
+    def _save_views(self) -> None:
+        saved = _read_fresh(self._view_file, _Saved)
+        user_key = self._user_key or (saved and saved.user_key) or None
+        known = (saved.views.shared.tag if saved else None), None
+        shared, own = self._channel.views(user_key, known, Deadline(_TRIP_SECONDS))
+        shared = saved.views.shared if saved and shared.tag == known[0] else shared
+        write_whole(self._view_file, msgspec.msgpack.encode(_Saved(user_key, Views(shared, own))))
 
     @contextmanager
     def _watching(self, deadline: Deadline) -> Iterator[None]:
@@ -153,7 +167,7 @@ class Courier:
             )
             if process.stdin:
                 with process.stdin as orders:
-                    orders.write(msgspec.msgpack.encode((self.address, os.fsencode(self._folder))))
+                    orders.write(msgspec.msgpack.encode((self.address, os.fsencode(self._folder), self._user_key)))
 
 
 def _read_fresh(file: Path, kind: type[T]) -> T | None:
@@ -165,9 +179,9 @@ def _read_fresh(file: Path, kind: type[T]) -> T | None:
 
 
 def _take_over() -> None:
-    address, path = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[Address, bytes])
+    address, path, user_key = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[Address, bytes, str | None])
     folder = Path(os.fsdecode(path))
-    Courier(open_channel(address, folder.name), folder).make_trip()
+    Courier(open_channel(address, folder.name), folder, user_key).make_trip()
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import msgspec
 
 from warmstart.transport.address import Address, host_and_port, proxy_for
-from warmstart.transport.channel import PackedView, Progress
+from warmstart.transport.channel import Progress, Tags, Views
 from warmstart.transport.connection import Deadline, Pool, UnavailableError, closed_on_error
 from warmstart_schemas.limits import MAX_EVENT_BYTES
 
@@ -51,8 +51,8 @@ class HttpChannel:
         if address.token:
             self._headers["Authorization"] = f"Bearer {address.token}"
 
-    def view(self, known_tag: bytes | None, deadline: Deadline) -> PackedView:
-        return cast(PackedView, self._ask("view", (known_tag,), PackedView, deadline))
+    def views(self, user_key: str | None, known_tags: Tags, deadline: Deadline) -> Views:
+        return cast(Views, self._ask("views", (user_key, known_tags), Views, deadline))
 
     def top(self, task_type: str | None, deadline: Deadline) -> bytes | None:
         return cast(bytes | None, self._ask("top", (task_type,), bytes | None, deadline))

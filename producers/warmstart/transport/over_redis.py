@@ -3,9 +3,9 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from warmstart.transport.channel import PackedView, Progress
+from warmstart.transport.channel import PackedView, Progress, Tags, Views
 from warmstart.transport.connection import Command, Deadline, Server, TooSlowError, UnavailableError
-from warmstart_schemas.keys import VIEW_BODY, VIEW_SECRET_PATTERNS, VIEW_TAG, Keys, view_top
+from warmstart_schemas.keys import VIEW_SECRET_PATTERNS, Keys, view_fields, view_top
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_schemas.wire import PACKED_FIELD
 
@@ -24,10 +24,16 @@ class RedisChannel:
         self._keys = keys
         self._room_until, self._room_bytes = 0.0, 0
 
-    def view(self, known_tag: bytes | None, deadline: Deadline) -> PackedView:
-        if known_tag and self._server.call([("HGET", self._keys.view, VIEW_TAG)], deadline) == [known_tag]:
-            return PackedView(known_tag, None)
-        return PackedView(*self._server.call([("HMGET", self._keys.view, VIEW_TAG, VIEW_BODY)], deadline)[0])
+    def views(self, user_key: str | None, known_tags: Tags, deadline: Deadline) -> Views:
+        wanted = [view_fields(None), view_fields(user_key)] if user_key else [view_fields(None)]
+        tags = self._read_view([tag for tag, _ in wanted], deadline) if known_tags[0] else None
+        views = [PackedView(tag, None) for tag in tags or [None] * len(wanted)]
+        if stale := [at for at in range(len(wanted)) if tags is None or tags[at] not in (None, known_tags[at])]:
+            # Each tag is read again with its body, since a new view may have come meanwhile.
+            found = iter(self._read_view([field for at in stale for field in wanted[at]], deadline))
+            for at in stale:
+                views[at] = PackedView(next(found), next(found))
+        return Views(*views)
 
     def top(self, task_type: str | None, deadline: Deadline) -> bytes | None:
         packed: bytes | None = self._server.call([("HGET", self._keys.view, view_top(task_type))], deadline)[0]
@@ -48,6 +54,10 @@ class RedisChannel:
 
     def close(self) -> None:
         self._server.close()
+
+    def _read_view(self, fields: Sequence[str], deadline: Deadline) -> list[bytes | None]:
+        found: list[bytes | None] = self._server.call([("HMGET", self._keys.view, *fields)], deadline)[0]
+        return found
 
     def _check_room(self, size: int, deadline: Deadline) -> None:
         self._room_bytes -= size

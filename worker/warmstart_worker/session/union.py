@@ -1,6 +1,7 @@
 """A session's calls, from events that overlap because it grew, was compacted or was sent again."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
@@ -57,6 +58,17 @@ def union_of(events: Sequence[SessionSettled]) -> list[Seen]:
                 answers.add((identity, call.result))
                 unused[identity] = max(unused.get(identity, 0), occurrence + 1)
     return sorted(union.values())
+
+
+def turns_of(events: Sequence[SessionSettled], seen: Sequence[Seen]) -> list[tuple[int | None, str]]:
+    """What the user said, in order, each after the number of these calls that came before it, if that is known."""
+    turns: dict[tuple[str, int | None], int | None] = {}
+    for event in _oldest_first(events):
+        is_placed = len(event.turn_positions) == len(event.user_turns)
+        for number, text in enumerate(event.user_turns):
+            position = event.turn_positions[number] if is_placed else None
+            turns.setdefault((text, position), None if position is None else bisect_left(seen, (event.at, position)))
+    return [(index, text) for (text, _), index in turns.items()]
 
 
 def _key(identity: bytes, occurrence: int) -> bytes:

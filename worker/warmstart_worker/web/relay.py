@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from warmstart.transport.channel import Tags
 from warmstart.transport.connection import UnavailableError
 from warmstart.transport.over_http import MEDIA_TYPE, request_path
 from warmstart_schemas.events import TaskType, spelt
@@ -26,7 +27,7 @@ _SessionKey = Annotated[str, spelt("[0-9a-f]{1,64}")]
 
 # The methods of a channel that may be called, each with the types of its arguments and the most bytes they may take.
 _REQUESTS: dict[str, tuple[Any, int]] = {
-    "view": (tuple[bytes | None], MEGABYTE),
+    "views": (tuple[_SessionKey | None, Tags], MEGABYTE),
     "top": (tuple[TaskType | None], MEGABYTE),
     "progress": (tuple[Annotated[list[_SessionKey], msgspec.Meta(max_length=1000)]], MEGABYTE),
     "publish": (
