@@ -23,7 +23,7 @@ def carry_over_once(folder: str, namespace: str, url: str | None) -> str:
         return ""
     try:
         with closing(open_channel(address, former)) as channel:
-            exists = channel.view(None, Deadline(_ASKING_SECONDS)).tag is not None
+            exists = channel.views(None, (None, None), Deadline(_ASKING_SECONDS)).shared.tag is not None
     except UnavailableError:
         return ""
     if not mark.claim() or not exists:
