@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from warmstart_worker.cli.app import main
-from warmstart_worker.pipeline import canary, ingest
+from warmstart_worker.pipeline import ingest, miner_check
 
 _MEMORY_CAP = 1024**3
 
@@ -32,7 +32,7 @@ def plant(fault: str) -> None:
             ctypes.PyDLL(None).sleep(3600)
         return mine_work(events, *rest)
 
-    ingest.mine_work = canary.mine_work = faulty
+    ingest.mine_work = miner_check.mine_work = faulty
     if fault == "memory-cap":
         resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_CAP, _MEMORY_CAP))
 

@@ -22,7 +22,7 @@ from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations.archiving import archive_now
 from warmstart_worker.operations.dropping import drop_namespace
 from warmstart_worker.pipeline.jobs import JobQueue
-from warmstart_worker.pipeline.shedding import shed_log
+from warmstart_worker.pipeline.low_memory import shed_log
 
 
 def test_the_procfile_runs_under_honcho_with_several_workers(deployment, tmp_path):

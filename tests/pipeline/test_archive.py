@@ -22,10 +22,10 @@ from warmstart_worker.operations.dropping import drop_namespace
 from warmstart_worker.operations.forgetting import forget_session, forget_user
 from warmstart_worker.pipeline.archiving import archive_if_free
 from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.low_memory import shed_log
 from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.pipeline.rebuild import rebuild
 from warmstart_worker.pipeline.rescore import rescore
-from warmstart_worker.pipeline.shedding import shed_log
 
 FAILING, PASSING = shell("pytest", "bash: pytest: command not found", 127), shell("python -m pytest", "1 passed")
 

@@ -16,7 +16,7 @@ from warmstart_worker.index.dead_letters import dead_letters, retry
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_status
 from warmstart_worker.operations.curation import templates_of
-from warmstart_worker.pipeline import batches, canary, ingest
+from warmstart_worker.pipeline import batches, ingest, miner_check
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.pipeline.rebuild import rebuild
@@ -223,7 +223,7 @@ def test_an_entry_that_fails_is_isolated_and_can_be_retried(space, monkeypatch, 
 
 def test_a_deploy_that_fails_everything_stops_and_buries_nothing(space, monkeypatch):
     with monkeypatch.context() as patch:
-        fail_on(patch, lambda _: True, canary)
+        fail_on(patch, lambda _: True, miner_check)
         with pytest.raises(BrokenWorkerError):
             learn(space, *(settled(f"s{n}", READ) for n in range(3)))
     assert (dead_letters(space), read_status(space).backlog) == ([], 3)

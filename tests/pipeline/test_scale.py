@@ -7,9 +7,9 @@ from tests.pipeline.breadth import errors_without_a_hint, types_without_a_templa
 from tests.pipeline.harness import index_of, learn, namespace_on, publish, settled
 from tests.servers import wait_until
 from tests.sessions import READ, shell
+from warmstart_worker.index.monitoring import read_vitals
 from warmstart_worker.index.status import read_status
-from warmstart_worker.index.vitals import read_vitals
-from warmstart_worker.pipeline import batches, ingest, resting, roster
+from warmstart_worker.pipeline import batches, ingest, long_session_delay, watched_namespaces
 from warmstart_worker.pipeline.batches import index_batch, index_one_by_one
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.dispatch import Dispatcher
@@ -40,7 +40,7 @@ def counting(monkeypatch, name):
 
 
 def test_a_busy_long_session_is_not_mined_or_scrubbed_again_with_each_call(server, space, monkeypatch):
-    monkeypatch.setattr(resting, "_SECONDS_PER_CALL", 1)
+    monkeypatch.setattr(long_session_delay, "_SECONDS_PER_CALL", 1)
     mined, scrubbed, events = counting(monkeypatch, "mine_work"), counting(monkeypatch, "scrub"), turns(120)
     space.open()
     for event in events:
@@ -66,7 +66,7 @@ def test_a_resting_sessions_last_calls_are_served_with_no_further_event(space, m
 
 
 def test_idle_namespaces_cost_no_commands_of_their_own_and_a_bare_xadd_is_still_found(server, space, monkeypatch):
-    monkeypatch.setattr(roster, "_BUSY_SECONDS", 0)
+    monkeypatch.setattr(watched_namespaces, "_BUSY_SECONDS", 0)
     idle = [namespace_on(server, f"idle{n}") for n in range(40)]
     for one in idle:
         one.open()
@@ -106,7 +106,7 @@ def test_every_one_of_400_errors_with_a_quorum_has_a_hint(space, client):
 
 
 def test_a_reclaimed_entry_is_decoded_before_its_attempt_is_counted_only_to_be_parked(space, monkeypatch):
-    monkeypatch.setattr(resting, "_SECONDS_PER_CALL", 1)
+    monkeypatch.setattr(long_session_delay, "_SECONDS_PER_CALL", 1)
     decoded, decode = [], batches.decode_event
     monkeypatch.setattr(batches, "decode_event", lambda fields: decoded.append(1) or decode(fields))
     space.open()

@@ -19,13 +19,13 @@ from warmstart_worker.cli import (
     repairing,
     running,
     serving,
-    watching,
+    status,
 )
 from warmstart_worker.cli.output import note, say
 from warmstart_worker.cli.panels import Commands
 from warmstart_worker.errors import BrokenWorkerError, RefusedError
 from warmstart_worker.logs import configure_logs
-from warmstart_worker.pipeline.pulse import server_error
+from warmstart_worker.pipeline.heartbeat import server_error
 from warmstart_worker.pipeline.supervisor import HALTED_EXIT_CODE
 
 app = typer.Typer(
@@ -38,7 +38,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (demo, learning, evaluating, reading, curating, running, serving, watching, repairing, archiving):
+for module in (demo, learning, evaluating, reading, curating, running, serving, status, repairing, archiving):
     for panel, commands in cast(dict[str, Commands], module.PANELS).items():
         for command in commands:
             app.command("list" if command is reading.list_templates else None, rich_help_panel=panel)(command)

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
+from warmstart_worker.cli.demo_output import tell
 from warmstart_worker.cli.learning import Paths
 from warmstart_worker.cli.options import Json, UnusedNamespace, UnusedUrl, address_of
 from warmstart_worker.cli.output import counted, note, print_json, progress_bars
 from warmstart_worker.cli.panels import Panels
 from warmstart_worker.cli.running import DEFAULT_PORT
-from warmstart_worker.cli.telling import tell
 from warmstart_worker.demo.crew import Crew
 from warmstart_worker.demo.secret import PlantedSecret
 from warmstart_worker.demo.story import Demo

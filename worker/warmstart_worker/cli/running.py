@@ -22,7 +22,7 @@ from warmstart_worker.operations.diagnosis import warn_at_start
 from warmstart_worker.pipeline.archiving import check_archive
 from warmstart_worker.pipeline.clock import Clock
 from warmstart_worker.pipeline.dispatch import Dispatcher
-from warmstart_worker.pipeline.pulse import server_error, touch_liveness_file
+from warmstart_worker.pipeline.heartbeat import server_error, touch_liveness_file
 from warmstart_worker.pipeline.spools import drain_spools
 from warmstart_worker.pipeline.supervisor import supervise
 from warmstart_worker.pipeline.timing import job_seconds, lease_seconds

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from warmstart_worker.index.connection import write_essential
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.replies import checked
+from warmstart_worker.index.typed_client import checked
 
 
 class Attempts:

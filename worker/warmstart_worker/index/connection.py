@@ -14,9 +14,9 @@ from redis.sentinel import MasterNotFoundError, Sentinel
 
 from warmstart.transport.address import Address
 from warmstart_schemas.keys import NOTHING
-from warmstart_worker.index.replies import Redis as Redis
-from warmstart_worker.index.replies import T, checked
-from warmstart_worker.index.replies import Word as Word
+from warmstart_worker.index.typed_client import Redis as Redis
+from warmstart_worker.index.typed_client import T, checked
+from warmstart_worker.index.typed_client import Word as Word
 
 _SOCKET_SECONDS = 30
 _SENTINEL_SECONDS = 1

@@ -13,10 +13,10 @@ from warmstart_schemas.keys import Keys
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_worker.index.archive import Archive, has_archive, open_archive
 from warmstart_worker.index.connection import Redis, run_script, write_essential
-from warmstart_worker.index.replies import checked
 from warmstart_worker.index.segments import Place, Segment, segment_of, sortable
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import BEGINNING, PAGE, Entry, Stream, following, order, time_of
+from warmstart_worker.index.typed_client import checked
 
 _SEGMENT_BYTES, _SEGMENT_ENTRIES = 4 * MEGABYTE, 2000
 _SEGMENT_SECONDS = 3600  # a segment expires whole, so this is how far an event can outlast the retention

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from warmstart_schemas.keys import IndexKeys
 from warmstart_worker.index.connection import Redis, Word, run_script
-from warmstart_worker.index.replies import checked
+from warmstart_worker.index.typed_client import checked
 from warmstart_worker.voting.contribution import BY_FAMILY, Posting
 
 _POSTINGS_PER_CALL = 4000  # a few milliseconds of the server's time

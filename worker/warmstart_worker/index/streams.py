@@ -7,7 +7,7 @@ from redis import ResponseError
 
 from warmstart_schemas.keys import GROUP, namespace_of
 from warmstart_worker.index.connection import Redis, write_essential
-from warmstart_worker.index.replies import checked
+from warmstart_worker.index.typed_client import checked
 
 # Every dispatcher reads under one name: entries are reclaimed by idle time, and dead consumers need no tidying.
 CONSUMER = "dispatcher"

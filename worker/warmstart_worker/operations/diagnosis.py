@@ -21,7 +21,7 @@ from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import time_of
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
-from warmstart_worker.pipeline.pulse import server_error
+from warmstart_worker.pipeline.heartbeat import server_error
 from warmstart_worker.voting.sample import iso_time
 
 _OLDEST_SERVER = 7

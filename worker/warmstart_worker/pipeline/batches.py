@@ -10,15 +10,15 @@ from warmstart_schemas.wire import InvalidEventError, decode_event
 from warmstart_worker.errors import BrokenWorkerError, describe
 from warmstart_worker.index.attempts import Attempts
 from warmstart_worker.index.dead_letters import bury
+from warmstart_worker.index.delayed_entries import park, resting
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.parking import park, resting
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import Entry, order
 from warmstart_worker.logs import log
-from warmstart_worker.pipeline.canary import check_miner
 from warmstart_worker.pipeline.ingest import ingest
-from warmstart_worker.pipeline.resting import end_of_rest
+from warmstart_worker.pipeline.long_session_delay import end_of_rest
+from warmstart_worker.pipeline.miner_check import check_miner
 
 BATCH_ENTRIES = 64
 MOST_ATTEMPTS = 5

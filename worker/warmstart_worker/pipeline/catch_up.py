@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.delayed_entries import unpark
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.parking import unpark
 from warmstart_worker.index.streams import Stream, order
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.pipeline.archiving import archive_in_passing

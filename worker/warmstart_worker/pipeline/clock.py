@@ -7,11 +7,11 @@ from datetime import time as time_of_day
 from warmstart_worker.index.connection import Redis
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.survey import owing_rescore
+from warmstart_worker.index.pending_work import owing_rescore
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
+from warmstart_worker.pipeline.heartbeat import Pulse
 from warmstart_worker.pipeline.jobs import JobQueue
-from warmstart_worker.pipeline.pulse import Pulse
 from warmstart_worker.pipeline.timing import lease_seconds
 
 _TICK_SECONDS = 1.0

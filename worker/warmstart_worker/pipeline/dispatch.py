@@ -14,20 +14,20 @@ from warmstart_schemas.limits import MEGABYTE
 from warmstart_worker.errors import BrokenWorkerError, describe
 from warmstart_worker.index.archive import uses_archive
 from warmstart_worker.index.connection import Redis, server_time
+from warmstart_worker.index.delayed_entries import unpark
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.parking import unpark
+from warmstart_worker.index.pending_work import Need, needy
 from warmstart_worker.index.streams import Entry, take_new_from
-from warmstart_worker.index.survey import Need, needy
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.pipeline.archiving import check_archive
 from warmstart_worker.pipeline.batches import BATCH_ENTRIES
+from warmstart_worker.pipeline.heartbeat import Pulse, server_error
 from warmstart_worker.pipeline.jobs import JobQueue, Kind, run_job
-from warmstart_worker.pipeline.pulse import Pulse, server_error
-from warmstart_worker.pipeline.roster import Roster
-from warmstart_worker.pipeline.shedding import shed_log
+from warmstart_worker.pipeline.low_memory import shed_log
 from warmstart_worker.pipeline.timing import lease_seconds, tail_seconds
+from warmstart_worker.pipeline.watched_namespaces import Roster
 
 _BATCH_BYTES = 4 * MEGABYTE
 _WAIT_SECONDS, _LONGEST_WAIT = 0.05, 2.0

@@ -27,8 +27,8 @@ from warmstart_worker.logs import log
 from warmstart_worker.mining.digesting import digest_of, merged_digests
 from warmstart_worker.mining.upgrade import upgraded
 from warmstart_worker.mining.work import mine_work
-from warmstart_worker.pipeline.erasing import is_someone_elses, new_tombstones
-from warmstart_worker.pipeline.resting import end_of_rest, rest_after
+from warmstart_worker.pipeline.long_session_delay import end_of_rest, rest_after
+from warmstart_worker.pipeline.tombstones import is_someone_elses, new_tombstones
 from warmstart_worker.voting.policy import Policy
 
 _DECODED_AT_ONCE = 16 * MEGABYTE

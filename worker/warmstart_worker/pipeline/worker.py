@@ -17,9 +17,9 @@ from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.pipeline.archiving import check_archive
-from warmstart_worker.pipeline.canary import check_miner
+from warmstart_worker.pipeline.heartbeat import Pulse, server_error
 from warmstart_worker.pipeline.jobs import JobQueue, OwnJob, run_job
-from warmstart_worker.pipeline.pulse import Pulse, server_error
+from warmstart_worker.pipeline.miner_check import check_miner
 from warmstart_worker.pipeline.timing import job_seconds
 
 _SPACES_KEPT = 256

@@ -19,7 +19,7 @@ from warmstart_worker.index.connection import connect
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
-from warmstart_worker.pipeline.pulse import server_error
+from warmstart_worker.pipeline.heartbeat import server_error
 from warmstart_worker.web.guard import require
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.web.rate_limit import RateLimit

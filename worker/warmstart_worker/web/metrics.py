@@ -13,7 +13,7 @@ from starlette.responses import Response
 from warmstart.transport.address import Address
 from warmstart.transport.spool import client_folder, file_names
 from warmstart_worker.index.meters import LATENCY_BOUNDS
-from warmstart_worker.index.vitals import Vitals, read_vitals
+from warmstart_worker.index.monitoring import Vitals, read_vitals
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.pipeline.spools import local_spool
 from warmstart_worker.web.backend import Backend

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from warmstart.outgoing import scrub_id
 from warmstart_schemas.events import Event
 from warmstart_schemas.hashing import session_key
+from warmstart_worker.index.delayed_entries import start_rests
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.parking import start_rests
 from warmstart_worker.index.sessions import Change
 from warmstart_worker.pipeline.timing import lease_seconds
 
