@@ -26,10 +26,10 @@ from warmstart.hosts.projects import project_name
 from warmstart.kept_briefings import KeptBriefings
 from warmstart.transcript import Transcript
 from warmstart.transport.address import resolve_address
-from warmstart.transport.channel import open_channel
 from warmstart.transport.connection import Deadline, UnavailableError
-from warmstart.transport.courier import Courier
+from warmstart.transport.open_channel import open_channel
 from warmstart.transport.outbox import Outbox
+from warmstart.transport.slow_links import SlowLinkChannel
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.events import BriefingServed, HintServed, OutcomeReported, Usage
 from warmstart_schemas.hashing import session_fraction
@@ -72,8 +72,8 @@ class Client:
         if address.socket:  # no link to be slow
             self._outbox = Outbox(self._channel, folder)
         else:
-            self._channel = courier = Courier(self._channel, folder)
-            self._outbox = Outbox(courier, folder, courier.wake)
+            self._channel = patient = SlowLinkChannel(self._channel, folder)
+            self._outbox = Outbox(patient, folder, patient.wake)
         self.kept = KeptBriefings(folder)
         self._cached: tuple[bytes | None, Catalogue] = None, Catalogue(View())
 

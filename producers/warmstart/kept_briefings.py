@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from warmstart.briefing import Briefing
-from warmstart.transport.courier import SAVED_VIEW
+from warmstart.transport.slow_links import SAVED_VIEW
 from warmstart.transport.spool import file_names, write_whole
 from warmstart_schemas.hashing import session_key
 

@@ -107,7 +107,7 @@ def test_the_relay_takes_only_a_clients_requests(site):
         headers = bearer(AGENT_TOKEN) | {"Content-Type": MEDIA_TYPE}
         return site.post(f"{API}/client/{name}", content=msgspec.msgpack.encode(arguments), headers=headers).status_code
 
-    assert [post("view", None), post("close"), post("view")] == [200, 404, 422]
+    assert [post("views", None, (None, None)), post("close"), post("views")] == [200, 404, 422]
     assert [post("progress", ["a:events"]), post("publish", [], {"a:view": b""})] == [422, 422]
 
 

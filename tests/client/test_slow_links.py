@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,15 +15,17 @@ from tests.sessions import READ, chat
 from tests.slow_link import SlowLink
 from tests.web.site import AGENT_TOKEN, TOKENS, serving, teach
 from warmstart import Client
-from warmstart.transport import connection, courier
+from warmstart.transport import connection, slow_links
+from warmstart.transport.address import resolve_address
+from warmstart.transport.channel import PackedView, Views
 from warmstart_schemas.wire import decode_event
 
 DEADLINE = 0.05
 
 
 @pytest.fixture(autouse=True)
-def brisk_courier(monkeypatch):
-    monkeypatch.setattr(courier, "_PAUSE_SECONDS", 0.01)
+def brisk_trips(monkeypatch):
+    monkeypatch.setattr(slow_links, "_PAUSE_SECONDS", 0.01)
 
 
 def stored(space):
@@ -38,13 +41,13 @@ def long_session(count):
     return chat(*(("read_file", {"path": f"f{n}"}, noise.randbytes(1500).hex(" ")[:3000]) for n in range(count)))
 
 
-def couriers_of(home):
+def detached_of(home):
     """The detached processes that use this WARMSTART_HOME, on Linux."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            is_courier = courier.__name__.encode() in (process / "cmdline").read_bytes()
-            if is_courier and f"={home}\0".encode() in (process / "environ").read_bytes():
+            is_ours = slow_links.__name__.encode() in (process / "cmdline").read_bytes()
+            if is_ours and f"={home}\0".encode() in (process / "environ").read_bytes():
                 found.append(process)
     return found
 
@@ -81,7 +84,7 @@ def test_processes_that_end_at_once_deliver_and_are_briefed_and_leave_nothing_ru
         for name in ("first", "second"):
             reasons += subprocess.check_output([sys.executable, "-c", program.format(name)], env=settings).split()
             wait_until(lambda: not spooled(tmp_path), what="the spool to empty")
-        wait_until(lambda: not couriers_of(os.environ["WARMSTART_HOME"]), what="the couriers to end")
+        wait_until(lambda: not detached_of(os.environ["WARMSTART_HOME"]), what="the detached processes to end")
     assert reasons == [b"unavailable", b"served"]
     assert [event.session_id for event in stored(space)][-2:] == ["first", "second"]
 
@@ -98,7 +101,44 @@ def test_a_saved_view_goes_stale(server, space, tmp_path):
         server.kill()
 
 
-def test_a_refusal_that_only_the_courier_hears_reaches_the_agents_log(server, caplog):
+class TooSlowForAgents:
+    """Answers only those who can wait, with the view of whomever the token or else the request names."""
+
+    def __init__(self, token):
+        self.address = resolve_address("http://127.0.0.1:1", token)
+
+    def views(self, user_key, known_tags, deadline):
+        if deadline.total <= DEADLINE:
+            raise connection.TooSlowError
+        time.sleep(DEADLINE)
+        user = {"team": None, "server": user_key}.get(self.address.token, self.address.token)
+        return Views(PackedView(b"1", b"shared"), PackedView(b"1", user.encode()) if user else PackedView(None, None))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (("server", "ann"), ("server", "bob")),
+        (("server", "ann"), ("server", None)),
+        (("server", "ann"), ("team", "ann")),
+        (("ann", None), ("bob", None)),
+        (("ann", "ann"), ("bob", "ann")),
+    ],
+)
+def test_a_saved_view_of_ones_own_goes_to_nobody_else(first, second, tmp_path, monkeypatch):
+    def ask(token, user_key):
+        channel = slow_links.SlowLinkChannel(TooSlowForAgents(token), tmp_path)
+        return channel.views(user_key, (None, None), connection.Deadline(DEADLINE))
+
+    monkeypatch.setattr(slow_links.SlowLinkChannel, "wake", lambda _: None)
+    with pytest.raises(connection.TooSlowError):
+        ask(*first)
+    slow_links.SlowLinkChannel(TooSlowForAgents(first[0]), tmp_path, first[1]).make_trip()
+    assert ask(*first).own.body == b"ann"
+    assert ask(*second) == Views(PackedView(b"1", b"shared"))
+
+
+def test_a_refusal_that_only_the_background_hears_reaches_the_agents_log(server, caplog):
     with serving(server.url, TOKENS) as site, SlowLink(site.base_url.port, round_trip=DEADLINE) as link:
         url = f"http://127.0.0.1:{link.port}"
         wait_until(lambda: Client(url, token="unknown", deadline=DEADLINE).report("s") or "HTTP 401" in caplog.text)

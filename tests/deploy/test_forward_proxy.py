@@ -16,8 +16,8 @@ from tests.web.site import AGENT_TOKEN, teach
 from warmstart import Client
 from warmstart.hosts.servers import ChosenServer, ChosenServerFile
 from warmstart.transport.address import proxy_for, resolve_address
-from warmstart.transport.channel import open_channel
 from warmstart.transport.connection import Deadline, TooSlowError
+from warmstart.transport.open_channel import open_channel
 
 SITE = "https://warmstart.invalid"
 LOGIN = "Basic YW5uOnBAc3Mtd29yZA=="  # ann:p@ss-word
@@ -84,7 +84,7 @@ def test_a_silent_proxy_costs_only_the_deadline(monkeypatch):
         monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{silent.getsockname()[1]}")
         channel, began = open_channel(resolve_address(SITE), "default"), time.monotonic()
         with pytest.raises(TooSlowError):
-            channel.view(None, Deadline(0.2))
+            channel.views(None, (None, None), Deadline(0.2))
         assert 0.2 <= time.monotonic() - began < 2
 
 

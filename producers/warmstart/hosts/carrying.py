@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 from warmstart.hosts.marks import Mark
 from warmstart.hosts.projects import folder_namespace
 from warmstart.transport.address import resolve_address
-from warmstart.transport.channel import open_channel
 from warmstart.transport.connection import Deadline, UnavailableError
+from warmstart.transport.open_channel import open_channel
 
 _ASKING_SECONDS = 0.25
 # Hosts are told to wait for 10. A large namespace takes longer, and is finished in the background.

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from warmstart.transport.address import Address
-from warmstart.transport.connection import Deadline, Server
-from warmstart_schemas.keys import Keys
+from warmstart.transport.connection import Deadline
 
 Tags = tuple[bytes | None, bytes | None]
 """Those of the shared view and of the user's own, as the caller has them."""
@@ -52,15 +51,3 @@ class Channel(Protocol):
 
     def close(self) -> None:
         """Closes idle connections."""
-
-
-def open_channel(address: Address, namespace: str) -> Channel:
-    """Connects on first use. Raises ValueError for a name that is not a namespace."""
-    keys = Keys(namespace)
-    if address.is_http:
-        from warmstart.transport.over_http import HttpChannel  # slow to import
-
-        return HttpChannel(address, namespace)
-    from warmstart.transport.over_redis import RedisChannel
-
-    return RedisChannel(Server(address), keys)

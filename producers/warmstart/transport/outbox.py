@@ -20,7 +20,7 @@ from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event
 
 
 class DeferredError(TooSlowError):
-    """The request was not tried, because a courier will make it. Nothing is amiss."""
+    """The request was not tried, because it will be made in the background. Nothing is amiss."""
 
 
 class Outlook(NamedTuple):

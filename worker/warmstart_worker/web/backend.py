@@ -12,8 +12,8 @@ from starlette.requests import Request
 
 from warmstart import Client
 from warmstart.transport.address import Address
-from warmstart.transport.channel import open_channel
 from warmstart.transport.connection import Deadline, Server, UnavailableError
+from warmstart.transport.open_channel import open_channel
 from warmstart_schemas.keys import Keys
 from warmstart_worker.index.connection import connect
 from warmstart_worker.index.namespace import Namespace

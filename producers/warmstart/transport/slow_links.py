@@ -18,10 +18,12 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from warmstart.transport.address import Address
-from warmstart.transport.channel import Channel, Progress, Tags, Views, open_channel
+from warmstart.transport.channel import Channel, Progress, Tags, Views
 from warmstart.transport.connection import Deadline, TooSlowError, UnavailableError
+from warmstart.transport.open_channel import open_channel
 from warmstart.transport.outbox import DeferredError, Outbox
 from warmstart.transport.spool import exclusively, write_whole
+from warmstart_schemas.hashing import stable_hash
 
 SAVED_VIEW = "view"
 
@@ -44,15 +46,18 @@ class _Mark(NamedTuple):
 class _Saved(NamedTuple):
     user_key: str | None
     """Whose own view it holds: the user who last had to do without."""
+    login: str
+    """A hash of what it was fetched with. A token may name the user, or forbid reading the one named."""
     views: Views
 
 
-class Courier:
+class SlowLinkChannel:
     """A `Channel` that passes requests on, and takes over when they are too slow."""
 
     def __init__(self, channel: Channel, folder: Path, user_key: str | None = None) -> None:
         self._user_key = user_key
         self.address = channel.address
+        self._login = stable_hash(repr((self.address.token, self.address.username)), 16)
         self._channel = channel
         self._folder = folder
         self._mark_file, self._view_file = folder / "slow", folder / SAVED_VIEW
@@ -68,7 +73,8 @@ class Courier:
             self.wake()
             if (saved := _read_fresh(self._view_file, _Saved)) is None:
                 raise
-            return saved.views if saved.user_key == user_key else Views(saved.views.shared)
+            is_own = (saved.user_key, saved.login) == (user_key, self._login)
+            return saved.views if is_own else Views(saved.views.shared)
 
     def top(self, task_type: str | None, deadline: Deadline) -> bytes | None:
         try:
@@ -97,11 +103,11 @@ class Courier:
         if (shift := self._shifts.setdefault(os.getpid(), threading.Lock())).acquire(blocking=False):
             atexit.register(self._hand_over)
             with suppress(RuntimeError):  # no thread can be started, so the work waits for the hand-over
-                threading.Thread(target=self._work, args=(shift,), name="warmstart-courier", daemon=True).start()
+                threading.Thread(target=self._work, args=(shift,), name="warmstart-slow-link", daemon=True).start()
 
     def make_trip(self) -> None:
         """Saves the view and sends the spool, unless another process is doing so."""
-        with suppress(OSError), exclusively(self._folder / "courier"):
+        with suppress(OSError), exclusively(self._folder / "trip"):
             began, fault = time.monotonic(), None
             try:
                 self._save_views()
@@ -121,7 +127,7 @@ class Courier:
         known = (saved.views.shared.tag if saved else None), None
         shared, own = self._channel.views(user_key, known, Deadline(_TRIP_SECONDS))
         shared = saved.views.shared if saved and shared.tag == known[0] else shared
-        write_whole(self._view_file, msgspec.msgpack.encode(_Saved(user_key, Views(shared, own))))
+        write_whole(self._view_file, msgspec.msgpack.encode(_Saved(user_key, self._login, Views(shared, own))))
 
     @contextmanager
     def _watching(self, deadline: Deadline) -> Iterator[None]:
@@ -181,7 +187,7 @@ def _read_fresh(file: Path, kind: type[T]) -> T | None:
 def _take_over() -> None:
     address, path, user_key = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[Address, bytes, str | None])
     folder = Path(os.fsdecode(path))
-    Courier(open_channel(address, folder.name), folder, user_key).make_trip()
+    SlowLinkChannel(open_channel(address, folder.name), folder, user_key).make_trip()
 
 
 if __name__ == "__main__":
