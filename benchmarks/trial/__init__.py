@@ -1,0 +1,1 @@
+"""A closed-loop trial: a real model does real tasks, with and without a briefing. See docs/trial.md."""
