@@ -18,6 +18,7 @@ STALE = f"{PREFIX}:@stale"  # set of namespaces whose view is behind their index
 HEARTBEATS = f"{PREFIX}:@heartbeats"  # sorted set of "role host pid" by expiry; each process; until it stops
 HALTED = f"{PREFIX}:@halted"  # string, why a worker stopped itself; workers; until a sound worker starts
 ARCHIVE = f"{PREFIX}:@archive"  # hash: the archive's name, and where it was set up; workers; until it is abandoned
+TOKENS = f"{PREFIX}:@tokens"  # hash: a token's hash -> what it grants; operators; until it is revoked
 NOTHING = f"{PREFIX}:@nothing"  # never exists; a script that deletes it first may go on to write on a full server
 STREAM_PATTERN = f"{PREFIX}:*"  # with TYPE stream, finds namespaces whose producers only XADD
 

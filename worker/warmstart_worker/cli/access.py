@@ -1,4 +1,4 @@
-"""Commands that print lines for the server's ACL file."""
+"""Commands that make tokens for `warmstart serve`, and print lines for the server's ACL file."""
 
 import re
 import secrets
@@ -6,16 +6,71 @@ from typing import Annotated
 
 import typer
 
-from warmstart_worker.cli.options import UnusedNamespace, UnusedUrl, given_namespace
-from warmstart_worker.cli.output import note, quote
+from warmstart_worker.cli.options import (
+    Json,
+    NamespaceName,
+    UnusedNamespace,
+    UnusedUrl,
+    Url,
+    given_namespace,
+    open_namespace,
+)
+from warmstart_worker.cli.output import console, counted, note, print_json, quote, say, table
 from warmstart_worker.errors import RefusedError
+from warmstart_worker.operations import issued_tokens
 from warmstart_worker.operations.acl import ADMIN_RULES, agent_rules, user_line, worker_rules
 
+token_app = typer.Typer(help="Make and revoke tokens for `warmstart serve`, with no restart.", no_args_is_help=True)
 acl_app = typer.Typer(help="Print least-privilege users for the server's ACL file.", no_args_is_help=True)
 
 NewPassword = Annotated[
     bool, typer.Option("--new-password", help="Make a password: its hash goes in the line, and it goes to stderr.")
 ]
+
+
+@token_app.command()
+def create(
+    user: Annotated[str, typer.Option(help="Its holder is this user, and nobody else.", metavar="NAME")] = "",
+    server: Annotated[str, typer.Option(help="Its holder is a server that names its users.", metavar="NAME")] = "",
+    url: Url = None,
+    namespace: NamespaceName = None,
+) -> None:
+    """Print a new token for one namespace. It is shown only now."""
+    if bool(user := user.strip()) == bool(server := server.strip()):
+        raise RefusedError("Give either --user or --server.")
+    space = open_namespace(url, namespace)
+    quote(
+        (token := issued_tokens.issue(space.server, space.name, "user" if user else "trusted", user or server)).decode()
+    )
+    token_id = issued_tokens.token_id(issued_tokens.token_hash(token))
+    note(f"Made token {token_id} for {user or server} in namespace {space.name}.")
+
+
+@token_app.command("list")
+def list_tokens(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+    """The namespace's tokens, apart from those in `WARMSTART_TOKENS_FILE`."""
+    space, columns = open_namespace(url, namespace), ("id", "kind", "name")
+    rows = [
+        (issued_tokens.token_id(hashed), "user" if grant.sender == "user" else "server", grant.holder)
+        for hashed, grant in issued_tokens.issued(space.server, space.name).items()
+    ]
+    if as_json:
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    else:
+        console().print(table(columns, rows))
+
+
+@token_app.command()
+def revoke(
+    name: Annotated[str, typer.Argument(help="A user or a server, for all of its tokens; or one token's id.")],
+    url: Url = None,
+    namespace: NamespaceName = None,
+) -> None:
+    """Stop a token from working, from its next request on."""
+    space = open_namespace(url, namespace)
+    if not (count := issued_tokens.revoke(space.server, space.name, name.strip())):
+        raise RefusedError(f"Namespace {space.name} has no such token. `warmstart token list` shows those that it has.")
+    say(f"Revoked {counted(count, 'token')} in namespace {space.name}.")
 
 
 @acl_app.command()

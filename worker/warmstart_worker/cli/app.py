@@ -43,6 +43,7 @@ for module in (demo, learning, evaluating, reading, curating, running, serving, 
         for command in commands:
             app.command("list" if command is reading.list_templates else None, rich_help_panel=panel)(command)
 app.add_typer(curating.settings_app, name="settings", rich_help_panel="Curate")
+app.add_typer(access.token_app, name="token", rich_help_panel="Operate")
 app.add_typer(access.acl_app, name="acl", rich_help_panel="Operate")
 app.add_typer(repairing.dead_app, name="dead", rich_help_panel="Operate")
 

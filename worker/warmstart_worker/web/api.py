@@ -1,4 +1,4 @@
-"""The client's four calls over HTTP, for agents that are not Python or should not reach Redis."""
+"""The client's calls over HTTP, for agents that are not Python or should not reach Redis."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +13,7 @@ from starlette.routing import Route
 
 from warmstart import Client
 from warmstart.arguments import tool_names
+from warmstart.formats import read_messages
 from warmstart.hosts.projects import is_folder
 from warmstart.rendering import hint_text
 from warmstart.transcript import TranscriptError
@@ -22,6 +23,7 @@ from warmstart_worker.web.backend import Backend
 from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, decode
 from warmstart_worker.web.payloads import (
     Accepted,
+    FollowUpRequest,
     HintRequest,
     HintResponse,
     ReportRequest,
@@ -31,6 +33,7 @@ from warmstart_worker.web.payloads import (
 )
 from warmstart_worker.web.problems import RequestError, json_response
 from warmstart_worker.web.relay import Relay
+from warmstart_worker.web.tokens import Grant
 
 
 class Operation(NamedTuple):
@@ -38,7 +41,7 @@ class Operation(NamedTuple):
 
     name: str
     summary: str
-    perform: Callable[[Client, Any], object]
+    perform: Callable[[Client, Grant, Any], object]
     request: type
     response: type
     status: int = 200
@@ -54,13 +57,15 @@ def _project(name: str | None) -> str | None:
     return f"folder-{name_key(name)}" if is_folder(name) else name
 
 
-def _start(client: Client, asked: StartRequest) -> StartResponse:
+def _brief(client: Client, grant: Grant, asked: StartRequest) -> StartResponse:
     try:
         tools = tool_names(asked.tools)
     except (ValueError, TypeError, RecursionError):
         raise RequestError(422, "invalid_request", "Each of `tools` must be a name or have one.") from None
-    project = _project(asked.project)
-    briefing = client.start(asked.session_id, asked.task_type, asked.prompt, tools, project, host=asked.host)
+    project, user = _project(asked.project), grant.reader(asked.user)
+    ask = client.follow_up if isinstance(asked, FollowUpRequest) else client.start
+    known: dict[str, Any] = {"task_type": asked.task_type, "prompt": asked.prompt, "tools": tools, "project": project}
+    briefing = ask(asked.session_id, **known, host=asked.host, user=user)
     return StartResponse(
         reason=briefing.reason,
         text=briefing.text,
@@ -71,26 +76,30 @@ def _start(client: Client, asked: StartRequest) -> StartResponse:
     )
 
 
-def _settle(client: Client, asked: SettleRequest) -> Accepted:
+def _settle(client: Client, grant: Grant, asked: SettleRequest) -> Accepted:
     try:
-        client.settle(**asdict(replace(asked, project=_project(asked.project))))
+        session = read_messages(asked.messages, asked.host)
+        session = grant.vouch(replace(session, user=asked.user or session.user))
+        client.settle(**asdict(replace(asked, messages=session, user=None, project=_project(asked.project))))
     except TranscriptError as error:
         raise RequestError(422, "invalid_transcript", f"The session cannot be read: {error}.") from None
     return Accepted(True)
 
 
-def _hint(client: Client, asked: HintRequest) -> HintResponse:
-    lessons = client.hint(asked.tool, asked.error_text, asked.session_id)
+def _hint(client: Client, grant: Grant, asked: HintRequest) -> HintResponse:
+    user, project = grant.reader(asked.user), _project(asked.project)
+    lessons = client.hint(asked.tool, asked.error_text, asked.session_id, user=user, project=project)
     return HintResponse(hint_text(lessons), lessons)
 
 
-def _report(client: Client, asked: ReportRequest) -> Accepted:
+def _report(client: Client, _grant: Grant, asked: ReportRequest) -> Accepted:
     client.report(asked.session_id, asked.outcome)
     return Accepted(True)
 
 
 OPERATIONS = (
-    Operation("start", "Brief a new session, and record what it was served", _start, StartRequest, StartResponse),
+    Operation("start", "Brief a new session, and record what it was served", _brief, StartRequest, StartResponse),
+    Operation("follow-up", "Get an example for a later request", _brief, FollowUpRequest, StartResponse),
     Operation("settle", "Publish a session", _settle, SettleRequest, Accepted, 202, MAX_EVENT_BYTES),
     Operation("hint", "Get the lessons for a call that has just failed", _hint, HintRequest, HintResponse),
     Operation("report", "Tell a session's outcome", _report, ReportRequest, Accepted, 202),
@@ -115,13 +124,15 @@ class Api:
         namespace = self._backend.admit_agent(request)
         async with self._bodies.read(request, "application/json", operation.limit) as body:
             threads = self._large_body_threads if len(body) > LARGE_BYTES else self._threads
-            return await run_sync(self._perform, operation, namespace, body, limiter=threads)
+            return await run_sync(self._perform, operation, namespace, request.auth, body, limiter=threads)
 
-    def _perform(self, operation: Operation, namespace: str, body: bytearray) -> Response:
+    def _perform(self, operation: Operation, namespace: str, grant: Grant, body: bytearray) -> Response:
         client = self._backend.client(namespace)
         asked: object = decode(body, operation.request)
+        if isinstance(asked, ReportRequest) and not self._backend.may_report(grant, namespace, asked.session_id):
+            raise RequestError(403, "forbidden", "That session is not this user's.")
         dropped = client.dropped
-        answer = operation.perform(client, asked)
+        answer = operation.perform(client, grant, asked)
         # The count is shared with concurrent requests. Blaming this one for theirs costs only a harmless retry.
         if client.dropped != dropped:
             raise RequestError(503, "not_stored", "Neither Redis nor the server's spool took the event. Send it again.")

@@ -51,7 +51,7 @@ def create_app(backend: Backend, tokens: Tokens) -> ASGIApp:
     )
     # Such a redirect names the scheme and host that this process sees, which are wrong behind a proxy.
     app.router.redirect_slashes = False
-    return Guard(app, tokens)
+    return Guard(app, tokens, backend.issued_grant)
 
 
 async def _alive(_request: Request) -> Response:

@@ -11,14 +11,19 @@ from redis import RedisError
 from starlette.requests import Request
 
 from warmstart import Client
+from warmstart.outgoing import scrub_id
+from warmstart.recent import Recent
 from warmstart.transport.address import Address
 from warmstart.transport.connection import Deadline, Server, UnavailableError
 from warmstart.transport.open_channel import open_channel
-from warmstart_schemas.keys import Keys
+from warmstart_schemas.hashing import session_key, user_key
+from warmstart_schemas.keys import TOKENS, Keys
 from warmstart_worker.index.connection import connect
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
+from warmstart_worker.operations.issued_tokens import grant_in, token_hash
 from warmstart_worker.pipeline.heartbeat import server_error
 from warmstart_worker.web.guard import require
 from warmstart_worker.web.problems import RequestError
@@ -28,6 +33,7 @@ from warmstart_worker.web.tokens import Grant
 _PING_SECONDS = 2.0
 _CLIENT_SECONDS = 1.0
 _NAMESPACES_KEPT = 256
+_GRANTS_KEPT = 100_000
 
 T = TypeVar("T")
 
@@ -47,6 +53,31 @@ class Backend:
         self._answered = True
         self._probe_threads = anyio.CapacityLimiter(8)
         self._index_threads = anyio.CapacityLimiter(8)
+        self._token_threads = anyio.CapacityLimiter(64)
+        self._last_granted = Recent[str, Grant](_GRANTS_KEPT)
+
+    async def issued_grant(self, token: bytes) -> Grant | None:
+        """Redis is asked every time. While it is away, its last answer stands, so that events can be spooled."""
+        hashed = token_hash(token)
+        ask = partial(self._probe.call, [("HGET", TOKENS, hashed)], self.deadline())
+        try:
+            (stored,) = await run_sync(ask, limiter=self._token_threads)
+        except UnavailableError:
+            if grant := self._last_granted.get(hashed):
+                return grant
+            raise RequestError(503, "unavailable", "Redis does not answer, so the token cannot be checked.") from None
+        self._last_granted.drop(hashed)
+        return self._last_granted.keep(hashed, grant_in(stored)) if stored else None
+
+    def may_report(self, grant: Grant, namespace: str, session_id: str) -> bool:
+        """A user may not tell the outcome of a session that is known to be another's."""
+        if grant.sender != "user":
+            return True
+        try:
+            known = Sessions(self.namespace(namespace)).digests([session_key(scrub_id(session_id))])
+        except RedisError:
+            raise RequestError(503, "unavailable", "Redis does not answer.") from None
+        return all(user_key(grant.holder or "") in one.users for one in known.values() if one.work)
 
     def admit_agent(self, request: Request) -> str:
         """The namespace in a request's path, if its token may publish there and is within its rate limit."""

@@ -1,6 +1,7 @@
 """Stands in front of every route: keeps other web pages out, and finds out who is calling."""
 
 import base64
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from warmstart_worker.logs import log
+from warmstart_worker.operations import issued_tokens
 from warmstart_worker.web.html import error_page
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.web.tokens import ADMIN, HOW_TO_SET, Grant, Tokens
@@ -41,9 +43,11 @@ _ANSWER_HEADERS = {
 class Guard:
     """ASGI middleware. Past it, a request has a grant, which its route checks with `require`."""
 
-    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens, look_up: Callable[[bytes], Awaitable[Grant | None]]) -> None:
+        """`look_up` knows the tokens that `warmstart token create` made."""
         self._app = app
         self._tokens = tokens
+        self._look_up = look_up
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -56,22 +60,24 @@ class Guard:
         answer = self._app
         if scope["type"] == "http" and scope["path"] not in _PUBLIC:
             try:
-                scope["auth"] = self._admit(scope)
+                scope["auth"] = await self._admit(scope)
             except RequestError as error:
                 log_refusal(scope, error)
                 is_read = "text/html" in Headers(scope=scope).get("accept", "") and not is_for_programs(scope["path"])
                 answer = error_page(error) if is_read else error.as_json()
         await answer(scope, receive, send_with_headers)
 
-    def _admit(self, scope: Scope) -> Grant:
+    async def _admit(self, scope: Scope) -> Grant:
         headers = Headers(scope=scope)
         if _from_another_site(scope["method"], headers):
             raise RequestError(403, "cross_origin", "Other web pages may not use this server.")
-        if not self._tokens:
+        # Any Host will do with a token: a page that rebinds its name to this address still has none.
+        grant = self._tokens.grant_of(token := _presented(headers))
+        if grant is None and token.startswith(issued_tokens.PREFIX):
+            grant = await self._look_up(token)
+        elif not self._tokens:
             _check_local(headers)
             return ADMIN
-        # Any Host will do here: a page that rebinds its name to this address still has no token.
-        grant = self._tokens.grant_of(_presented(headers))
         # A browser keeps a password that is answered with 403, and asks for another only after a 401.
         is_signing_in = headers.get("authorization", "").lower().startswith("basic ")
         if grant == ADMIN or (grant and (is_for_programs(scope["path"]) or not is_signing_in)):

@@ -14,7 +14,7 @@ _REFERENCE = "#/components/schemas/{name}"
 _PROBLEMS = {
     400: "The body is not JSON, or not whole.",
     401: "The token is missing or unknown.",
-    403: "The token is not for this namespace, or the request came from another web page.",
+    403: "The token is not for this namespace or session, or the request came from another web page.",
     404: "The namespace's name is not valid.",
     408: "The body took too long to arrive.",
     413: "The body is too large.",

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 else:
     InjectFormat = Literal[tuple(INJECT_FORMATS)]
 
+User = Annotated[
+    Name | None,
+    Meta(description="Whose own items to add. A user's token always gets that user's, and a team's token gets none."),
+]
+
 
 class StartRequest(Struct, frozen=True):
     """What is known of a session as it starts."""
@@ -28,6 +33,13 @@ class StartRequest(Struct, frozen=True):
     format: Annotated[InjectFormat | None, Meta(description="The format to give `messages` in.")] = None
     project: Name | None = None
     host: Name | None = None
+    user: User = None
+
+
+class FollowUpRequest(StartRequest, frozen=True, kw_only=True):
+    """A later request of the user's, in a session that is running."""
+
+    prompt: str
 
 
 class StartResponse(Struct, frozen=True):
@@ -70,6 +82,8 @@ class HintRequest(Struct, frozen=True):
     tool: Name
     error_text: str
     session_id: Annotated[Name | None, Meta(description="Give it, so that held-out sessions get no hints.")] = None
+    user: User = None
+    project: Name | None = None
 
 
 class HintResponse(Struct, frozen=True):

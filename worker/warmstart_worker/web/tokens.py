@@ -6,11 +6,14 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from warmstart.transcript import Transcript
+from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.keys import Keys
+from warmstart_schemas.terms import Sender
 from warmstart_worker.errors import RefusedError
 
 SHORTEST_TOKEN = 24
@@ -20,6 +23,7 @@ _TOKEN = re.compile(rf"[!-~]{{{SHORTEST_TOKEN},}}")
 _LAYOUT = 'Its keys are `admin = "TOKEN"`, `metrics = "TOKEN"` and, under `[agents]`, `NAMESPACE = "TOKEN"`.'
 
 Role = Literal["admin", "agent", "metrics"]
+Session = TypeVar("Session", Transcript, SessionSettled)
 
 
 class Grant(NamedTuple):
@@ -27,12 +31,25 @@ class Grant(NamedTuple):
 
     role: Role
     namespace: str | None = None
+    sender: Sender = "team"
+    """How far the holder is believed about who a user is."""
+    holder: str | None = None
+    """The user or the server that it was made for."""
 
     def covers(self, needed: "Grant") -> bool:
-        return self in (ADMIN, needed)
+        return self == ADMIN or (self.role, self.namespace) == (needed.role, needed.namespace)
+
+    def reader(self, named: str | None) -> str | None:
+        """Whose own items a request gets when it names this user."""
+        return {"trusted": named, "user": self.holder, "team": None}[self.sender]
+
+    def vouch(self, session: Session) -> Session:
+        """The session as it is stored, whatever it said of its sender. A user can be nobody else."""
+        user = self.holder if self.sender == "user" else session.user
+        return msgspec.structs.replace(session, user=user, sender=self.sender)
 
 
-ADMIN, METRICS = Grant("admin"), Grant("metrics")
+ADMIN, METRICS = Grant("admin", sender="trusted"), Grant("metrics")
 
 
 class _TokensFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -44,7 +61,7 @@ class _TokensFile(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Tokens:
-    """The tokens in force. It is false when there are none."""
+    """The tokens that `serve` was started with. It is false when there are none."""
 
     def __init__(self, grants: Iterable[tuple[str, Grant]] = ()) -> None:
         self._grants: dict[bytes, Grant] = {}
