@@ -100,8 +100,8 @@ def _act(options: argparse.Namespace, root: Path) -> None:
         case "briefings":
             folders.fetch(root, options.world)
             texts = briefings(root, options.world, options.arm, _python(options))
-            for task, text in zip(tasks_of(options.world, options.arm), texts, strict=True):
-                print(f"== {task.prompt}\n{text or '(empty)'}\n")
+            for asked, text in zip(tasks_of(options.world, options.arm), texts, strict=True):
+                print(f"== {asked.prompt}\n{text or '(empty)'}\n")
         case "report":
             rows = report.rows(root)
             print(json.dumps(list(map(asdict, rows)), indent=2) if options.json else report.table(rows))

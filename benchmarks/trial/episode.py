@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchmarks.trial.world import Arguments, Call, Place, Task, Tool, ToolError, load_world
@@ -66,7 +66,7 @@ class Episode:
         if tool.name == "answer" and self.task.correction:
             calls = [*self.calls(), call]
             if not any(earlier.reply for earlier in calls) and self.task.faults(self.place, calls):
-                call = Call(**asdict(call) | {"reply": self.task.correction})
+                call = replace(call, reply=self.task.correction)
         with self.record("calls").open("a") as log:
             log.write(json.dumps(asdict(call)) + "\n")
         return call

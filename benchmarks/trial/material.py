@@ -30,17 +30,21 @@ def fetch_repository(material: Path, requirement: str, *tools: str) -> None:
     unpack_package(requirement, material / "unpacked", source=True)
     (unpacked,) = (material / "unpacked").iterdir()
     source = unpacked.rename(material / "source")
-    run("git", "init", "--quiet", "--initial-branch=main", folder=source)
-    run("git", "add", "--all", "--force", folder=source)
-    author = ("-c", "user.name=trial", "-c", "user.email=trial@example.invalid")
-    run("git", *author, "commit", "--quiet", "--message", f"Import {requirement}", folder=source)
-    run("git", "tag", "imported", folder=source)
-    # The remote is never contacted. Copies that name the same one are one project to warmstart.
-    remote = f"https://example.invalid/{requirement.partition('==')[0]}.git"
-    run("git", "remote", "add", "origin", remote, folder=source)
+    commit_all(source, requirement.partition("==")[0])
     # With no pip in it, one episode cannot change the environment for the next.
     run(sys.executable, "-m", "venv", "--without-pip", material / "env")
     run(sys.executable, "-m", "pip", "--python", material / "env/bin/python", "install", *tools)
+
+
+def commit_all(source: Path, name: str) -> None:
+    run("git", "init", "--quiet", "--initial-branch=main", folder=source)
+    run("git", "add", "--all", "--force", folder=source)
+    author = ("-c", "user.name=trial", "-c", "user.email=trial@example.invalid")
+    run("git", *author, "commit", "--quiet", "--message", f"Import {name}", folder=source)
+    run("git", "tag", "imported", folder=source)
+    # The remote is never contacted. Copies that name the same one are one project to warmstart.
+    remote = f"https://example.invalid/{name}.git"
+    run("git", "remote", "add", "origin", remote, folder=source)
 
 
 def copy_repository(source: Path, workspace: Path) -> None:

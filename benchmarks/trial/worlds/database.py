@@ -124,7 +124,7 @@ WORLD = World(
     asked=list(map(_counting, ASKED)),
     unlike=[
         task(
-            "Which EPSG release is this database built from?",
+            "Which EPSG release is this database built from? Give its version exactly as recorded.",
             "SELECT value FROM metadata WHERE key = 'EPSG.VERSION'",
         ),
         task(
