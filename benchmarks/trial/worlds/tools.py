@@ -208,7 +208,7 @@ def _airports_near(city: str, country: str, code: str, kilometres: int) -> Task:
 def _market(country: str, code: str, least: int) -> Task:
     where = f"countrycode = {code} AND population >= {least}"
     arguments = {"dataset": "cities", "function": "sum", "field": "population", "where": where}
-    prompt = f"Size the market in {country}: what is the total population of its cities of {least:,} people or more?"
+    prompt = f"Size the market in {country}: add up the populations of all its listed cities of {least:,} or more."
     return _task(prompt, lambda place: [("aggregate", arguments)])
 
 
