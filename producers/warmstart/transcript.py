@@ -34,7 +34,7 @@ class Transcript(Struct, kw_only=True):
     project: str | None = None
     """The folder that the agent worked in, or a name for its project. A folder is published only by name and hash."""
     folder: str | None = None
-    """The folder in which the session began, where that is not `project`."""
+    """The folder in which the session began, if that is known. A folder given as `project` stands in for it."""
     sender: Sender = "trusted"
     origin: str | None = None
     """The file and line that the session was read from, for messages. It is never published."""

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from warmstart_schemas.limits import MAX_CALLS, MAX_NAME_CHARS
+from warmstart_schemas.limits import MAX_CALLS, MAX_FOLDER_CHARS, MAX_NAME_CHARS
 from warmstart_schemas.terms import TASK_TYPE, Arm, Effect, Outcome, Reason, Sender, Status, ToolClass, Verdict, Version
 
 
@@ -14,7 +14,7 @@ def spelt(pattern: str) -> Meta:
 
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
-Folder = Annotated[str, Meta(max_length=4096)]
+Folder = Annotated[str, Meta(max_length=MAX_FOLDER_CHARS)]
 TaskType = Annotated[str, spelt(TASK_TYPE)]
 ItemId = Annotated[str, spelt("[0-9a-f]{12}"), Meta(description="The id of a template, a lesson or a fact.")]
 Count = Annotated[int, Meta(ge=0, le=10**10)]

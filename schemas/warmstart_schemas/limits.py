@@ -9,6 +9,7 @@ MAX_EVENT_BYTES = 64 * MEGABYTE  # as JSON, before compression
 MAX_EVENT_VALUES = 2_000_000  # numbers, strings, arrays and objects: a few bytes of JSON each, but far more in memory
 MAX_CALLS = 20_000  # in one session
 MAX_NESTING = 64  # levels inside a call's arguments
+MAX_FOLDER_CHARS = 4096
 MAX_NAME_CHARS = 512  # session, user, parent and correlation ids; host and model names
 
 # Past these, text keeps its head and its tail, which is where hosts and programs report errors.

@@ -73,6 +73,14 @@ def test_compacted_rows_count_once_and_rewound_rows_not_at_all(tmp_path):
     assert ([call.result for call in session.calls], session.user_turns) == (["A", "B", "A2"], [PROMPT])
 
 
+def test_the_same_words_count_again_before_and_after_a_compaction(tmp_path):
+    old = [user("yes"), ask("a"), user("yes"), ask("b")]
+    later = [user("yes"), user("[CONTEXT COMPACTION] ..."), ask("b"), ask("c"), user("yes"), ask("d")]
+    rows = [row | {"active": 0, "compacted": 1} for row in old] + [row | {"active": 1, "compacted": 0} for row in later]
+    session = only_session(state_db(tmp_path, rows))
+    assert (session.user_turns, session.turn_positions) == (["yes"] * 3, [0, 1, 3])
+
+
 def test_structured_content_is_decoded(tmp_path):
     blocks = [{"type": "text", "text": "Look."}, {"type": "image_url", "image_url": {"url": "data:AAAA"}}]
     assert only_session(state_db(tmp_path, [user("\0json:" + json.dumps(blocks))])).user_turns == ["Look."]

@@ -34,8 +34,8 @@ def claude_call(call_id, reply=None, **fields):
 
 
 def codex_turn(prompt, call_id):
-    items = [user(prompt), *function_items(call_id, {}, "done", "exec_command")]
-    return [*map(codex_item, items), codex_row("event_msg", type="user_message", message=prompt)]
+    calls = map(codex_item, function_items(call_id, {}, "done", "exec_command"))
+    return [codex_item(user(prompt)), codex_row("event_msg", type="user_message", message=prompt), *calls]
 
 
 def codex_event(kind, **fields):

@@ -10,6 +10,8 @@ from warmstart_schemas.events import Usage
 # Agents that Claude Code starts for itself. They replay their parent's conversation, which would then count twice.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-", "aside_question-")
 
+_ROWS = ("user", "assistant", "result", "system", "attachment")
+
 
 class ClaudeCodeLog:
     """Reads rows in file order, because parallel calls fork the `parentUuid` chain and compaction breaks it."""
@@ -30,14 +32,19 @@ class ClaudeCodeLog:
     def add(self, row: Row) -> None:
         kind = word_of(row.get("type"))
         agent = self._agent(row)
-        if kind not in ("user", "assistant", "result", "system") or (agent or "").startswith(_HOUSEKEEPING_AGENTS):
+        if kind not in _ROWS or (agent or "").startswith(_HOUSEKEEPING_AGENTS):
             return
         self._session_id = name_of(row.get("sessionId") or row.get("session_id")) or self._session_id
         # Resuming and compacting can write a row again.
         if not self._is_new(name_of(row.get("uuid"))):
             return
         session = self._session(agent)
-        session.transcript.project = session.transcript.project or name_of(row.get("cwd"))
+        if kind == "attachment":
+            _add_attachment(session, row_of(row.get("attachment")))
+            return
+        # The shell keeps its folder from call to call, and each row says where it is.
+        session.folder = name_of(row.get("cwd"))
+        session.transcript.project = session.transcript.project or session.folder
         session.seen_at(row.get("timestamp"))
         if kind == "assistant":
             self._add_reply(session, row)
@@ -102,8 +109,21 @@ def _add_user_row(session: TranscriptBuilder, row: Row) -> None:
     anthropic.add_results(session, blocks, unflagged="ok")
     if word_of(row_of(row.get("permissionDecision")).get("decision")) in ("reject", "deny"):
         _mark_denied(session, blocks)
-    if not any(row.get(mark) for mark in ("isMeta", "isCompactSummary", "isSynthetic")):
+    if _is_typed(row):
         session.user(content)
+
+
+def _add_attachment(session: TranscriptBuilder, attachment: Row) -> None:
+    """What is typed while the model works is queued, as are shell commands and the notices of background tasks."""
+    is_prompt = attachment.get("type") == "queued_command" and attachment.get("commandMode") in (None, "prompt")
+    if is_prompt and _is_typed(attachment):
+        session.user(attachment.get("prompt"))
+
+
+def _is_typed(row: Row) -> bool:
+    """The host, its skills and other agents also speak in the user's role."""
+    is_marked = any(row.get(mark) for mark in ("isMeta", "isCompactSummary", "isSynthetic", "sourceToolUseID"))
+    return not is_marked and row_of(row.get("origin")).get("kind") in (None, "human")
 
 
 def _add_run_result(session: TranscriptBuilder, row: Row) -> None:

@@ -6,7 +6,7 @@ import re
 from warmstart.formats.codex_scripts import SCRIPT_TOOLS, action_of
 from warmstart.formats.host_text import users_words
 from warmstart.formats.messages import add_message
-from warmstart.formats.session import TranscriptBuilder, set_result
+from warmstart.formats.session import TranscriptBuilder, keep_calls, set_result
 from warmstart.formats.values import Row, count_of, name_of, row_of, texts_of, word_of
 from warmstart.hosts.projects import remote_project
 from warmstart.transcript import Transcript
@@ -39,6 +39,7 @@ class CodexLog:
                 self._add_event(payload)
             case "turn_context":
                 self._session.used(payload.get("model"))
+                self._session.folder = name_of(payload.get("cwd")) or self._session.folder
             case _ if _is_bare_header(row):
                 self._add_header(row)
             case _:
@@ -48,9 +49,10 @@ class CodexLog:
     def finish(self) -> list[Transcript]:
         transcript = self._session.finish()
         # Items in the user's role include whatever context Codex added. Events, where there are any, do not.
-        transcript.user_turns = self._prompts or transcript.user_turns
+        if self._prompts:
+            transcript.turn_positions, transcript.user_turns = map(list, zip(*self._prompts, strict=True))
         if self._has_items:
-            transcript.calls = [call for call in transcript.calls if call.tool not in SCRIPT_TOOLS]
+            keep_calls(transcript, lambda call: call.tool not in SCRIPT_TOOLS)
         for call in transcript.calls:
             if call.id in self._flags:
                 set_result(call, call.result, call.flag or self._flags[call.id])
@@ -59,8 +61,7 @@ class CodexLog:
     def _start(self) -> None:
         self._session = TranscriptBuilder("codex")
         self._flags: dict[str | None, Verdict] = {}
-        self._calls_before_turn: list[int] = []
-        self._prompts: list[str] = []
+        self._prompts: list[tuple[int, str]] = []
         self._folder: str | None = None
         self._call_ids: set[str | None] = set()
         self._has_items = False
@@ -77,7 +78,7 @@ class CodexLog:
         spawn = row_of(row_of(row_of(header.get("source")).get("subagent")).get("thread_spawn"))
         parent = header.get("parent_thread_id") or spawn.get("parent_thread_id") or header.get("forked_from_id")
         transcript.session_id, transcript.parent_id = session_id, name_of(parent)
-        transcript.project = self._folder = name_of(header.get("cwd"))
+        transcript.project = transcript.folder = self._session.folder = self._folder = name_of(header.get("cwd"))
         remote = name_of(row_of(header.get("git")).get("repository_url"))
         if remote and not os.path.isdir(self._folder or ""):  # noqa: PTH112  (a Path raises for an overlong name)
             transcript.project = remote_project(remote) or self._folder
@@ -86,12 +87,10 @@ class CodexLog:
         transcript = self._session.transcript
         add_message(self._session, item)
         self._call_ids.add(name_of(item.get("call_id")))
-        if len(transcript.user_turns) > len(self._calls_before_turn):
-            self._calls_before_turn.append(len(transcript.calls))
         if transcript.project is None and item.get("role") == "user":
             for text in texts_of(item.get("content")):
                 if text.startswith("<environment_context>") and (found := _WORKING_FOLDER.search(text)):
-                    transcript.project = (found[1] or found[2]).strip()
+                    transcript.project = self._session.folder = (found[1] or found[2]).strip()
 
     def _add_event(self, event: Row) -> None:
         transcript = self._session.transcript
@@ -99,7 +98,7 @@ class CodexLog:
         if kind == "token_count" and (total := row_of(row_of(event.get("info")).get("total_token_usage"))):
             transcript.usage = Usage(count_of(total.get("input_tokens")), count_of(total.get("output_tokens")))
         elif kind == "user_message" and (prompt := users_words(name_of(event.get("message")) or "")):
-            self._prompts.append(prompt.rpartition(_AFTER_EDITOR_CONTEXT)[2].strip())
+            self._prompts.append((len(transcript.calls), prompt.rpartition(_AFTER_EDITOR_CONTEXT)[2].strip()))
         elif kind == "item_completed":
             self._add_completed(row_of(event.get("item")))
         elif kind == "turn_aborted":
@@ -122,12 +121,13 @@ class CodexLog:
             self._session.result(call_id, action.result, action.flag)
 
     def _roll_back(self, turns: int) -> None:
-        del self._prompts[max(0, len(self._prompts) - turns) :]
-        kept = max(0, len(self._calls_before_turn) - turns)
-        if kept < len(self._calls_before_turn):
-            del self._session.transcript.calls[self._calls_before_turn[kept] :]
-            del self._session.transcript.user_turns[kept:]
-            del self._calls_before_turn[kept:]
+        transcript = self._session.transcript
+        undone = [position for position, _ in self._prompts] or transcript.turn_positions
+        if turns and undone:
+            start = undone[max(0, len(undone) - turns)]
+            del transcript.calls[start:], self._prompts[-turns:]
+            del transcript.user_turns[-turns:], transcript.turn_positions[-turns:]
+            transcript.turn_positions = [min(position, start) for position in transcript.turn_positions]
 
 
 def _is_bare_header(row: Row) -> bool:

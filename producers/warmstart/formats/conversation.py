@@ -101,4 +101,5 @@ def as_one(transcripts: list[Transcript]) -> Transcript:
         turns = max((call.turn or 0 for call in part.calls), default=-1) + 1
         whole.calls = part.calls + [replace(call, turn=(call.turn or 0) + turns) for call in whole.calls]
         whole.user_turns = part.user_turns + whole.user_turns
+        whole.turn_positions = part.turn_positions + [len(part.calls) + position for position in whole.turn_positions]
     return whole

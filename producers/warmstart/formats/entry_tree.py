@@ -61,7 +61,7 @@ class PiLog(_EntryTree):
             self._earlier = self.finish()
             super().__init__("pi")
             self._session.transcript.session_id = name_of(row.get("id"))
-            self._session.transcript.project = name_of(row.get("cwd"))
+            self._session.transcript.project = self._session.folder = name_of(row.get("cwd"))
         # `message_end` is how `pi --mode json` prints a message.
         elif kind in ("message", "message_end") or "parentId" in row:
             self._add_entry(row, "parentId", "timestamp")

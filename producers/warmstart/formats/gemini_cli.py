@@ -47,7 +47,8 @@ class GeminiCliLog:
 
     def finish(self) -> list[Transcript]:
         session = TranscriptBuilder(HOST)
-        session.transcript.session_id = self._session_id
+        # Every command starts in the project's folder.
+        session.transcript.session_id, session.folder = self._session_id, "."
         for message in self._messages.values():
             session.seen_at(message.get("timestamp"))
             match word_of(message.get("type")):

@@ -41,6 +41,8 @@ def read_task(task: Row, checkpoints: list[Row]) -> Transcript:
     session.used(task.get("model"))
     session.seen_at(task.get("updated_at"))
     transcript = session.finish()
+    if len(transcript.user_turns) > 1:  # The history and the checkpoints are kept apart.
+        transcript.turn_positions = []
     transcript.session_id = name_of(task.get("task_id"))
     transcript.correlation_id = name_of(task.get("thread_id"))
     transcript.status = _STATUSES.get(word_of(task.get("status")).replace(" ", "_"), "completed")

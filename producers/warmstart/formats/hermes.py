@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from warmstart.formats import openai_chat
-from warmstart.formats.session import TranscriptBuilder, set_result
+from warmstart.formats.session import TranscriptBuilder, keep_calls, set_result
 from warmstart.formats.values import (
     Row,
     count_of,
@@ -25,6 +25,7 @@ SESSION_ID = re.compile(r"\d{8}_\d{6}_[0-9a-f]{6,}")
 _STRUCTURED = "\0json:"
 _SHORTENED = "...[truncated]"
 _CANCELLED = ("[Tool execution cancelled", "[Tool execution skipped", '{"error": "Tool execution cancelled')
+_SUMMARIES = ("[CONTEXT", "[PRIOR CONTEXT")
 _LONGEST_SUMMARY = 400
 
 
@@ -65,7 +66,7 @@ def read(record: Row, rows: Iterable[Row]) -> Transcript:
 def tidied(transcript: Transcript) -> Transcript:
     """Undoes what compaction did to calls, and flags those that were cancelled."""
     # A call whose arguments were shortened would be taken for a new one, beside the whole one published earlier.
-    transcript.calls = [call for call in transcript.calls if not _is_shortened(call.arguments)]
+    keep_calls(transcript, lambda call: not _is_shortened(call.arguments))
     for call in transcript.calls:
         result = call.result or ""
         if result.startswith(_CANCELLED):
@@ -105,17 +106,25 @@ def _decoded(row: Row) -> Row:
 
 
 def _without_copies(messages: Iterable[Row]) -> Iterator[Row]:
-    """Compaction inserts the messages that it keeps a second time. A copied result then finds no call waiting."""
+    """Compaction inserts the messages that it keeps a second time. A copied result then finds no call waiting.
+
+    A user may say the same thing twice, so a prompt is a copy only where no new call parts it from a compaction.
+    """
     compacted: set[str] = set()
+    stretch: list[tuple[Row, bool]] = []
+    has_copies = False
     for message in messages:
         calls = {_call_key(call): call for call in message["tool_calls"]}
+        new = [call for key, call in calls.items() if key not in compacted]
         prompt = repr(message["content"]) if word_of(message.get("role")) == "user" else None
-        if compacted and calls:
-            yield {**message, "tool_calls": [call for key, call in calls.items() if key not in compacted]}
-        elif prompt not in compacted:
-            yield message
+        has_copies |= len(new) < len(calls) or result_text(message["content"]).startswith(_SUMMARIES)
+        stretch.append(({**message, "tool_calls": new} if compacted else message, prompt in compacted))
+        if new:
+            yield from (held for held, is_repeat in stretch if not (is_repeat and has_copies))
+            stretch, has_copies = [], False
         if truth_of(message.get("compacted")):
             compacted.update(calls, [prompt] if prompt else [])
+    yield from (held for held, is_repeat in stretch if not (is_repeat and has_copies))
 
 
 def _call_key(call: Row) -> str:

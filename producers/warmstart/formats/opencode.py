@@ -48,6 +48,7 @@ def read_record(record: Row, rows: list[Row]) -> Transcript:
 
 def _add_reply(session: TranscriptBuilder, about: Row, parts: list[Row]) -> None:
     session.model_turn()
+    session.folder = name_of(row_of(about.get("path")).get("cwd")) or "."
     tokens = row_of(about.get("tokens"))
     spent = count_of(tokens.get("input"), *row_of(tokens.get("cache")).values())
     session.used(about.get("modelID"), spent, count_of(tokens.get("output"), tokens.get("reasoning")))

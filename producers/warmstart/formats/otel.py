@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -102,6 +102,14 @@ class Timed:
     has_run: bool = False
 
 
+class Prompt(NamedTuple):
+    """A user turn. It came just before the call that is `next`, or if there is none, at this time."""
+
+    at: float
+    text: str
+    next: Timed | None
+
+
 class TracedSession:
     """What some of a session's spans say. A model's span and a tool's span may describe one call, which is kept once.
 
@@ -112,7 +120,8 @@ class TracedSession:
         self.session_id = session_id
         self.spans = sorted(spans, key=lambda span: (span.end, span.start, span.span_id))
         self.calls: list[Timed] = []
-        self.user_turns: dict[str, float] = {}
+        self._prompts: dict[tuple[str, int, str], Prompt] = {}
+        self._traces: dict[tuple[str, int, str], str] = {}
         self._by_identity: dict[tuple[bytes, int], Timed] = {}
         self._awaiting_run: dict[tuple[str, str | bytes | None], list[Timed]] = {}
         self._by_id: dict[str, Timed] = {}
@@ -125,17 +134,23 @@ class TracedSession:
             if run:
                 self._add_run(span, run, whole)
         self.calls.sort(key=_AT)
+        self.user_turns = sorted(self._prompts.values(), key=_AT)
         self.names_tools = any(run or conventions.asks_for_tools(span) for span, run in runs)
 
     def transcript(self, parent_id: str | None) -> Transcript:
         last = self.spans[-1]
         users = (attribute(span.resource | span.attributes, conventions.USER) for span in reversed(self.spans))
         models = (attribute(span.attributes, conventions.MODEL) for span in reversed(self.spans))
+        places = {id(timed): position for position, timed in enumerate(self.calls)}
         return Transcript(
             session_id=self.session_id,
             parent_id=parent_id,
             calls=[timed.call for timed in self.calls],
-            user_turns=list(self.user_turns),
+            user_turns=[prompt.text for prompt in self.user_turns],
+            turn_positions=[
+                places[id(prompt.next)] if prompt.next else bisect_right(self.calls, prompt.at, key=_AT)
+                for prompt in self.user_turns
+            ],
             status="completed" if last.error is None or conventions.tool_run(last) else "faulted",
             model=next(filter(None, map(name_of, models)), None),
             user=next(filter(None, map(name_of, users)), None),
@@ -147,13 +162,12 @@ class TracedSession:
         session = _Excerpt()
         conventions.add_messages(session, span)
         said = session.finish()
-        for prompt in said.user_turns:
-            self.user_turns.setdefault(prompt, span.end)
         for call_id, result in session.answers_to_earlier_calls.items():
             if (known := self._by_id.get(call_id)) and known.call.result is None:
                 known.call = replace(known.call, result=result)
         repeats: Counter[bytes] = Counter()
         turns: dict[int | None, int] = {}
+        told: list[Timed] = []
         for call in said.calls:
             identity = _canonical((call.id, call.tool, call.arguments))
             occurrence = repeats[identity]
@@ -161,6 +175,7 @@ class TracedSession:
             if known := self._by_identity.get((identity, occurrence)):
                 if known.call.result is None:
                     known.call = replace(known.call, result=call.result, flag=call.flag)
+                told.append(known)
                 continue
             # A history that was cut short, or is kept by the provider, counts its turns from 0 again.
             if call.turn not in turns:
@@ -171,6 +186,22 @@ class TracedSession:
             for key in (call.id, _canonical(call.arguments), None):
                 self._awaiting_run.setdefault((call.tool, key), []).append(timed)
             self.calls.append(timed)
+            told.append(timed)
+        self._add_prompts(span, said, told)
+
+    def _add_prompts(self, span: Span, said: Transcript, told: list[Timed]) -> None:
+        recounts = len(said.user_turns) > 1 or any(call.result is not None for call in said.calls)
+        repeats: Counter[str] = Counter()
+        for text, position in zip(said.user_turns, said.turn_positions, strict=True):
+            # Each request recounts the turns before it. One that does not is new in each trace, whatever it says.
+            key = (text, repeats[text], "")
+            if not recounts and self._traces.setdefault(key, span.trace_id) != span.trace_id:
+                key = (text, repeats[text], span.trace_id)
+            repeats[text] += 1
+            following = told[position] if position < len(told) else None
+            at = following.at if following else max([span.start, *map(_AT, told[-1:])])
+            if key not in self._prompts or (following and not self._prompts[key].next):
+                self._prompts[key] = Prompt(at, text, following)
 
     def _add_run(self, span: Span, run: ToolRun, whole: bool) -> None:
         session = TranscriptBuilder()

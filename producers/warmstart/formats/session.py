@@ -1,11 +1,16 @@
 """The builder that every reader fills: it pairs results with calls and enforces the limits."""
 
+from collections.abc import Callable
+from itertools import accumulate
+from pathlib import PureWindowsPath
 from typing import Any
 
 from msgspec.structs import force_setattr
 
+from warmstart.folders import relative_to
 from warmstart.formats.host_text import failed_or_denied, is_cleared, is_interruption, users_words
 from warmstart.formats.values import (
+    Row,
     arguments_of,
     count_of,
     name_of,
@@ -14,11 +19,15 @@ from warmstart.formats.values import (
     texts_of,
     truth_of,
 )
+from warmstart.hosts.projects import is_folder
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, Usage
 from warmstart_schemas.limits import MAX_CALLS, MAX_NAME_CHARS
 from warmstart_schemas.terms import Verdict
 from warmstart_schemas.text import well_formed
+
+# How the shell tools of Codex, opencode and Gemini CLI are told where to run.
+_FOLDER_ARGUMENTS = ("workdir", "working_directory", "dir_path", "directory")
 
 
 def flag_of(is_error: Any) -> Verdict | None:
@@ -33,14 +42,34 @@ def set_result(call: Call, result: str | None, flag: Verdict | None) -> None:
     force_setattr(call, "flag", flag)
 
 
+def keep_calls(transcript: Transcript, is_kept: Callable[[Call], bool]) -> None:
+    """Drops the other calls. Each user turn keeps its place among those that are left."""
+    kept_before = [0, *accumulate(map(is_kept, transcript.calls))]
+    transcript.turn_positions = [kept_before[position] for position in transcript.turn_positions]
+    transcript.calls = list(filter(is_kept, transcript.calls))
+
+
 def checked(transcript: Transcript) -> Transcript:
-    """Refuses a session that no event could carry."""
+    """Every reading's last step: it refuses a session that no event could carry, and makes folders relative."""
     for field in ("session_id", "parent_id", "correlation_id", "user", "host", "model"):
         if len(getattr(transcript, field) or "") > MAX_NAME_CHARS:
             raise TranscriptError(f"`{field}` is longer than {MAX_NAME_CHARS} characters")
     if max(len(transcript.calls), len(transcript.user_turns)) > MAX_CALLS:
         raise TranscriptError(f"the session has more than {MAX_CALLS:,} calls or user turns")
+    if not transcript.folder and is_folder(transcript.project):
+        transcript.folder = transcript.project
+    ways = {place: relative_to(transcript.folder, place) for call in transcript.calls if (place := call.folder)}
+    for call in transcript.calls if ways else ():
+        force_setattr(call, "folder", ways.get(call.folder or ""))
     return transcript
+
+
+def _asked_folder(current: str, arguments: Row) -> str:
+    """Where a command asks to be run. Any other tool's folder is only what it looks at."""
+    asked = next(filter(None, map(name_of, map(arguments.get, _FOLDER_ARGUMENTS))), None)
+    if not asked or arguments.keys().isdisjoint(("command", "cmd")):
+        return current
+    return asked if asked.startswith("~") or PureWindowsPath(asked).root else f"{current}/{asked}"
 
 
 class TranscriptBuilder:
@@ -48,6 +77,8 @@ class TranscriptBuilder:
 
     def __init__(self, host: str | None = None) -> None:
         self.transcript = Transcript(host=host)
+        self.folder: str | None = None
+        """Where calls run for now, if the host records it."""
         self._waiting: dict[str, list[Call]] = {}
         self._turn = -1
         self._turn_is_open = False
@@ -82,7 +113,9 @@ class TranscriptBuilder:
         calls = self.transcript.calls
         if len(calls) == MAX_CALLS:
             raise TranscriptError(f"the session has more than {MAX_CALLS:,} calls")
-        call = Call(name_of(call_id) or "", name_of(tool) or "unknown", arguments_of(arguments), turn=self._turn)
+        fields = arguments_of(arguments)
+        folder = self.folder and _asked_folder(self.folder, fields)
+        call = Call(name_of(call_id) or "", name_of(tool) or "unknown", fields, turn=self._turn, folder=folder)
         calls.append(call)
         waiting = self._waiting.get(call.id)
         # Ids repeat. A result answers the latest turn that used its id, and within that turn the earliest call.

@@ -8,7 +8,9 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import replace
 
-from warmstart.hosts.projects import project_name
+from warmstart.folders import mention_of
+from warmstart.hosts.projects import is_folder, project_name
+from warmstart.outgoing.echoes import strings_in
 from warmstart.outgoing.events import scrub
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, SessionSettled, Usage
@@ -32,7 +34,7 @@ def to_event(transcript: Transcript, at: float, extra_patterns: tuple[str, ...] 
         calls=tuple(transcript.calls),
         user_turns=tuple(transcript.user_turns),
         turn_positions=tuple(transcript.turn_positions),
-        folder=transcript.folder,
+        folder=transcript.folder or (str(transcript.project) if is_folder(transcript.project) else None),
         sender=transcript.sender,
         status=_one_of("status", transcript.status, _STATUSES),
         outcome=None if transcript.outcome is None else _one_of("outcome", transcript.outcome, _OUTCOMES),
@@ -48,7 +50,19 @@ def to_event(transcript: Transcript, at: float, extra_patterns: tuple[str, ...] 
     event = scrub(event, extra_patterns)
     if len(event.calls) > MAX_CALLS:
         raise TranscriptError(f"the session has {len(event.calls):,} calls, and the limit is {MAX_CALLS:,}")
-    return replace(event, calls=_numbered(event.calls), user_turns=event.user_turns[:MAX_CALLS])
+    return replace(
+        event,
+        calls=_numbered(event.calls),
+        user_turns=event.user_turns[:MAX_CALLS],
+        turn_positions=event.turn_positions[:MAX_CALLS],
+        folder=event.folder if event.folder and _is_mentioned(event.folder, event.calls) else None,
+    )
+
+
+def _is_mentioned(folder: str, calls: Sequence[Call]) -> bool:
+    """A folder's path names its owner. It is published only where the calls give it away already."""
+    mention = mention_of(folder)
+    return any(mention.search(text) for call in calls for text in strings_in(call.arguments))
 
 
 def _numbered(calls: Sequence[Call]) -> tuple[Call, ...]:

@@ -30,7 +30,7 @@ class KnownSecrets:
 
     def patterns_for(self, *values: Any) -> tuple[str, ...]:
         """A pattern for each known secret that these hold."""
-        texts = [text for value in values for text in _strings(value)] if self._secrets else []
+        texts = [text for value in values for text in strings_in(value)] if self._secrets else []
         found = (secret for secret in self._secrets if any(secret in text for text in texts))
         return tuple(re.sub(r"\W", lambda mark: f"\\x{ord(mark[0]):02x}", secret) for secret in found)
 
@@ -46,9 +46,9 @@ def _removed(before: Any, after: Any) -> Iterator[str]:
             yield from _removed(one, other)
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+            yield from strings_in(item)

@@ -1,6 +1,7 @@
 """Scrubs a settled event."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from warmstart.outgoing.echoes import KnownSecrets
 from warmstart.outgoing.text import are_clean, scrub_id, scrub_text
 from warmstart.rendering.labels import EXAMPLE_OPENING, is_example_call
 from warmstart_schemas.events import Call, SessionSettled
-from warmstart_schemas.limits import MAX_NAME_CHARS, MAX_RESULT_CHARS, MAX_USER_TURN_CHARS
+from warmstart_schemas.limits import MAX_FOLDER_CHARS, MAX_NAME_CHARS, MAX_RESULT_CHARS, MAX_USER_TURN_CHARS
 
 # Enough to spread the cost of a search, and few enough that one match does not send a long session down the slow path.
 _CALLS_IN_A_PASS = 16
@@ -21,27 +22,29 @@ def scrub(event: SessionSettled, extra_patterns: tuple[str, ...] = ()) -> Sessio
     Raises TranscriptError for arguments that are nested too deeply, and ValueError for an invalid pattern.
     """
     patterns = tuple(extra_patterns)
-    known, turns = KnownSecrets(), []
-    for turn in event.user_turns:
+    known, turns = KnownSecrets(), dict[int, str]()
+    for number, turn in enumerate(event.user_turns):
         scrubbed = scrub_text(turn, MAX_USER_TURN_CHARS, patterns)
         known.learn(turn, scrubbed)
         if scrubbed.strip() or scrubbed == turn:
-            turns.append(scrubbed)
+            turns[number] = scrubbed
     calls, real = [], _real_calls(event.calls, event.user_turns)
     for before, call in zip(real, _scrub_calls(real, patterns), strict=True):
         if call.arguments is not before.arguments:
             known.learn(before.arguments, call.arguments)
         if call.result is not before.result:
             known.learn(before.result, call.result)
-        echoes = known.patterns_for(call.arguments, call.result)
+        echoes = known.patterns_for(call.arguments, call.result, call.folder)
         calls.append(_scrub_call(call, patterns + echoes) if echoes else call)
-    for at, turn in enumerate(turns):
+    for number, turn in turns.items():
         if echoes := known.patterns_for(turn):
-            turns[at] = scrub_text(turn, MAX_USER_TURN_CHARS, patterns + echoes)
+            turns[number] = scrub_text(turn, MAX_USER_TURN_CHARS, patterns + echoes)
     return replace(
         event,
         calls=tuple(calls),
-        user_turns=tuple(turns),
+        user_turns=tuple(turns.values()),
+        turn_positions=_places(event, turns, len(real)),
+        folder=_scrub_folder(event.folder, patterns + known.patterns_for(event.folder)),
         # Other events name a session by its id, so what an id becomes must not depend on a namespace's patterns.
         session_id=scrub_id(event.session_id),
         parent_id=scrub_id(event.parent_id) if event.parent_id else None,
@@ -52,6 +55,16 @@ def scrub(event: SessionSettled, extra_patterns: tuple[str, ...] = ()) -> Sessio
         model=_scrub_name(event.model, patterns),
         project=scrub_id(event.project) if event.project else None,
     )
+
+
+def _places(event: SessionSettled, kept: Iterable[int], real_calls: int) -> tuple[int, ...]:
+    """The places of the turns with these numbers. A dropped call moves them, unless the calls give their positions."""
+    places = event.turn_positions
+    if len(places) != len(event.user_turns):
+        return ()
+    calls = event.calls if real_calls < len(event.calls) else ()
+    dropped = [n for n, call in enumerate(calls) if call.position is None and is_example_call(call.id, call.result)]
+    return tuple(places[number] - bisect_left(dropped, places[number]) for number in kept)
 
 
 def _real_calls(calls: Sequence[Call], user_turns: Sequence[str]) -> Sequence[Call]:
@@ -92,6 +105,7 @@ def _collect(call: Call, strings: list[str]) -> Call:
     if not (
         type(identifier) is type(tool) is str
         and len(identifier) + len(tool) <= MAX_NAME_CHARS
+        and (call.folder is None or (collect_strings(call.folder, strings) and len(call.folder) <= MAX_FOLDER_CHARS))
         and type(call.arguments) is dict
         and collect_strings(call.arguments, strings)
     ):
@@ -117,7 +131,13 @@ def _scrub_call(call: Call, patterns: tuple[str, ...]) -> Call:
         tool=scrub_text(call.tool, MAX_NAME_CHARS, patterns),
         arguments=scrub_arguments(call.arguments, patterns),
         result=None if call.result is None else scrub_text(call.result, MAX_RESULT_CHARS, patterns),
+        folder=_scrub_folder(call.folder, patterns),
     )
+
+
+def _scrub_folder(folder: str | None, patterns: tuple[str, ...]) -> str | None:
+    """A path that has lost a part leads nowhere, so it counts as unknown."""
+    return folder if folder and scrub_text(folder, MAX_FOLDER_CHARS, patterns) == folder else None
 
 
 def _scrub_name(name: str | None, patterns: tuple[str, ...]) -> str | None:

@@ -16,16 +16,29 @@ def unsent(event: SessionSettled, cursor: bytes) -> tuple[SessionSettled, bytes]
     """The event less the calls and turns that the cursor lists, and what to add to the cursor once it is sent."""
     sent = {cursor[start : start + _MARK_BYTES] for start in range(0, len(cursor), _MARK_BYTES)}
     calls = {mark: call for call in event.calls if (mark := _mark(call, event.user)) not in sent}
-    turns = {mark: turn for turn in event.user_turns if (mark := _mark(turn, event.user)) not in sent}
-    delta = msgspec.structs.replace(event, calls=tuple(calls.values()), user_turns=tuple(turns.values()))
+    # Turns in one place go together, since they may be alike. They go again with the call that follows them, which
+    # tells a worker where they belong even after a compaction has renumbered the calls.
+    is_placed = len(event.turn_positions) == len(event.user_turns)
+    places = event.turn_positions if is_placed else (None,) * len(event.user_turns)
+    together: dict[int | None, list[str]] = {}
+    for place, turn in zip(places, event.user_turns, strict=True):
+        together.setdefault(place, []).append(turn)
+    turns = {mark: place for place, said in together.items() if (mark := _mark((place, said), event.user)) not in sent}
+    due = {*turns.values(), *(call.position for call in calls.values() if is_placed)}
+    delta = msgspec.structs.replace(
+        event,
+        calls=tuple(calls.values()),
+        user_turns=tuple(turn for place, turn in zip(places, event.user_turns, strict=True) if place in due),
+        turn_positions=tuple(place for place in places if place in due and place is not None),
+    )
     return delta, b"".join((*calls, *turns))
 
 
 def parcels(event: SessionSettled) -> Iterator[bytes]:
     """Encoded events whose union is this one. Its calls must have their positions."""
     for start in range(0, len(event.calls) or 1, _CALLS_PER_EVENT):
-        calls = event.calls[start : start + _CALLS_PER_EVENT]
-        yield encode_event(msgspec.structs.replace(event, calls=calls, user_turns=() if start else event.user_turns))
+        yield encode_event(msgspec.structs.replace(event, calls=event.calls[start : start + _CALLS_PER_EVENT]))
+        event = msgspec.structs.replace(event, user_turns=(), turn_positions=())
 
 
 def _mark(value: object, user: str | None) -> bytes:

@@ -1,10 +1,12 @@
 """A session's calls, from events that overlap because it grew, was compacted or was sent again."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import accumulate, count, islice
+from math import inf
 from typing import NamedTuple
 
 import msgspec
@@ -27,12 +29,14 @@ class Seen(NamedTuple):
     key: bytes
     size: int
     call: Call
+    sightings: list[tuple[float, int]]
+    """The time of each event that held it, and its position there."""
 
 
 def union_of(events: Sequence[SessionSettled]) -> list[Seen]:
     """Each call once, placed where it was first seen, with the latest real result it was given."""
     union: dict[bytes, Seen] = {}
-    answers: set[tuple[bytes, str | None]] = set()
+    answers: dict[tuple[bytes, str | None], bytes] = {}
     unused: dict[bytes, int] = {}
     for event in _oldest_first(events):
         repeats: dict[bytes, int] = {}
@@ -41,34 +45,78 @@ def union_of(events: Sequence[SessionSettled]) -> list[Seen]:
             # A producer that sends whole transcripts need not number its repeats.
             occurrence = repeats[identity] = max(call.occurrence, repeats.get(identity, -1) + 1)
             before = union.get(key := _key(identity, occurrence))
+            sighting = event.at, index if call.position is None else call.position
             if before and _only_shortens(call.result, before.call.result):
-                continue
-            if before and not call.id and before.call.result not in (None, call.result):
+                call = msgspec.structs.replace(before.call, folder=before.call.folder or call.folder)
+            elif before and not call.id and before.call.result not in (None, call.result):
                 # With no id to go by, another answer is another call, which a compaction has renumbered.
                 if (identity, call.result) in answers:
+                    union[answers[identity, call.result]].sightings.append(sighting)
                     continue
                 occurrence = unused[identity]
                 before, key = None, _key(identity, occurrence)
-            if before and call.flag is None and before.call.result and before.call.result in (call.result or ""):
-                # A model's span recounts a result, but only the tool's span knew whether it failed.
-                call = msgspec.structs.replace(call, flag=before.call.flag)
-            position = index if call.position is None else call.position
-            union[key] = before._replace(call=call) if before else Seen(event.at, position, key, len(identity), call)
+            if before:
+                before.sightings.append(sighting)
+                union[key] = before._replace(call=_updated(before.call, call))
+            else:
+                union[key] = Seen(*sighting, key, len(identity), call, [sighting])
             if not call.id:
-                answers.add((identity, call.result))
+                answers[identity, call.result] = key
                 unused[identity] = max(unused.get(identity, 0), occurrence + 1)
     return sorted(union.values())
 
 
 def turns_of(events: Sequence[SessionSettled], seen: Sequence[Seen]) -> list[tuple[int | None, str]]:
-    """What the user said, in order, each after the number of these calls that came before it, if that is known."""
-    turns: dict[tuple[str, int | None], int | None] = {}
-    for event in _oldest_first(events):
+    """What the user said, in order, each after the number of these calls that came before it, if that is known.
+
+    A turn is one already heard if the same words are known between the same two calls. A compaction only widens
+    that gap.
+    """
+    sightings = sorted((position, at, index) for index, one in enumerate(seen) for at, position in one.sightings)
+    turns: list[tuple[int | None, str]] = []
+    places: dict[str, list[int]] = {}
+    unplaced: dict[str, list[int]] = {}
+    for event in _oldest_first([event for event in events if event.user_turns]):
         is_placed = len(event.turn_positions) == len(event.user_turns)
+        repeats: Counter[tuple[str, int | None]] = Counter()
         for number, text in enumerate(event.user_turns):
             position = event.turn_positions[number] if is_placed else None
-            turns.setdefault((text, position), None if position is None else bisect_left(seen, (event.at, position)))
-    return [(index, text) for (text, _), index in turns.items()]
+            known, waiting = places.setdefault(text, []), unplaced.setdefault(text, [])
+            repeats[text, position] += 1
+            if position is None:
+                if len(known) + len(waiting) < repeats[text, None]:
+                    waiting.append(len(turns))
+                    turns.append((None, text))
+                continue
+            _, previous = _latest(sightings, position - 1, event.at)
+            at, following = _latest(sightings, position, event.at)
+            low = previous + 1
+            high = max(low, following if at == event.at else bisect_left(seen, (event.at, position)))
+            if bisect_right(known, high) - bisect_left(known, low) >= repeats[text, position]:
+                continue
+            # A turn with no call on either side is the latest thing in its session, unless it was heard before.
+            index = low if at != event.at and (low or waiting) else high
+            insort(known, index)
+            if waiting:
+                turns[waiting.pop(0)] = index, text
+            else:
+                turns.append((index, text))
+    # A turn with no place stays behind the one that was heard before it.
+    ranks = accumulate((index for index, _ in turns), lambda last, index: last if index is None else index, initial=0)
+    return [turn for _, _, turn in sorted(zip(islice(ranks, 1, None), count(), turns, strict=False))]
+
+
+def _latest(sightings: list[tuple[int, float, int]], position: int, at: float) -> tuple[float | None, int]:
+    """When a position was last filled by this time, and the index of the call that filled it."""
+    end = bisect_right(sightings, (position, at, inf))
+    return sightings[end - 1][1:] if end and sightings[end - 1][0] == position else (None, -1)
+
+
+def _updated(earlier: Call, later: Call) -> Call:
+    if later.flag is None and earlier.flag and earlier.result and earlier.result in (later.result or ""):
+        # A model's span recounts a result, but only the tool's span knew whether it failed.
+        later = msgspec.structs.replace(later, flag=earlier.flag)
+    return msgspec.structs.replace(later, folder=earlier.folder) if earlier.folder and not later.folder else later
 
 
 def _key(identity: bytes, occurrence: int) -> bytes:

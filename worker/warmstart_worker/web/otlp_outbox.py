@@ -137,16 +137,21 @@ def _events(session: TracedSession, parent_id: str | None, patterns: tuple[str, 
     last = to_event(replace(transcript, calls=[], user_turns=[]), transcript.at or time.time(), patterns)
     # Scrubbed as one, so that a secret is known again where a later call repeats it.
     numbered = tuple(replace(call, position=position) for position, call in enumerate(transcript.calls))
-    whole = scrub(replace(last, calls=numbered, user_turns=tuple(transcript.user_turns)), patterns)
+    # Scrubbing drops some turns. Numbered in place of their positions, the others can be found again.
+    said, numbers = tuple(transcript.user_turns), tuple(range(len(transcript.user_turns)))
+    whole = scrub(replace(last, calls=numbered, user_turns=said, turn_positions=numbers), patterns)
     calls: dict[float, list[Call]] = {}
     for call in whole.calls:
         calls.setdefault(session.calls[call.position or 0].at, []).append(call)
-    turns = {min(session.user_turns.values(), default=last.at): whole.user_turns}
+    turns: dict[float, list[tuple[str, int]]] = {}
+    for text, number in zip(whole.user_turns, whole.turn_positions, strict=True):
+        turns.setdefault(session.user_turns[number].at, []).append((text, transcript.turn_positions[number]))
     for at in sorted({*calls, *turns, last.at}):
         yield replace(
             last,
             at=at,
             calls=tuple(calls.get(at, ())),
-            user_turns=turns.get(at, ()),
+            user_turns=tuple(text for text, _ in turns.get(at, ())),
+            turn_positions=tuple(position for _, position in turns.get(at, ())),
             status=last.status if at == last.at else "completed",
         )
