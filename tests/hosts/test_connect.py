@@ -231,5 +231,5 @@ def test_claude_code_is_hooked_after_every_failure_but_only_after_a_shells_succe
     connect()
     hooks = json.loads(settings.read_text())["hooks"]
     matchers = {event: group["matcher"] for event, (group,) in hooks.items() if "matcher" in group}
-    assert matchers == {"SessionStart": "compact", "PostToolUse": "Bash"}
+    assert matchers == {"SessionStart": "compact", "PostToolUse": "Bash|PowerShell"}
     assert commands(settings, "PostToolUse") == commands(settings, "PostToolUseFailure")

@@ -22,7 +22,7 @@ class Stalled(Client):
         self.asked += 1
         return Briefing(reason="served", lessons=[lesson("bash")])
 
-    def hint(self, *_):
+    def hint(self, *_, **__):
         self.asked += 1
         return []
 

@@ -7,7 +7,7 @@ from warmstart.hosts.projects import (
     folder_namespace,
     project_name,
     project_namespace,
-    remember_worktree,
+    remember_project,
 )
 from warmstart_schemas.keys import Keys
 
@@ -91,7 +91,7 @@ def test_a_worktree_that_a_hook_ran_in_is_known_once_it_is_gone(tmp_path):
     (worktree / ".git").write_text(f"gitdir: {main}/.git/worktrees/fix\n")
     assert project_namespace(worktree) == project_namespace(main)
 
-    remember_worktree(worktree)
+    remember_project(worktree)
     shutil.rmtree(worktree.parent)
 
     assert project_namespace(worktree / "src") == project_namespace(main)

@@ -139,7 +139,8 @@ def test_the_openapi_document_is_valid_and_describes_real_exchanges(site, space)
         schema = described["content"]["application/json"]["schema"] | {"components": document["components"]}
         jsonschema.Draft202012Validator(schema).validate(value)
 
-    body = session("s", READ, outcome="success", format="openai", tool="bash", error_text=MISSING_MODULE, prompt="Go")
+    body = session("s", READ, outcome="success", format="openai", tool="bash", error_text=MISSING_MODULE)
+    body["prompt"] = "Go"
     assert len(document["paths"]) == 5
     for path, item in document["paths"].items():
         check(item["post"]["requestBody"], body)

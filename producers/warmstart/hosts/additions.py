@@ -16,11 +16,18 @@ NOTE = "warmstart"
 """The note's key in a reply's metadata."""
 
 _SESSIONS, _HINTS = 2000, 4000
+_Session = tuple[str, str | None]  # two users may choose the same id
 
 
 class ToolResult(NamedTuple):
     call_id: str
     tool: str
+    text: str
+
+
+class Prompt(NamedTuple):
+    """A message of the user's."""
+
     text: str
 
 
@@ -30,16 +37,18 @@ class Reply(NamedTuple):
     note: Any = None
 
 
-class _Note(msgspec.Struct):
+class _Note(msgspec.Struct, omit_defaults=True):
     briefing: str
     hints: dict[str, str]
     """By call id, for the results since the reply before. Some providers use the same ids in every turn."""
+    example: str = ""
+    """For the last prompt since the reply before."""
 
 
 class Added(NamedTuple):
     briefing: str
     hints: dict[Any, str]
-    """By the place of the result."""
+    """By the place of the result, or of the later prompt that has an example."""
     note: dict[str, Any]
     """To be stored with the reply."""
 
@@ -48,51 +57,65 @@ class Additions:
     def __init__(self, link: Link) -> None:
         self._link = link
         # For histories that come back without their notes, such as those rebuilt from plain dicts.
-        self._briefings: Recent[str, str] = Recent(_SESSIONS)
-        self._hints: Recent[tuple[str, str, int], str] = Recent(_HINTS)
+        self._briefings: Recent[_Session, str] = Recent(_SESSIONS)
+        self._hints: Recent[tuple[object, ...], str] = Recent(_HINTS)
 
     def to_request(
         self,
         session_id: str,
-        history: Mapping[Any, Reply | ToolResult],
-        prompt: str | None = None,
+        history: Mapping[Any, Reply | ToolResult | Prompt],
         tools: Iterable[Any] | None = None,
+        user: str | None = None,
     ) -> Added:
-        """`history` has the replies and results in order, under keys that tell the adapter where each is."""
+        """`history` has the messages in order, under keys that tell the adapter where each is."""
+        link, session = self._link.of(user), (session_id, user)
         briefing: str | None = None
         hints: dict[Any, str | None] = {}
         unanswered: dict[Any, ToolResult] = {}
+        asked: tuple[Any, Prompt] | None = None
         for place, entry in history.items():
             if isinstance(entry, ToolResult):
                 unanswered[place] = entry
-                continue
-            if note := _read(entry.note):
-                briefing = note.briefing
-            for at, result in unanswered.items():
-                hints[at] = note.hints.get(result.call_id) if note else self._hints.get(_key(session_id, result))
-            unanswered = {}
+            elif isinstance(entry, Prompt):
+                asked = place, entry
+            else:
+                if note := _read(entry.note):
+                    briefing = note.briefing
+                for at, result in unanswered.items():
+                    hints[at] = note.hints.get(result.call_id) if note else self._hints.get(_key(session, result))
+                if asked:
+                    hints[asked[0]] = note.example if note else self._hints.get((session, asked[0], hash(asked[1])))
+                unanswered, asked = {}, None
 
+        example = ""
         if not any(isinstance(entry, Reply) for entry in history.values()):
-            briefing = self._link.brief(session_id, prompt, tools)
-        elif briefing is None and (briefing := self._briefings.get(session_id)) is None:
-            briefing = self._link.first_briefing(session_id)
-        self._briefings.put(session_id, briefing)
+            briefing = link.brief(session_id, asked[1].text if asked else None, tools)
+        else:
+            if briefing is None and (briefing := self._briefings.get(session)) is None:
+                briefing = link.first_briefing(session_id)
+            if asked:
+                # The client gives a session each example once, and a request that failed is made again.
+                key = session, asked[0], hash(asked[1])
+                example = self._hints.get(key) or link.follow_up(session_id, asked[1].text, tools)
+                hints[asked[0]] = self._remembered(key, example)
+        self._briefings.put(session, briefing)
 
-        new = {at: hint for at, result in unanswered.items() if (hint := self._hint(session_id, result))}
-        to_store = _Note(briefing, {unanswered[at].call_id: hint for at, hint in new.items()})
-        return Added(briefing, {at: hint for at, hint in hints.items() if hint} | new, msgspec.to_builtins(to_store))
+        for at, result in unanswered.items():
+            hints[at] = self._remembered(_key(session, result), link.hint(session_id, result.tool, result.text))
+        new = {result.call_id: hint for at, result in unanswered.items() if (hint := hints[at])}
+        to_store = msgspec.to_builtins(_Note(briefing, new, example))
+        return Added(briefing, {at: hint for at, hint in hints.items() if hint}, to_store)
 
-    def _hint(self, session_id: str, result: ToolResult) -> str:
-        key = _key(session_id, result)
-        if hint := self._link.hint(session_id, result.tool, result.text):
-            self._hints.put(key, hint)
+    def _remembered(self, key: tuple[object, ...], text: str) -> str:
+        if text:
+            self._hints.put(key, text)
         else:
             self._hints.drop(key)
-        return hint
+        return text
 
 
-def _key(session_id: str, result: ToolResult) -> tuple[str, str, int]:
-    return session_id, result.call_id, hash(result.text)
+def _key(session: _Session, result: ToolResult) -> tuple[object, ...]:
+    return session, result.call_id, hash(result.text)
 
 
 def _read(note: Any) -> _Note | None:

@@ -15,7 +15,8 @@ from warmstart.client import Client
 from warmstart.formats import host_paths
 from warmstart.formats.values import texts_of
 from warmstart.hosts.link import HOOK_ROOM, Link, followed_by, harmless
-from warmstart.hosts.projects import chosen_namespace
+from warmstart.hosts.people import person
+from warmstart.hosts.projects import chosen_namespace, remember_project
 from warmstart.recent import Recent
 from warmstart.rendering.labels import holds_briefing
 from warmstart_schemas.terms import Status
@@ -55,7 +56,6 @@ class _Turn:
     parent_id: str | None
     link: Link
     history: list[Any]
-    user: str | None
     model: str | None
 
 
@@ -74,26 +74,29 @@ class Plugin:
             return None
         parent = self._delegators.get(session_id)
         folder, parent_id = _folder_and_parent(session_id, more.get("platform"))
+        # A chat gateway has no folder, and those who write to it are not the person who runs it.
+        user = str(more.get("sender_id") or "") or (person(folder) if folder else None)
         turn = _Turn(
             id=more.get("turn_id") or "",
             session_id=session_id,
             root_id=parent.root_id if parent else session_id,
             parent_id=parent.session_id if parent else parent_id,
-            link=parent.link if parent else self._link(chosen_namespace(None, folder), folder),
+            link=parent.link if parent else self._link(chosen_namespace(None, folder), folder).of(user),
             history=conversation_history,
-            user=str(more.get("sender_id") or "") or None,
             model=more.get("model") or None,
         )
         self._turns.put(session_id, turn)
-        # Hermes resends what was injected on later turns, until compaction removes it.
-        if any(_carries_briefing(message) for message in conversation_history):
-            return None
-        # Compaction can give a session a new id, under the old one.
-        was_started = any(turn.link.was_started(one) for one in (turn.root_id, parent_id) if one)
-        if not was_started and any(message.get("role") == "assistant" for message in conversation_history):
-            return None
         prompt = "\n".join(texts_of(user_message))
-        text = turn.link.brief_subagent(turn.root_id) if parent else turn.link.brief(session_id, prompt)
+        has_begun = any(message.get("role") == "assistant" for message in conversation_history)
+        # Compaction can give a session a new id, under the old one.
+        began_unbriefed = has_begun and not any(turn.link.was_started(one) for one in (turn.root_id, parent_id) if one)
+        # Hermes resends what was injected on later turns, until compaction removes it.
+        if began_unbriefed or any(map(_carries_briefing, conversation_history)):
+            text = ""
+        else:
+            text = turn.link.brief_subagent(turn.root_id) if parent else turn.link.brief(session_id, prompt)
+        if has_begun and not (text or parent):
+            text = turn.link.follow_up(session_id, prompt)
         return {"context": text} if text else None
 
     def pre_api_request(self, *, conversation_history: list[Any], **ids: Any) -> None:
@@ -135,11 +138,13 @@ class Plugin:
 
 
 def _link_for(namespace: str | None, folder: str | None) -> Link:
+    if folder:
+        remember_project(folder)
     return Link("hermes", Client(namespace=namespace), room=HOOK_ROOM, project=Path(folder) if folder else None)
 
 
 def _settle(turn: _Turn, status: Status) -> None:
-    turn.link.settle(turn.session_id, turn.history, status, parent_id=turn.parent_id, user=turn.user, model=turn.model)
+    turn.link.settle(turn.session_id, turn.history, status, parent_id=turn.parent_id, model=turn.model)
 
 
 def _guarded(hook: Callable[..., Any]) -> Callable[..., Any]:

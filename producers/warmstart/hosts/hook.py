@@ -22,6 +22,7 @@ _HEAD_LINES = 200
 _PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
 # Codex tells hooks that its shell is `Bash`, while its transcripts, and so the lessons, have the tool's real name.
 _CODEX_TOOLS = {"Bash": ("exec_command", "shell_command", "shell")}
+_STAND_INS = ("\u2039\u203a", "\u27e8\u27e9", "\u276e\u276f")  # pairs of marks that look like angle brackets
 
 
 class _SettingsError(Exception):
@@ -30,9 +31,11 @@ class _SettingsError(Exception):
 
 def answer(event: Event, host: str | None, url: str | None, namespace: str | None) -> bytes:
     """Acts on one event, and returns what to print."""
-    hook, output = _Hook(event, host or _host_of(event), url, namespace), dict[str, Any]()
+    host = host or _host_of(event)
+    hook, output = _Hook(event, host, url, namespace), dict[str, Any]()
     try:
         if text := hook.context():
+            text = _without_angle_brackets(text) if host == "gemini-cli" else text
             output["hookSpecificOutput"] = {"hookEventName": event.hook_event_name, "additionalContext": text}
     except _SettingsError as error:
         print(f"warmstart hook: {error}", file=sys.stderr)
@@ -44,6 +47,17 @@ def answer(event: Event, host: str | None, url: str | None, namespace: str | Non
     return msgspec.json.encode(output) if output else b""
 
 
+def _without_angle_brackets(block: str) -> str:
+    """Gemini CLI would turn them into `&lt;` and `&gt;`, which the model could not tell from those in real code."""
+    if "<" not in block and ">" not in block:
+        return block
+    less, more = next((pair for pair in map(tuple, _STAND_INS) if set(pair).isdisjoint(block)), tuple(_STAND_INS[-1]))
+    body, _, closing = block.replace("<", less).replace(">", more).rpartition("\n")
+    return (
+        f"{body}\nAbove, {less} and {more} stand for ASCII's less-than and greater-than signs. Type those.\n{closing}"
+    )
+
+
 def _host_of(event: Event) -> str:
     file = Path(event.transcript_path or "")
     if event.hook_event_name.startswith(("Before", "After")) or file.match("chats/session-*"):
@@ -52,7 +66,7 @@ def _host_of(event: Event) -> str:
 
 
 class _Hook:
-    """Its imports are late, since most prompts and many other events need no client."""
+    """Its imports are late, since many events need no client."""
 
     def __init__(self, event: Event, host: str, url: str | None, namespace: str | None) -> None:
         self._event, self._host, self._url, self._namespace = event, host, url, namespace
@@ -64,7 +78,7 @@ class _Hook:
         event = self._event
         match event.hook_event_name:
             case name if name in _PROMPT_EVENTS:
-                return self._first_briefing()
+                return self._follow_up() if Mark("briefed", event.session_id).is_set() else self._first_briefing()
             case "SessionStart" if event.source == "compact":
                 Mark("briefed", event.session_id).claim()
                 return self._link.brief(event.session_id)
@@ -104,29 +118,36 @@ class _Hook:
     def _link(self) -> "Link":
         from warmstart.client import Client
         from warmstart.hosts.link import HOOK_ROOM, Link
+        from warmstart.hosts.people import person
         from warmstart.hosts.servers import keep_proxy_blind
 
         server, namespace = self._destination
         keep_proxy_blind(server)
         client = Client(server.url, namespace, token=server.token)
-        return Link(self._host, client, room=HOOK_ROOM, project=self._folder)
+        return Link(self._host, client, room=HOOK_ROOM, project=self._folder, user=person(self._folder))
 
     def _first_briefing(self) -> str:
-        session_id, briefed = self._event.session_id, Mark("briefed", self._event.session_id)
-        if briefed.is_set():
-            return ""
+        session_id = self._event.session_id
         if self._folder:
             self._note_project(self._folder)
         if self._link.start(session_id, self._event.prompt).reason == "unavailable":
             return ""
-        return self._link.brief(session_id) if briefed.claim() else ""
+        return self._link.brief(session_id) if Mark("briefed", session_id).claim() else ""
+
+    def _follow_up(self) -> str:
+        example = self._link.follow_up(self._event.session_id, self._event.prompt)
+        return self._once(example, example)
+
+    def _once(self, text: str, occasion: str | None) -> str:
+        """Hooks in both user and project settings run side by side."""
+        return text if not (text and occasion) or Mark("hinted", f"{self._event.session_id} {occasion}").claim() else ""
 
     def _note_project(self, folder: str) -> None:
-        from warmstart.hosts.carrying import carry_over_once
-        from warmstart.hosts.projects import chosen_namespace, remember_worktree
+        from warmstart.hosts.namespace_change import carry_over_once
+        from warmstart.hosts.projects import chosen_namespace, remember_project
 
         server, namespace = self._destination
-        remember_worktree(folder)
+        remember_project(folder)
         if namespace and not chosen_namespace(self._namespace, None):
             self.notice = carry_over_once(folder, namespace, server.url)
 
@@ -135,10 +156,7 @@ class _Hook:
         text = result if isinstance(result, str) else msgspec.json.encode(result).decode()
         names = _CODEX_TOOLS.get(event.tool_name) if self._host == "codex" else None
         hint = next(filter(None, (self._link.hint(event.session_id, n, text) for n in names or [event.tool_name])), "")
-        # Hooks in both user and project settings run side by side.
-        if hint and event.tool_use_id and not Mark("hinted", f"{event.session_id} {event.tool_use_id}").claim():
-            return ""
-        return hint
+        return self._once(hint, event.tool_use_id)
 
     def _publish(self, path: str | None, status: Status | None = None) -> None:
         for found in self._sessions(path):

@@ -35,7 +35,7 @@ HOSTS = {
         "settings.json",
         "They take effect in new Claude Code sessions.",
         # A shell call whose failure a pipe has hidden counts as a success.
-        _COMMON_EVENTS | {"PostToolUseFailure": "", "PostToolUse": "Bash", "StopFailure": ""},
+        _COMMON_EVENTS | {"PostToolUseFailure": "", "PostToolUse": "Bash|PowerShell", "StopFailure": ""},
     ),
     "codex": Host(
         ".codex",

@@ -14,10 +14,15 @@ from warmstart_schemas.terms import Status
 
 
 def create_warm_conductor(
-    options: Any, deps: Any = None, *, client: Client | AsyncClient | None = None, task_type: str | None = None
+    options: Any,
+    deps: Any = None,
+    *,
+    client: Client | AsyncClient | None = None,
+    task_type: str | None = None,
+    user: str | None = None,
 ) -> Any:
     """Takes what `create_session_conductor` does, and returns a conductor with all the same methods."""
-    link = Link("induscode", client, task_type, project=Path(options.workspace or ".").absolute())
+    link = Link("induscode", client, task_type, project=Path(options.workspace or ".").absolute(), user=user)
     return _WarmConductor(link, options, deps)
 
 
@@ -67,8 +72,12 @@ class _WarmConductor:
             messages = self._conductor.messages()
             said = (text for message in messages if message.role == "user" for text in texts_of(message.content))
             has_begun = any(message.role == "assistant" for message in messages)
+            text = ""
             if not any(map(holds_briefing, said)) and (not has_begun or self._link.was_started(session_id)):
-                return followed_by(prompt, await off_loop(self._link.brief, session_id, prompt, self._tools))
+                text = await off_loop(self._link.brief, session_id, prompt, self._tools)
+            if has_begun and not text:
+                text = await off_loop(self._link.follow_up, session_id, prompt, self._tools)
+            return followed_by(prompt, text)
         return prompt
 
     def _on_signal(self, signal: Any) -> None:

@@ -6,28 +6,33 @@ from typing import Any
 from warmstart.async_client import AsyncClient
 from warmstart.client import Client, Project
 from warmstart.formats.values import texts_of
-from warmstart.hosts.additions import NOTE, Additions, Reply, ToolResult
-from warmstart.hosts.link import Link, followed_by, harmless, off_loop, status_after
+from warmstart.hosts.additions import NOTE, Additions, Prompt, Reply, ToolResult
+from warmstart.hosts.link import Link, User, followed_by, harmless, off_loop, status_after, user_in
+from warmstart_schemas.terms import Status
 
 _REPLY_TYPES = ("ai", "AIMessageChunk")
 
 
 def warmstart_middleware(
-    client: Client | AsyncClient | None = None, *, task_type: str | None = None, project: Project = None
+    client: Client | AsyncClient | None = None,
+    *,
+    task_type: str | None = None,
+    project: Project = None,
+    user: User = None,
 ) -> Any:
     """Middleware that briefs each thread, adds hints to known errors and publishes each invocation."""
     from langchain.agents.middleware import AgentMiddleware
 
     return type("Warmstart", (MiddlewareMethods, AgentMiddleware), {})(
-        Link("langchain", client, task_type, project=project)
+        Link("langchain", client, task_type, project=project), user
     )
 
 
 class MiddlewareMethods:
     """The middleware's methods. They add to requests, and note what they added in each reply's metadata."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, link: Link, user: User = None) -> None:
+        self._link, self._user = link, user
         self._additions = Additions(link)
 
     def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
@@ -58,7 +63,7 @@ class MiddlewareMethods:
 
     def after_agent(self, state: Any, runtime: Any) -> None:
         with harmless("publish the thread"):
-            self._link.settle(_session_id(state, runtime), list(state["messages"]))
+            self._settle(state, runtime, list(state["messages"]))
 
     async def aafter_agent(self, state: Any, runtime: Any) -> None:
         await off_loop(self.after_agent, state, runtime)
@@ -67,10 +72,9 @@ class MiddlewareMethods:
         """The request to send, and the note for its reply."""
         with harmless("prepare the request"):
             messages, system = list(request.messages), request.system_message
-            prompt = next((_text(message) for message in reversed(messages) if message.type == "human"), None)
             history = {at: entry for at, message in enumerate(messages) if (entry := _entry(message))}
-            session_id = _session_id(request.state, request.runtime)
-            added = self._additions.to_request(session_id, history, prompt, request.tools)
+            session_id, user = _session_id(request.state, request.runtime), user_in(request.runtime.context, self._user)
+            added = self._additions.to_request(session_id, history, request.tools, user)
             for at, hint in added.hints.items():
                 messages[at] = _extended(messages[at], hint)
             if added.briefing:
@@ -89,7 +93,10 @@ class MiddlewareMethods:
             if isinstance(error, Exception) and (call := getattr(request, "tool_call", None)):
                 cause = f"{type(error).__name__}: {error}"
                 messages.append(ToolMessage(cause, tool_call_id=call["id"], status="error"))
-            self._link.settle(_session_id(request.state, request.runtime), messages, status_after(error))
+            self._settle(request.state, request.runtime, messages, status_after(error))
+
+    def _settle(self, state: Any, runtime: Any, messages: list[Any], status: Status | None = None) -> None:
+        self._link.of(user_in(runtime.context, self._user)).settle(_session_id(state, runtime), messages, status)
 
 
 def _session_id(state: Any, runtime: Any) -> str:
@@ -98,7 +105,9 @@ def _session_id(state: Any, runtime: Any) -> str:
     return str(state["messages"][0].id if thread_id is None else thread_id)
 
 
-def _entry(message: Any) -> Reply | ToolResult | None:
+def _entry(message: Any) -> Reply | ToolResult | Prompt | None:
+    if message.type == "human":
+        return Prompt(_text(message))
     if message.type == "tool":
         return ToolResult(message.tool_call_id, message.name or "", _text(message))
     return Reply(message.response_metadata.get(NOTE)) if message.type in _REPLY_TYPES else None

@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec.structs import replace
 
@@ -21,6 +22,8 @@ from warmstart_schemas.items import Lesson
 from warmstart_schemas.terms import Status
 
 T = TypeVar("T")
+User = str | Callable[[Any], object] | None
+"""A name, or a function that finds one in the context that a framework gives each run."""
 
 # Hermes and Claude Code take 10,000 characters. Codex takes 2,500 tokens, which it reckons at four bytes each.
 HOOK_ROOM = 9_500
@@ -59,6 +62,17 @@ def followed_by(text: str | None, addition: str) -> str:
     return "\n\n".join(filter(None, (text, addition)))
 
 
+def user_in(context: Any, user: User) -> str | None:
+    """Unless the adapter was told how to find the user, it is the context's `user_id`."""
+    found: object = None
+    with harmless("name the user"):
+        if user is not None:
+            found = user(context) if callable(user) else user
+        else:
+            found = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
+    return None if found is None else str(found) or None
+
+
 def _already_read(host: str, folder: Path) -> frozenset[str]:
     """The items in the synced blocks that a host is sure to have read. Saying one twice is better than not at all."""
     if host in ("claude-code", "codex"):
@@ -70,6 +84,20 @@ def _already_read(host: str, folder: Path) -> frozenset[str]:
         with suppress(OSError, ValueError):
             return synced.items_in(synced.read_file(folder / synced.DEFAULT_FILE))
     return frozenset()
+
+
+class _Stall:
+    """Whether the server has lately used up a whole deadline."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline, self._until = deadline, 0.0
+
+    def lasts(self) -> bool:
+        return time.monotonic() < self._until
+
+    def note_wait(self, began: float) -> None:
+        if (now := time.monotonic()) - began >= self._deadline:
+            self._until = now + _STALL_SECONDS
 
 
 class Link:
@@ -85,33 +113,41 @@ class Link:
         task_type: str | None = None,
         room: float = math.inf,
         project: Project = None,
+        user: str | None = None,
     ) -> None:
         self._host = host
         self._client = client.sync if isinstance(client, AsyncClient) else client or Client()
         self._task_type = checked_task_type(task_type)
         self._room = room
         self._project = project
-        self._briefings: Recent[str, Briefing] = Recent(_SESSIONS)
-        self._stalled_until = 0.0
+        self._user = user
+        self._briefings: Recent[tuple[str, str | None], Briefing] = Recent(_SESSIONS)
+        self._stall = _Stall(self._client.deadline)
+
+    def of(self, user: str | None) -> Self:
+        """The same link, speaking for this user. It is cheap, so an adapter can take one for each run."""
+        link = copy(self)
+        link._user = user
+        return link
 
     def start(self, session_id: str, prompt: str | None = None, tools: Iterable[Any] | None = None) -> Briefing:
         """Chosen once, and after that it only yields to a pause or a deletion.
 
         A session that began during an outage stays unbriefed.
         """
-        kept = self._briefings.get(session_id)
-        if kept is not None and (kept.reason != "served" or self._is_stalled()):
+        kept = self._briefings.get(key := (session_id, self._user))
+        if kept is not None and (kept.reason != "served" or self._stall.lasts()):
             return kept
         briefing = kept or Briefing(reason="unavailable")
         with harmless("brief the session"):
             began = time.monotonic()
             briefing = self._client.start(
-                session_id, self._task_type, prompt, tools, host=self._host, project=self._project
+                session_id, self._task_type, prompt, tools, host=self._host, project=self._project, user=self._user
             )
             if kept is not None:
-                self._note_wait(began)
-                self._briefings.drop(session_id)
-        return self._briefings.keep(session_id, briefing)
+                self._stall.note_wait(began)
+                self._briefings.drop(key)
+        return self._briefings.keep(key, briefing)
 
     def brief(self, session_id: str, prompt: str | None = None, tools: Iterable[Any] | None = None) -> str:
         """It leaves out what the agent has read in its project's AGENTS.md, which still counts as served."""
@@ -120,6 +156,18 @@ class Link:
             with harmless("read the project's instructions"):
                 briefing = briefing.without(_already_read(self._host, Path(self._project)))
         return self._text(briefing)
+
+    def follow_up(self, session_id: str, prompt: str | None, tools: Iterable[Any] | None = None) -> str:
+        """An example for a later request of the user's, or more often ""."""
+        if prompt and not self._stall.lasts():
+            with harmless("look for an example"):
+                began = time.monotonic()
+                briefing = self._client.follow_up(
+                    session_id, prompt, self._task_type, tools, self._project, host=self._host, user=self._user
+                )
+                self._stall.note_wait(began)
+                return self._text(briefing)
+        return ""
 
     def was_started(self, session_id: str) -> bool:
         """Whether this machine chose a briefing for the session, even an empty one, in any process."""
@@ -139,11 +187,12 @@ class Link:
     def hint(self, session_id: str, tool: str, result: str) -> str:
         """Advice on a call's result, or "" if it reports no known error."""
         fitting: list[Lesson] = []
-        if not self._is_stalled():
+        if not self._stall.lasts():
             with harmless("look for a hint"):
                 began = time.monotonic()
-                if not (lessons := self._client.hint(tool, result, session_id)):
-                    self._note_wait(began)
+                lessons = self._client.hint(tool, result, session_id, user=self._user, project=self._project)
+                if not lessons:
+                    self._stall.note_wait(began)
                 for lesson in lessons:
                     if self._has_room(hint_text([*fitting, lesson])):
                         fitting.append(lesson)
@@ -155,21 +204,13 @@ class Link:
 
         with harmless("publish the session"):
             transcript = read_messages(messages, self._host) if isinstance(messages, list) else messages
-            self._client.settle(
-                session_id, transcript, status=status, task_type=self._task_type, project=self._project, **details
-            )
+            details |= {"task_type": self._task_type, "project": self._project, "user": self._user}
+            self._client.settle(session_id, transcript, status=status, **details)
 
     def _recall(self, session_id: str) -> Briefing | None:
         with harmless("recall the briefing"):
             return self._client.kept.recall(session_id)
         return None
-
-    def _is_stalled(self) -> bool:
-        return time.monotonic() < self._stalled_until
-
-    def _note_wait(self, began: float) -> None:
-        if (now := time.monotonic()) - began >= self._client.deadline:
-            self._stalled_until = now + _STALL_SECONDS
 
     def _text(self, briefing: Briefing) -> str:
         return briefing.within(lambda smaller: self._has_room(smaller.text)).text

@@ -27,10 +27,15 @@ _ENDINGS: dict[str, Status] = {
 
 
 def attach(
-    agent: A, client: Client | AsyncClient | None = None, *, task_type: str | None = None, project: Project = None
+    agent: A,
+    client: Client | AsyncClient | None = None,
+    *,
+    task_type: str | None = None,
+    project: Project = None,
+    user: str | None = None,
 ) -> A:
     """Makes the agent's runs briefed and published, and returns it."""
-    link = Link("loom", client, task_type, project=project)
+    link = Link("loom", client, task_type, project=project, user=user)
     if hasattr(agent, "on"):
         _Handlers(link, agent).listen()
     elif hasattr(agent, "execute"):
@@ -119,7 +124,8 @@ class _Handlers:
         self._running.set((session_id, messages))
         if task := asyncio.current_task():
             task.add_done_callback(partial(self._after_task, session_id, messages))
-        if is_first and context is not None and (briefing := self._briefing(session_id, prompt)):
+        brief = self._briefing if is_first else self._link.follow_up
+        if context is not None and (briefing := brief(session_id, prompt)):
             context.extensions = context.extensions | {"warmstart": briefing}
 
     def _briefing(self, session_id: str, prompt: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from warmstart.async_client import AsyncClient
 from warmstart.client import Client, Project
 from warmstart.formats.values import row_of, texts_of
-from warmstart.hosts.additions import NOTE, Additions, Reply, ToolResult
-from warmstart.hosts.link import Link, followed_by, harmless, off_loop, status_after
+from warmstart.hosts.additions import NOTE, Additions, Prompt, Reply, ToolResult
+from warmstart.hosts.link import Link, User, followed_by, harmless, off_loop, status_after, user_in
 from warmstart_schemas.terms import Status
 
 _APPROVAL = "tool_approval_item"  # a request for approval, which has no form as input
@@ -32,16 +32,21 @@ class WarmRunner:
     """
 
     def __init__(
-        self, client: Client | AsyncClient | None = None, *, task_type: str | None = None, project: Project = None
+        self,
+        client: Client | AsyncClient | None = None,
+        *,
+        task_type: str | None = None,
+        project: Project = None,
+        user: User = None,
     ) -> None:
         from agents import Runner
 
-        self._runner = Runner
+        self._runner, self._user = Runner, user
         self._link = Link("openai-agents", client, task_type, project=project)
         self._additions = Additions(self._link)
 
     async def run(self, *args: Any, session_id: str | None = None, **options: Any) -> Any:
-        run = _Run(self._link, self._additions, session_id, options)
+        run = _Run(self._link, self._additions, self._user, session_id, options)
         try:
             result = await self._runner.run(*args, **run.options)
         except BaseException as error:
@@ -51,7 +56,7 @@ class WarmRunner:
         return result
 
     def run_sync(self, *args: Any, session_id: str | None = None, **options: Any) -> Any:
-        run = _Run(self._link, self._additions, session_id, options)
+        run = _Run(self._link, self._additions, self._user, session_id, options)
         try:
             result = self._runner.run_sync(*args, **run.options)
         except BaseException as error:
@@ -62,7 +67,7 @@ class WarmRunner:
 
     def run_streamed(self, *args: Any, session_id: str | None = None, **options: Any) -> Any:
         """The run is published when its `stream_events()` ends."""
-        run = _Run(self._link, self._additions, session_id, options)
+        run = _Run(self._link, self._additions, self._user, session_id, options)
         result = self._runner.run_streamed(*args, **run.options)
         events = result.stream_events
 
@@ -81,13 +86,16 @@ class WarmRunner:
 
 
 class _Run:
-    def __init__(self, link: Link, additions: Additions, session_id: str | None, options: dict[str, Any]) -> None:
+    def __init__(
+        self, link: Link, additions: Additions, user: User, session_id: str | None, options: dict[str, Any]
+    ) -> None:
         from agents import RunConfig
 
         config = options.get("run_config") or {}
         config = RunConfig(**config) if isinstance(config, dict) else config
         stored_as = getattr(options.get("session"), "session_id", None)
-        self._link, self._additions = link, additions
+        self._user = user_in(options.get("context"), user)
+        self._link, self._additions = link.of(self._user), additions
         self._known_id = session_id or stored_as or options.get("conversation_id") or config.group_id
         self._session_id = str(self._known_id or uuid.uuid4())
         self._own_filter = config.call_model_input_filter
@@ -127,11 +135,10 @@ class _Run:
         with harmless("prepare the request"):
             items = list(data.input)
             rows = [row_of(item) for item in items]
-            prompt = "\n".join(texts_of(rows[at].get("content"))) if (at := _last_prompt(items)) >= 0 else None
-            added = self._additions.to_request(self._session_id, dict(_history(rows)), prompt)
+            added = self._additions.to_request(self._session_id, dict(_history(rows)), user=self._user)
             for at, row in enumerate(rows):
                 if at in added.hints:
-                    items[at] = row | {"output": followed_by(row["output"], added.hints[at])}
+                    items[at] = _extended(row, added.hints[at])
                 elif NOTE in (kept := row_of(row.get("provider_data"))):
                     # A copy, since a model's own cleaning may delete the note from the item that it is given.
                     rest = {key: value for key, value in kept.items() if key != NOTE}
@@ -170,18 +177,27 @@ def _last_prompt(items: list[Any]) -> int:
     return max((at for at, item in enumerate(items) if row_of(item).get("role") == "user"), default=-1)
 
 
+def _extended(row: dict[str, Any], text: str) -> dict[str, Any]:
+    old = row[field := "content" if "role" in row else "output"]
+    return row | {
+        field: followed_by(old, text) if isinstance(old, str) else [*old, {"type": "input_text", "text": text}]
+    }
+
+
 def _is_reply(row: dict[str, Any]) -> bool:
     """Reasoning is left out, since the SDK drops a reasoning item that has `provider_data`."""
     return row.get("role") == "assistant" or str(row.get("type")).endswith("_call")
 
 
-def _history(rows: list[dict[str, Any]]) -> Iterator[tuple[int, Reply | ToolResult]]:
-    """The model's items, and the text results of its function calls."""
+def _history(rows: list[dict[str, Any]]) -> Iterator[tuple[int, Reply | ToolResult | Prompt]]:
+    """The user's messages, the model's items, and the text results of its function calls."""
     tools: dict[str, str] = {}
     for at, row in enumerate(rows):
         if row.get("type") == "function_call":
             tools[row["call_id"]] = row["name"]
         if _is_reply(row):
             yield at, Reply(row_of(row.get("provider_data")).get(NOTE))
+        elif row.get("role") == "user":
+            yield at, Prompt("\n".join(texts_of(row.get("content"))))
         elif row.get("type") == "function_call_output" and row["call_id"] in tools and isinstance(row["output"], str):
             yield at, ToolResult(row["call_id"], tools[row["call_id"]], row["output"])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from warmstart.home import home, private_folder
+from warmstart.hosts.folder_history import Occupant, occupants, remember_occupant
 from warmstart.hosts.repositories import checkout_root as checkout_root
 from warmstart.hosts.repositories import (
     main_worktree,
@@ -22,6 +23,8 @@ PROJECT_FILE = ".warmstart.toml"
 
 _NAME_CHARS = 40
 _MOST_LOCAL_CLONES = 3
+# A drive as Windows, Git Bash, WSL and Cygwin spell it, once backslashes are slashes.
+_DRIVE = re.compile(r"(?:(?://[?.]/)?([a-z]):|(?:/mnt|/cygdrive)?/([a-z]))(?=/|$)", re.IGNORECASE)
 
 
 def project_namespace(folder: str | Path) -> str:
@@ -30,8 +33,7 @@ def project_namespace(folder: str | Path) -> str:
     A project is a Git repository, with its subfolders, worktrees and clones, or else the folder itself, which need not
     exist. Raises ValueError if the project's file cannot be understood.
     """
-    start = _standing_for(folder)
-    return _named_namespace(start) or _project_of(start)
+    return named_namespace(folder) or _project_of(_standing_for(folder))
 
 
 def project_name(project: str | os.PathLike[str] | None) -> str | None:
@@ -68,8 +70,17 @@ def chosen_namespace(namespace: str | None, folder: str | Path | None) -> str | 
     return namespace or os.environ.get("WARMSTART_NAMESPACE") or (project_namespace(folder) if folder else None)
 
 
-def remember_worktree(folder: str | Path) -> None:
-    """Notes whose worktree this folder is in, if any, since its sessions' files will outlast it."""
+def earlier_occupant(folder: str | Path, at: float) -> Occupant | None:
+    """The repository that was in the folder at that time, if another has taken its place since."""
+    *earlier, present = occupants(project_root(folder))
+    return next((one for one in reversed(earlier) if one.since <= at < present.since), None)
+
+
+def remember_project(folder: str | Path) -> None:
+    """Notes which repository this is, and whose worktree, since its sessions' files will outlast it."""
+    if (root := project_root(folder)).is_dir():
+        with suppress(ValueError):  # a bad project file is reported by whoever needs the namespace
+            remember_occupant(root, project_namespace(root), _project_of(root))
     checkout = checkout_root(_real(folder))
     if checkout and (main := main_worktree(checkout)) != checkout:
         with suppress(OSError):
@@ -78,7 +89,20 @@ def remember_worktree(folder: str | Path) -> None:
 
 
 def _real(folder: str | Path) -> Path:
-    return Path(os.path.realpath(str(folder).replace("\0", "")))
+    return Path(os.path.realpath(_local_spelling(str(folder).replace("\0", ""))))
+
+
+def _local_spelling(folder: str) -> str:
+    """One spelling for each folder of a Windows machine. Left alone, it would be taken for a subfolder of this one."""
+    path = folder.replace("\\", "/")
+    if not (drive := _DRIVE.match(path)):
+        return f"/unc{path[1:].lower()}" if folder.startswith("\\\\") and os.name != "nt" else folder
+    letter, rest = (drive[1] or drive[2]).lower(), path[drive.end() :] or "/"
+    if os.name == "nt":
+        return f"{letter}:{rest}"
+    if drive[2] and os.path.lexists(drive[0]):  # a folder of this machine's
+        return folder
+    return f"/mnt/{letter}{rest}" if os.path.lexists(f"/mnt/{letter}") else f"/{letter}{rest.lower()}"
 
 
 def _note(worktree: Path) -> Path:
@@ -112,7 +136,7 @@ def _project_of(start: Path) -> str:
 
 
 def _name_of_folder(root: Path) -> str:
-    return _name(root.name, os.fsencode(root).hex())
+    return _name(root.name, os.fsencode(root).hex() + occupants(root)[-1].suffix)
 
 
 def _name(title: str, identity: str) -> str:
@@ -120,8 +144,9 @@ def _name(title: str, identity: str) -> str:
     return f"{name or 'project'}-{stable_hash(identity, 8)}"
 
 
-def _named_namespace(start: Path) -> str | None:
+def named_namespace(folder: str | Path) -> str | None:
     """From the nearest project file within the checkout. Whoever wrote it is not trusted to choose anything else."""
+    start = _standing_for(folder)
     places, checkout = own_folders(start), checkout_root(start)
     for place in places[: places.index(checkout) + 1] if checkout else [start]:
         if text := small_text(place / PROJECT_FILE):

@@ -2,12 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 _MOST_BYTES = 1_000_000
 _LINK = re.compile(r"gitdir: (.+?)([/\\]worktrees[/\\][^/\\]+)?")
-_SECTION = re.compile(r'\s*\[\s*(?:remote\s+"(.*)"|[^\]]*)\s*\](.*)', re.IGNORECASE)
-_URL = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
+_MOST_INCLUDES = 5
+_SECTION = re.compile(r'\s*\[\s*([^\]\s"]*)\s*(?:"(.*?)")?\s*\](.*)')
+_SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"(.*?)"|([^#;]*))')
 # Either `scheme://user@host:port/path` or, for ssh, `user@host:path`. One letter before a colon is a drive.
 _REMOTE = re.compile(
     r"(?:(?!file:)[a-z+]+://(?:[^/]*@)?(\[.*?\]|[^/:@]+)(?::\d*)?/|(?:[^/:]*@)?([^/\\:@]{2,}):(?!//))([^?#]+).*"
@@ -15,6 +19,38 @@ _REMOTE = re.compile(
 # Some services have another host name or path for ssh than for https.
 _HOST_PREFIX = re.compile(r"^(?:ssh|altssh|www)\.(?=.+\.)")
 _PATH_NOISE = re.compile(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/|\.git$")
+
+
+class Origin(NamedTuple):
+    """Two signs of which repository this is. Copying one changes the first, and Git prunes the second in time."""
+
+    created: float
+    first_commit: str
+
+
+def origin_of(checkout: Path) -> Origin:
+    """Git writes `description` when it makes a repository, and never again."""
+    description = (repository := _repository(checkout)[0]) / "description"
+    _, _, first_move = small_text(repository / "logs" / "HEAD", 200).partition(" ")
+    return Origin(description.stat().st_mtime if description.is_file() else 0, first_move.partition(" ")[0])
+
+
+def git_setting(wanted: str, files: Iterable[Path], folder: Path, home: Path, depth: int = 0) -> str | None:
+    """The last value in these files and in those that they include.
+
+    Of Git's conditions only `gitdir` is followed, since a repository can choose its remotes and branches.
+    """
+    found = None
+    for file in files:
+        for name, condition, value in _settings_in(file):
+            if name == wanted:
+                found = value
+            elif depth < _MOST_INCLUDES and (
+                name == "include.path" or (name == "includeif.path" and _is_met(condition, file, folder, home))
+            ):
+                included = file.parent / re.sub("^~", lambda _: str(home), value)
+                found = git_setting(wanted, [included], folder, home, depth + 1) or found
+    return found
 
 
 def checkout_root(folder: Path) -> Path | None:
@@ -39,12 +75,9 @@ def main_worktree(checkout: Path) -> Path:
 def remote_url(checkout: Path) -> str | None:
     """That of `origin`, else of the first remote. It may hold credentials."""
     urls: dict[str, str] = {}
-    remote = None
-    for line in small_text(_repository(checkout)[0] / "config").splitlines():
-        if section := _SECTION.fullmatch(line):
-            remote, line = section.groups()
-        if remote and (url := _URL.match(line)):
-            urls.setdefault(remote, (url[1] or url[2] or "").strip())
+    for name, remote, value in _settings_in(_repository(checkout)[0] / "config"):
+        if name == "remote.url":
+            urls.setdefault(remote, value)
     return urls.get("origin") or next(iter(urls.values()), None)
 
 
@@ -55,15 +88,35 @@ def remote_identity(url: str) -> str | None:
     return f"{_HOST_PREFIX.sub('', parts[1] or parts[2])}/{_PATH_NOISE.sub('', parts[3].strip('/')).strip('/')}"
 
 
-def small_text(file: Path) -> str:
+def small_text(file: Path, most: int = _MOST_BYTES) -> str:
     """The start of a regular file, else nothing: a repository may hold a link to a device or a pipe."""
     try:
         if not file.is_file():
             return ""
         with file.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
-            return stream.read(_MOST_BYTES)
+            return stream.read(most)
     except OSError:
         return ""
+
+
+def _settings_in(file: Path) -> Iterator[tuple[str, str, str]]:
+    """Each setting's name in lower case, such as `remote.url`, its subsection and its value."""
+    section = subsection = ""
+    for line in small_text(file).splitlines():
+        if heading := _SECTION.fullmatch(line):
+            section, subsection, line = heading.groups("")
+        if setting := _SETTING.match(line):
+            yield f"{section}.{setting[1]}".lower(), subsection, (setting[2] or setting[3] or "").strip()
+
+
+def _is_met(condition: str, file: Path, folder: Path, home: Path) -> bool:
+    kind, _, pattern = condition.partition(":")
+    if kind not in ("gitdir", "gitdir/i") or not (checkout := checkout_root(folder)):
+        return False
+    start = {"~/": home.as_posix(), "./": file.parent.as_posix()}.get(pattern[:2])
+    pattern = start + pattern[1:] if start else pattern if Path(pattern).is_absolute() else f"*/{pattern}"
+    fold = str.lower if kind == "gitdir/i" else str
+    return fnmatchcase(fold(_repository(checkout)[0].as_posix()), fold(pattern + "*" * pattern.endswith("/")))
 
 
 def _repository(checkout: Path) -> tuple[Path, bool]:

@@ -12,19 +12,11 @@ from pathlib import Path
 import msgspec
 
 from warmstart.home import home, private_folder
+from warmstart.hosts.project_variables import PROJECT_FILES, project_settings
 from warmstart.hosts.projects import project_root
-from warmstart.hosts.repositories import checkout_root, own_folders, small_text
 from warmstart.transport.address import is_this_machine, proxy_for, resolve_address
 from warmstart_schemas.hashing import stable_hash
 
-# Where each host finds a project's hook commands and variables.
-_DOTENV = (".env", ".env.local", ".env.development", ".env.production")
-_PROJECT_FILES = {
-    "claude-code": (".claude/settings.json", ".claude/settings.local.json"),
-    "codex": (".codex/hooks.json", ".codex/config.toml"),
-    "gemini-cli": (".gemini/settings.json", ".gemini/.env", ".env"),
-    "opencode": _DOTENV,
-}
 _AUTHORITY_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -101,16 +93,7 @@ def is_local(url: str) -> bool:
 
 
 def _file_naming_a_server(host: str, folder: Path) -> Path | None:
-    places, checkout = own_folders(folder), checkout_root(folder)
-    for place in places[: places.index(checkout) + 1] if checkout else places:
-        for file in (place / name for name in _PROJECT_FILES[host]):
-            if _names_a_server(small_text(file)):
-                return file
+    for file, text in project_settings(folder, PROJECT_FILES[host]):
+        if "warmstart_url" in text or any("--url" in rest.partition('"')[0] for rest in text.split(" hook ")[1:]):
+            return file
     return None
-
-
-def _names_a_server(text: str) -> bool:
-    with suppress(ValueError, RecursionError):  # JSON may spell any letter as an escape
-        text = msgspec.json.encode(msgspec.json.decode(text)).decode()
-    text = text.lower()
-    return "warmstart_url" in text or any("--url" in rest.partition('"')[0] for rest in text.split(" hook ")[1:])

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from warmstart.formats import HOSTS, host_paths
+from warmstart.hosts.projects import PROJECT_FILE
 from warmstart.transcript import Problem
 from warmstart.transport.spool import write_whole
 from warmstart_schemas.events import SessionSettled
@@ -22,6 +23,8 @@ from warmstart_worker.cli.options import (
     UnusedUrl,
     Url,
     given_namespace,
+    namespace_here,
+    open_existing,
     open_namespace,
     open_server,
 )
@@ -47,6 +50,10 @@ def learn(
     host: Annotated[
         str | None, typer.Option("--from", metavar="HOST", help=f"Read a host's own sessions: {', '.join(HOSTS)}.")
     ] = None,
+    user: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The user of sessions that name none. With --from, the default is you."),
+    ] = None,
     per_file: Annotated[bool, typer.Option("--namespace-per-file", help="Name a namespace after each file.")] = False,
     carrying: Annotated[
         bool,
@@ -64,7 +71,10 @@ def learn(
     Exits with 1 if anything had to be skipped; the rest is still learnt.
     """
     sources, chosen = Sources([] if carrying else _paths(paths, host)), given_namespace(namespace)
-    router = Router(open_server(url), chosen, per_file=per_file, per_project=host is not None)
+    server = open_server(url)
+    if not (host or per_file or carrying):
+        chosen = namespace_here(url, namespace)
+    router = Router(server, chosen, per_file=per_file, host=host and host.lower(), user=user and user.strip())
     problems: list[Problem] = []
 
     def report(found: Iterable[Problem]) -> None:
@@ -93,6 +103,32 @@ def learn(
     if not results and not problems:
         raise RefusedError("There is nothing to carry over." if carrying else "No sessions were found there.")
     if problems or any(result.dead_letters for result in results):
+        raise typer.Exit(1)
+
+
+def merge(
+    source: Annotated[str, typer.Argument(metavar="FROM", help="The namespace to copy. `.` is this project's.")],
+    target: Annotated[str, typer.Argument(metavar="INTO", help="The namespace that gets it all. It may be new.")],
+    url: Url = None,
+    _namespace: UnusedNamespace = None,
+) -> None:
+    """Join two namespaces: INTO gains the sessions and curation of FROM, and keeps its own settings if it has any."""
+    # An unset shell variable must not stand for the default.
+    if not source or not (name := target and given_namespace(target)) or name == given_namespace(source):
+        raise RefusedError("Give the names of two different namespaces.")
+    former = open_existing(url, source)
+    router = Router(former.server, name, per_file=False, host=None, user=None)
+    problems = list(router.copy(former, name))
+    for problem in problems:
+        note(problem, "yellow")
+    with progress_bars() as bars:
+        _summarise([_finish(router.learners[name], bars)], problems, Sources([]))
+    note(
+        f"{former.name} is unchanged, and `forget` must be run in both until `warmstart drop {former.name} --yes`. "
+        f'Send its agents to {name}: in a project, put `namespace = "{name}"` in {PROJECT_FILE}.',
+        "yellow",
+    )
+    if problems:
         raise typer.Exit(1)
 
 
@@ -212,4 +248,4 @@ def export(
         note(f"{counted(dead, 'dead letter')} not exported. See `warmstart dead list`.", "yellow")
 
 
-PANELS: Panels = {"Learn": [learn, inspect, export]}
+PANELS: Panels = {"Learn": [learn, inspect, export, merge]}

@@ -1,15 +1,19 @@
 """The options that commands share, and the way from them to a server."""
 
 import os
+from contextlib import closing, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from redis import RedisError
 
-from warmstart.hosts.carrying import carry_over_once
-from warmstart.hosts.projects import project_namespace
-from warmstart.transport.address import Address, redis_address
+from warmstart.hosts.namespace_change import carry_over_once
+from warmstart.hosts.projects import named_namespace, project_namespace
+from warmstart.transport.address import Address, redis_address, resolve_address
+from warmstart.transport.connection import Deadline, UnavailableError
+from warmstart.transport.open_channel import open_channel
 from warmstart_schemas.keys import DEFAULT_NAMESPACE, Keys
 from warmstart_worker.cli.output import note
 from warmstart_worker.errors import RefusedError
@@ -26,9 +30,10 @@ from warmstart_worker.wording import command_in
 
 _URL_HELP = "The Redis or Valkey server. Default: WARMSTART_URL, else the embedded server."
 _NAMESPACE_HELP = (
-    "The fleet or tenant; `.` is this project's, as hooks name it. Default: WARMSTART_NAMESPACE, else `default`."
+    "The fleet or tenant; `.` is this project's. Default: WARMSTART_NAMESPACE, else this project's if it has one, "
+    "else `default`."
 )
-_DRAIN_SECONDS = 60
+_DRAIN_SECONDS, _ASKING_SECONDS = 60, 5
 
 Url = Annotated[str | None, typer.Option("--url", help=_URL_HELP, metavar="URL", show_default=False)]
 NamespaceName = Annotated[str | None, typer.Option("--namespace", "-n", help=_NAMESPACE_HELP, metavar="NAME")]
@@ -54,6 +59,30 @@ def given_namespace(namespace: str | None) -> str | None:
         raise RefusedError(str(error)) from None
 
 
+def namespace_here(url: str | None, namespace: str | None) -> str | None:
+    """The namespace that the user chose, else that of the project in this folder, if it has one."""
+    if (chosen := given_namespace(namespace)) and namespace != ".":
+        return chosen
+    if not (own := given_namespace(".")):
+        return None
+    if news := carry_over_once(str(Path.cwd()), own, url):
+        note(news)
+    if not chosen and (named_namespace(Path.cwd()) or _is_in_use(url, own)):
+        note(f"Using this project's namespace, {own}.")
+        return own
+    return chosen
+
+
+def _is_in_use(url: str | None, name: str) -> bool:
+    if not (address := resolve_address(url)).is_http:
+        with suppress(RedisError), closing(connect(address)) as server:
+            return exists(Namespace(server, name))
+    # An agent's rights show only the view.
+    with suppress(UnavailableError), closing(open_channel(address, name)) as channel:
+        return channel.views(None, (None, None), Deadline(_ASKING_SECONDS)).shared.tag is not None
+    return False
+
+
 def reach_server(url: str | None) -> Redis:
     """Connects, starting the embedded server if need be."""
     address = address_of(url)
@@ -71,10 +100,8 @@ def open_server(url: str | None) -> Redis:
 
 
 def open_namespace(url: str | None, namespace: str | None) -> Namespace:
-    name = given_namespace(namespace) or DEFAULT_NAMESPACE
-    space = Namespace(open_server(url), name)
-    if namespace == "." and (news := carry_over_once(str(Path.cwd()), name, url)):
-        note(news)
+    given_namespace(namespace)  # a wrong name is refused before a server is started for it
+    space = Namespace(open_server(url), name := namespace_here(url, namespace) or DEFAULT_NAMESPACE)
     if space.is_outdated():
         note(f"Upgrading namespace {name}, which an earlier release wrote. Agents are served meanwhile.")
         upgrade(space)

@@ -3,9 +3,11 @@
 import re
 import tempfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
-from warmstart.hosts.projects import folder_namespace, is_folder, project_namespace
+from warmstart.hosts.people import person
+from warmstart.hosts.projects import earlier_occupant, folder_namespace, is_folder, project_namespace, remember_project
 from warmstart.transcript import Problem, Transcript
 from warmstart_schemas.control import ServingPaused, ServingResumed, SettingsChanged
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
@@ -21,21 +23,31 @@ _OF_THE_WHOLE_NAMESPACE = (SettingsChanged, ServingPaused, ServingResumed)
 
 
 class Router:
-    """A namespace for each file outranks the `chosen` one, which outranks one for each project."""
+    """A namespace for each file outranks the `chosen` one, which outranks one for each project.
 
-    def __init__(self, server: Redis, chosen: str | None, *, per_file: bool, per_project: bool) -> None:
-        self._server, self._chosen, self._per_file, self._per_project = server, chosen, per_file, per_project
+    `host` is set when the sessions are that host's own on this machine, and so those of the person who is at it.
+    """
+
+    def __init__(
+        self, server: Redis, chosen: str | None, *, per_file: bool, host: str | None, user: str | None
+    ) -> None:
+        self._server, self._chosen, self._per_file, self._host, self._user = server, chosen, per_file, host, user
+        self._person = cache(person)
         self._of_folder: dict[Path, str] = {}
         self.learners: dict[str, Learner] = {}
         self.carried: dict[str, str] = {}
         """The folders' namespaces that were copied, each with the one that it went into."""
 
     def add(self, found: Found) -> Iterator[Problem]:
-        project = found.item.project if self._per_project and isinstance(found.item, Transcript) else None
+        session = found.item if isinstance(found.item, Transcript) else Transcript()
+        project = session.project if self._host else None
+        session.user = session.user or self._user_of(project)
         if self._per_file:
             name: str | None = _as_namespace(found.file.stem)
         elif self._chosen or not project:
             name = self._chosen or DEFAULT_NAMESPACE
+        elif is_folder(project) and (earlier := earlier_occupant(project, session.at or 0)):
+            name, session.project = earlier.namespace, earlier.project
         elif is_folder(project):
             yield from self.add_project(Path(project))
             name = self._of_folder.get(Path(project))
@@ -47,6 +59,7 @@ class Router:
     def add_project(self, folder: Path) -> Iterator[Problem]:
         if folder in self._of_folder:
             return
+        remember_project(folder)
         try:
             name = self._of_folder[folder] = self._chosen or project_namespace(folder)
         except ValueError as error:
@@ -55,7 +68,16 @@ class Router:
         former = Namespace(self._server, folder_namespace(folder))
         if former.name != name and former.name not in self.carried and exists(former):
             self.carried[former.name] = name
-            yield from _carry_over(former, self._learner(name))
+            yield from self.copy(former, name)
+
+    def copy(self, source: Namespace, name: str) -> Iterator[Problem]:
+        return _carry_over(source, self._learner(name))
+
+    def _user_of(self, project: str | None) -> str | None:
+        # Hermes records no folder for a chat gateway's sessions, which are other people's.
+        if self._user or not self._host or (self._host == "hermes" and not project):
+            return self._user
+        return self._person(project if is_folder(project) else None)
 
     def _learner(self, name: str) -> Learner:
         if name not in self.learners:
