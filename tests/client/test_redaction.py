@@ -27,6 +27,7 @@ TOKENS = [
     "sk" + "-" + fake(32, HEX),
     "sk" + "-" + "a" * 40,
     "ghp" + "_" + fake(36),
+    "wst" + "_" + fake(12, HEX) + "_" + fake(48, HEX),
     "github" + "_pat_" + fake(22) + "_" + fake(59),
     "glpat" + "-" + fake(20),
     "xoxb" + "-1234567890-" + fake(24),

@@ -22,6 +22,7 @@ ANYWHERE = (
     rf"whsec_{B62}{{20,}}",
     rf"pypi-Ag{B64}{{20,}}",
     rf"dckr_pat_{B64}{{20,}}",  # Docker
+    rf"wst_{_HEX}{{12}}_{_HEX}{{48}}",  # warmstart's own
     rf"AGE-SECRET-KEY-1{B62}{{20,}}",
     rf"eyJ{B64}{{8,}}\.ey{B64}{{8,}}(?:\.{B64}*)?",  # JWT
 )

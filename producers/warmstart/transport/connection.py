@@ -36,6 +36,18 @@ class TooSlowError(UnavailableError):
     """The deadline ran out. With more time, the request might have been met."""
 
 
+class HungUpError(UnavailableError):
+    """A new connection was closed before the answer came."""
+
+
+class RefusedError(UnavailableError):
+    """The server or a proxy will not take this request, however often it is sent."""
+
+
+class TooLargeError(RefusedError):
+    """It may take the same in smaller requests."""
+
+
 class Deadline:
     """A budget of seconds that only waiting on the network uses up."""
 
@@ -86,6 +98,8 @@ class Pool:
                 return self._use(self._connect(deadline), exchange)
         except TimeoutError:
             raise TooSlowError("timed out") from None
+        except (BrokenPipeError, ConnectionResetError) as error:
+            raise HungUpError(str(error)) from None
         except (OSError, hiredis.HiredisError) as error:
             raise UnavailableError(str(error)) from None
 
@@ -247,7 +261,7 @@ def _exchange(connection: socket.socket, commands: Sequence[Command], deadline: 
     while len(replies) < len(commands):
         connection.settimeout(deadline.left())
         if not (received := connection.recv(65536)):
-            raise ConnectionError("the server closed the connection")
+            raise ConnectionResetError("the server closed the connection")
         reader.feed(received)
         while (reply := reader.gets()) is not False:
             replies.append(reply)
@@ -256,6 +270,8 @@ def _exchange(connection: socket.socket, commands: Sequence[Command], deadline: 
             if isinstance(part, hiredis.ReplyError):
                 if str(part).startswith(("READONLY", "MASTERDOWN")):  # a new connection may reach the new primary
                     raise ConnectionError("the server is no longer the primary")
+                if str(part).startswith("ERR Protocol error"):  # its last words to a request that is too large
+                    raise ConnectionResetError(str(part))
                 # The rest of an "unknown command" error quotes the arguments.
                 raise hiredis.ReplyError(str(part).partition(", with args")[0])
     return replies

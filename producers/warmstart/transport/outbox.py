@@ -11,12 +11,13 @@ import msgspec
 from warmstart import outgoing
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart.transport.channel import Channel
-from warmstart.transport.connection import Deadline, TooSlowError, UnavailableError
+from warmstart.transport.connection import Deadline, HungUpError, RefusedError, TooSlowError, UnavailableError
 from warmstart.transport.parcels import parcels, unsent
+from warmstart.transport.refusals import send_in_parts, settled_in
 from warmstart.transport.spool import Spool, log, write_whole
 from warmstart_schemas.events import Event, SessionSettled
 from warmstart_schemas.hashing import session_key
-from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event, encode_event
+from warmstart_schemas.wire import InvalidEventError, encode_event
 
 
 class DeferredError(TooSlowError):
@@ -54,7 +55,7 @@ class Outbox:
             cursor = self._cursors([key], deadline).get(key, b"")
         except UnavailableError as error:
             self._spool_session(outgoing.to_event(transcript, at, self._secret_patterns()), key, b"")
-            self._left_waiting(error)
+            self._left_waiting(error, deadline)
             return
         event = outgoing.to_event(transcript, at, self._secret_patterns())
         if self.spool and self.spool.cursor(key):
@@ -67,7 +68,7 @@ class Outbox:
             self._send(_encoded(delta), {key: marks}, deadline)
         except UnavailableError as error:
             self._spool_session(event, key, cursor)
-            self._left_waiting(error)
+            self._left_waiting(error, deadline)
         else:
             self.flush(deadline)
 
@@ -90,7 +91,7 @@ class Outbox:
             self._send(payloads, marks, deadline)
         except UnavailableError as error:
             is_held = self.hold(payloads, marks)
-            self._left_waiting(error)
+            self._left_waiting(error, deadline)
             return is_held
         self.flush(deadline)
         return True
@@ -127,7 +128,11 @@ class Outbox:
             remedy = " Run `warmstart up`, or set WARMSTART_URL." if address.embedded else ""
             log().warning("warmstart cannot use %r (%s). Events are spooled until it can.%s", address, error, remedy)
 
-    def _left_waiting(self, error: UnavailableError) -> None:
+    def _left_waiting(self, error: UnavailableError, deadline: Deadline) -> None:
+        if isinstance(error, RefusedError | HungUpError):  # it may be no outage, and sending the spool will tell
+            self.flush(deadline)
+            if not self.spool:
+                return
         self.warn(error)
         if isinstance(error, TooSlowError):
             self._on_slow()
@@ -151,7 +156,7 @@ class Outbox:
         shrunk = False
         for batch in self.spool.batches():
             began = time.monotonic()
-            self._send_batch(batch.values(), deadline)
+            send_in_parts(list(batch.values()), lambda part: self._send_batch(part, deadline), self.spool)
             shrunk |= self.spool.remove_batch(batch)
             # The next batch is twice the size, and one that runs out of time has to be sent again.
             if (now := time.monotonic()) + 3 * (now - began) > until:
@@ -160,7 +165,7 @@ class Outbox:
 
     def _send_batch(self, payloads: Iterable[bytes], deadline: Deadline) -> None:
         """Leaves out the calls that the server has: a request that ran out of time may have arrived after all."""
-        spooled = [(payload, _settled_in(payload)) for payload in payloads]
+        spooled = [(payload, settled_in(payload)) for payload in payloads]
         keys = list({session_key(event.session_id) for _, event in spooled if event})
         cursors = self._cursors(keys, deadline) if keys else {}
         patterns, marks, sending = self._secret_patterns(), dict.fromkeys(keys, b""), []
@@ -196,13 +201,6 @@ class Outbox:
                     self._patterns_file.unlink(missing_ok=True)
                 else:
                     write_whole(self._patterns_file, patterns_json)
-
-
-def _settled_in(payload: bytes) -> SessionSettled | None:
-    with suppress(InvalidEventError):  # a damaged file goes as it is, to become a dead letter
-        if isinstance(event := decode_event({PACKED_FIELD: payload}), SessionSettled):
-            return event
-    return None
 
 
 def _encoded(event: SessionSettled) -> list[bytes]:

@@ -8,9 +8,11 @@ import socket
 import time
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPResponse
+from ssl import SSLEOFError
 from typing import Any, cast
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -18,7 +20,14 @@ import msgspec
 
 from warmstart.transport.address import Address, host_and_port, proxy_for
 from warmstart.transport.channel import Progress, Tags, Views
-from warmstart.transport.connection import Deadline, Pool, UnavailableError, closed_on_error
+from warmstart.transport.connection import (
+    Deadline,
+    Pool,
+    RefusedError,
+    TooLargeError,
+    UnavailableError,
+    closed_on_error,
+)
 from warmstart_schemas.limits import MAX_EVENT_BYTES
 
 MEDIA_TYPE = "application/vnd.msgpack"
@@ -29,9 +38,17 @@ _CAUSES: dict[int, str] = {
     HTTPStatus.UNAUTHORIZED: "the token is missing or unknown; set WARMSTART_TOKEN",
     HTTPStatus.FORBIDDEN: "it takes an agent token for this namespace",
     HTTPStatus.NOT_FOUND: "this is not the address of `warmstart serve`, or that needs upgrading",
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "the request is too large for the server or a proxy",
     HTTPStatus.TOO_MANY_REQUESTS: "the token is over its rate limit",
     HTTPStatus.SERVICE_UNAVAILABLE: "the server is busy, or its Redis is away or full",
     **dict.fromkeys(range(300, 400), "redirects are not followed, so give the final URL"),
+}
+# The answers that may be about one request, and not about the server or the token.
+_REFUSALS: dict[int, type[UnavailableError]] = {
+    HTTPStatus.BAD_REQUEST: RefusedError,
+    HTTPStatus.FORBIDDEN: RefusedError,
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: TooLargeError,
+    HTTPStatus.UNPROCESSABLE_ENTITY: RefusedError,
 }
 
 
@@ -85,7 +102,8 @@ class HttpChannel:
         http = HTTPConnection(*self.address.hosts[0])
         http.default_port = 443 if self.address.tls else 80  # which `Host` leaves out
         http.sock = _Timed(peer, deadline)
-        http.request("POST", self.address.path + path, body, self._headers)
+        with suppress(ConnectionError, SSLEOFError):  # a proxy may answer and hang up before the body's end
+            http.request("POST", self.address.path + path, body, self._headers)
         with http.getresponse() as answer:
             content = answer.read(MAX_EVENT_BYTES)
             if answer.will_close or not answer.isclosed():
@@ -97,7 +115,8 @@ class HttpChannel:
             asked = answer.getheader("Retry-After", "")[:9]
             seconds = int(asked) if asked.isdecimal() else _USUAL_REST_SECONDS
             self._resting_until = time.monotonic() + min(seconds, _LONGEST_REST_SECONDS)
-        return UnavailableError(f"HTTP {answer.status}: {_CAUSES.get(answer.status, 'the request failed')}")
+        kind = _REFUSALS.get(answer.status, UnavailableError)
+        return kind(f"HTTP {answer.status}: {_CAUSES.get(answer.status, 'the request failed')}")
 
 
 class _Tunnels(Pool):

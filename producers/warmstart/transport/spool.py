@@ -31,7 +31,9 @@ def log() -> "logging.Logger":
 
 def client_folder(address: Address) -> Path:
     """Holds a folder for each namespace that clients on this machine have used on that server."""
-    return home() / "clients" / ("embedded" if address.embedded else stable_hash(repr(address), 16))
+    # What one user's token left waiting must not go out under another's. A holder's tokens differ only at the end.
+    holder = token.rpartition("_")[0] if (token := address.token or "").startswith("wst_") else ""
+    return home() / "clients" / ("embedded" if address.embedded else stable_hash(repr(address) + holder, 16))
 
 
 def write_whole(file: Path, content: bytes | Iterable[bytes], *, durable: bool = False) -> None:
@@ -90,12 +92,19 @@ def file_names(folder: Path) -> list[str]:
         return []
 
 
+def _size_of(folder: Path) -> int:
+    sizes = (name.rpartition("-")[2] for name in file_names(folder))
+    return sum(int(size) for size in sizes if size.isdecimal())
+
+
 class Spool:
     """One namespace's unsent events, a file each. Any number of processes may fill and drain it."""
 
     def __init__(self, folder: Path, limit: int = MAX_SPOOL_BYTES) -> None:
         self._events = folder / "spool"
         self._cursors = folder / "spooled"
+        self.set_aside_folder = folder / "set-aside"
+        """Events that the server refused for good. One that is moved back to `spool` is tried again."""
         self._dropped_file = folder / "dropped"
         self._limit = limit
         self._used, self._counted_at = 0, -_RECOUNT_SECONDS
@@ -113,6 +122,14 @@ class Spool:
     def __len__(self) -> int:
         return len(file_names(self._events))
 
+    def waiting_seconds(self) -> float:
+        """The age of the oldest event, or 0. A high one, while the server is well, means that the spool is jammed."""
+        times = (name.partition("-")[0] for name in file_names(self._events))
+        return max((time.time() - int(at) / 1e9 for at in times if at.isdecimal()), default=0)
+
+    def set_aside_in_all(self) -> int:
+        return len(file_names(self.set_aside_folder))
+
     def dropped_in_all(self) -> int:
         """How many events all processes have dropped, as far as the folder let them say so."""
         try:
@@ -129,6 +146,18 @@ class Spool:
                 self._drop(len(payloads) - kept, error)
                 return False
         return True
+
+    def set_aside(self, payload: bytes, name: str, cause: Exception) -> None:
+        """Keeps an event out of the way of later ones. The name is of its content, so that it is kept once."""
+        folder = self.set_aside_folder
+        if any(kept.startswith(name) for kept in file_names(folder)):
+            return
+        try:
+            self._add(folder, name, payload, _size_of(folder))
+        except OSError as error:
+            self._drop(1, error)
+        else:
+            log().error("warmstart has set aside an event that was refused (%s), in %s", cause, folder)
 
     def cursor(self, session_key: str) -> bytes:
         """What of a session is already here, so that a long outage does not spool it again after every turn."""
@@ -170,14 +199,17 @@ class Spool:
 
     def _write(self, payload: bytes) -> None:
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
-            sizes = (name.rpartition("-")[2] for name in file_names(self._events))
-            self._used, self._counted_at = sum(int(size) for size in sizes if size.isdecimal()), time.monotonic()
+            self._used, self._counted_at = _size_of(self._events), time.monotonic()
+        self._used += self._add(self._events, f"{time.time_ns():020}-{os.urandom(4).hex()}", payload, self._used)
+
+    def _add(self, folder: Path, name: str, payload: bytes, used: int) -> int:
+        """Returns the room that it took."""
         size = max(len(payload), _BLOCK)
-        if self._used + size > self._limit:
-            raise OSError(f"the spool is at its limit of {self._limit // MEGABYTE} MB")
+        if used + size > self._limit:
+            raise OSError(f"the {folder.name} folder is at its limit of {self._limit // MEGABYTE} MB")
         # The size is in the name so that measuring the spool takes one listing.
-        write_whole(self._events / f"{time.time_ns():020}-{os.urandom(4).hex()}-{size}", payload, durable=True)
-        self._used += size
+        write_whole(folder / f"{name}-{size}", payload, durable=True)
+        return size
 
     def _drop(self, count: int, cause: OSError) -> None:
         before, self.dropped = self.dropped, self.dropped + count
