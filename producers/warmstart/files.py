@@ -29,3 +29,10 @@ def replace_file(path: Path, content: bytes, mode_if_new: int) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_inside(path: Path, top: Path) -> None:
+    """Raises ValueError if a link, which a repository's author could have made, leads out of its files."""
+    target, top = Path(os.path.realpath(path)), Path(os.path.realpath(top))
+    if not target.is_relative_to(top) or ".git" in map(str.lower, target.relative_to(top).parts):
+        raise ValueError(f"a link leads from there to {target}, which is not one of the project's files")

@@ -233,3 +233,15 @@ def test_claude_code_is_hooked_after_every_failure_but_only_after_a_shells_succe
     matchers = {event: group["matcher"] for event, (group,) in hooks.items() if "matcher" in group}
     assert matchers == {"SessionStart": "compact", "PostToolUse": "Bash|PowerShell"}
     assert commands(settings, "PostToolUse") == commands(settings, "PostToolUseFailure")
+
+
+def test_connecting_again_widens_the_matcher_of_an_earlier_release(settings):
+    connect()
+    settings.write_text((current := settings.read_text()).replace("Bash|PowerShell", "Bash"))
+    assert (connect(), settings.read_text()) == (0, current)
+
+
+def test_a_projects_link_cannot_lead_connect_to_another_file(project, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (project / ".claude").symlink_to(outside)
+    assert (connect("--scope", "project"), list(outside.iterdir())) == (1, [])

@@ -254,3 +254,14 @@ def test_a_server_that_the_repository_names_gets_nothing_and_the_user_is_told(na
     assert "warmstart connect claude-code --url" in json.loads(prompt.stdout)["systemMessage"]
     assert b"settings.json names a server" in stop.stderr
     assert namespace.events(object) == []
+
+
+@pytest.mark.parametrize(("more", "marks"), [("", "\u2039\u203a"), (" \u2039x\u203a", "\u27e8\u27e9")])
+def test_gemini_cli_gets_no_angle_bracket_to_escape_and_is_told_what_stands_for_them(namespace, more, marks):
+    namespace.serve(lesson("run_shell_command", advice=f"Run `sed s/&lt;// <path> <<'EOF' 2>&1`{more}."))
+    hint = context("AfterTool", tool_name="run_shell_command", tool_response={"llmContent": ERROR})
+    for block in (hint, context("BeforeAgent", prompt="Build it.")):
+        *body, legend, closing = block.split("\n")
+        assert not {"<", ">"} & set(block)
+        assert f"s/&lt;// <path> <<'EOF' 2>&1`{more}" in "".join(body).translate(str.maketrans(marks, "<>"))
+        assert (f"{marks[0]} and {marks[1]} stand for" in legend, closing[:17]) == (True, "[end of warmstart")

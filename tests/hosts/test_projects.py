@@ -1,9 +1,13 @@
+import os
 import shutil
+import subprocess
+from uuid import uuid4
 
 import pytest
 
 from warmstart.hosts.projects import (
     chosen_namespace,
+    earlier_occupant,
     folder_namespace,
     project_name,
     project_namespace,
@@ -114,3 +118,56 @@ def test_a_bad_project_file_is_named_and_not_quoted(project, text):
     with pytest.raises(ValueError, match=r"\.warmstart\.toml must be") as refusal:
         project_namespace(project)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        (
+            "C:\\dev\\shop",
+            "c:\\Dev\\shop\\",
+            "C:/dev/shop",
+            "/c/dev/shop",
+            "/cygdrive/c/dev/shop",
+            "\\\\?\\C:\\dev\\shop",
+        ),
+        ("\\\\files\\dev\\shop", "\\\\FILES\\dev\\shop\\"),
+    ],
+)
+def test_a_windows_folder_has_one_name_which_is_not_this_projects(project, folders):
+    clone(project, "git@git.example:team/blog")
+    (name,) = {name for folder in folders for name in (project_namespace(folder), project_name(folder))}
+    assert name.startswith("shop-")
+    assert name != project_namespace("D:\\dev\\shop")
+
+
+def repository(folder):
+    folder.mkdir(exist_ok=True)
+    for words in (["init"], ["commit", "--allow-empty", "-m", uuid4().hex]):
+        subprocess.run(["git", "-c", "user.name=ci", "-c", "user.email=ci@localhost", *words], cwd=folder, check=True)
+    return folder
+
+
+def test_a_folder_keeps_its_name_when_it_is_put_under_git_restored_or_pruned(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    name = project_namespace(folder)
+    for change in (
+        repository,
+        lambda _: os.utime(folder / ".git/description", (1, 1)),
+        lambda _: shutil.rmtree(folder / ".git/logs"),
+    ):
+        remember_project(folder)
+        change(folder)
+        assert project_namespace(folder) == name
+
+
+def test_each_new_repository_in_a_folder_has_a_name_of_its_own(tmp_path):
+    names, times = [], []
+    for _ in range(3):
+        names.append(folder_namespace(folder := repository(tmp_path / "work")))
+        remember_project(folder)
+        assert project_namespace(folder) == names[-1]
+        times.append((folder / ".git/logs/HEAD").stat().st_mtime)
+        shutil.rmtree(folder)
+    assert len(set(names)) == 3
+    assert [(one := earlier_occupant(folder, at)) and one.namespace for at in times] == [*names[:2], None]

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from warmstart.files import check_inside
 from warmstart.home import home
 from warmstart.hosts.folders import host_folder
 from warmstart.hosts.hook_settings import HOSTS, hooks_running, with_hooks
@@ -48,6 +49,8 @@ def connect(options: ConnectOptions) -> str:
         return _hermes_steps(options)
     path, project = _settings_path(options), None if options.scope == "user" else Path.cwd()
     try:
+        if project:
+            check_inside(path, checkout_root(project) or project)
         namespace = None if options.undo else Keys(chosen_namespace(options.namespace, ".") or "").namespace
         choice = None if options.undo else _choice(options)
     except (ValueError, OSError) as error:

@@ -35,6 +35,6 @@ def own_variables(folder: Path, names: Iterable[str]) -> dict[str, str]:
     """Those of these variables that have a value, and that none of the project's files sets."""
     values = {name: value for name in names if (value := os.environ.get(name, "").strip())}
     for _, text in project_settings(folder, {name for files in PROJECT_FILES.values() for name in files}):
-        assigned = set(re.findall(r"""(?<![\w{])(\w+)["'\\]*\s*[=:]""", text))
+        assigned = set(re.findall(r"""(?<![\w{$])(\w+)["'\\]*\s*[=:]""", text))
         values = {name: value for name, value in values.items() if name.lower() not in assigned}
     return values

@@ -43,7 +43,7 @@ def git_setting(wanted: str, files: Iterable[Path], folder: Path, home: Path, de
     found = None
     for file in files:
         for name, condition, value in _settings_in(file):
-            if name == wanted:
+            if name == wanted and not condition:
                 found = value
             elif depth < _MOST_INCLUDES and (
                 name == "include.path" or (name == "includeif.path" and _is_met(condition, file, folder, home))

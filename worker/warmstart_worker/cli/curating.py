@@ -22,6 +22,7 @@ from warmstart_worker.cli.options import (
     Url,
     address_of,
     given_namespace,
+    namespace_here,
     open_for_reading,
     open_namespace,
     reach_server,
@@ -70,7 +71,7 @@ def add(
     """Write a note for every briefing, or a hint for one error."""
     space = open_for_reading(url, namespace)
     _tell(space, "Added", curation.add_note(space, text, tool, error), as_json)
-    if not given_namespace(namespace) and checkout_root(Path.cwd()):
+    if space.name == DEFAULT_NAMESPACE and not given_namespace(namespace) and checkout_root(Path.cwd()):
         note("Hooks and `sync` use this project's own namespace. To reach them, add it with `-n .`", "yellow")
 
 
@@ -159,16 +160,16 @@ def report(
     namespace: NamespaceName = None,
 ) -> None:
     """Tell a session's outcome, as from CI. Exits with 1 unless the server has it."""
-    name = given_namespace(namespace) or DEFAULT_NAMESPACE
+    if not (url or os.environ.get("WARMSTART_URL")):
+        reach_server(url)
     try:
+        name = namespace_here(url, namespace) or DEFAULT_NAMESPACE
         told = checked_outcome(_TRUTHS.get(outcome.strip().lower(), outcome))
         checked_session_id(session_id)
         client = Client(url, name, deadline=_REPORT_SECONDS)
     except ValueError as error:
         raise RefusedError(f"Cannot report that: {error}.") from None
     # Through the client, so that it works wherever an agent does: with an agent's rights, or over HTTP.
-    if not (url or os.environ.get("WARMSTART_URL")):
-        reach_server(url)
     with client:
         client.report(session_id, told)
         if client.dropped or not client.flush(_REPORT_SECONDS):
