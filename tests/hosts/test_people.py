@@ -129,7 +129,8 @@ def test_a_later_prompt_keeps_its_example_through_a_retry_and_on_another_machine
         return additions.to_request("thread", dict(enumerate(history)), user="ada")
 
     history += [Reply(ask(additions).note), Prompt("Second.")]
-    assert ask(additions).hints == (retried := ask(additions)).hints == {2: "Example."}
+    first, retried = ask(additions), ask(additions)
+    assert first.hints == retried.hints == {2: "Example."}
     history += [Reply(retried.note), Prompt("Second.")]
     assert ask(Additions(Link("langchain", client))).hints == {2: "Example."}
     assert client.heard == [("start", "ada"), ("Second.", "ada"), ("Second.", "ada")]

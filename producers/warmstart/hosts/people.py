@@ -1,10 +1,8 @@
 """Names the person at this machine. The name decides whose examples a session gets, so no repository may choose it."""
 
-import os
-from contextlib import suppress
 from pathlib import Path
 
-from warmstart.hosts.project_variables import own_variables
+from warmstart.hosts.project_variables import account, own_variables
 from warmstart.hosts.repositories import git_setting
 
 _LOGIN_VARIABLES = ("LOGNAME", "USER", "USERNAME")
@@ -18,19 +16,9 @@ def person(folder: str | Path | None) -> str | None:
     variables = own_variables(place, ("WARMSTART_USER", *_GIT_VARIABLES, *_LOGIN_VARIABLES))
     if named := variables.get("WARMSTART_USER"):
         return named
-    login, home = _account()
+    login, home = account()
     home = variables.get("HOME") or variables.get("USERPROFILE") or home
     files = [Path(variables.get("XDG_CONFIG_HOME") or f"{home}/.config", "git", "config"), Path(home, ".gitconfig")]
     files = [Path(only)] if (only := variables.get("GIT_CONFIG_GLOBAL")) else files
     email = git_setting("user.email", [_SYSTEM_CONFIG, *filter(Path.is_absolute, files)], place, Path(home))
     return email or next((variables[name] for name in _LOGIN_VARIABLES if name in variables), login)
-
-
-def _account() -> tuple[str | None, str]:
-    """The login and the home folder, as the system has them. Windows has no such table, nor has many a container."""
-    with suppress(ImportError, KeyError):
-        import pwd
-
-        entry = pwd.getpwuid(os.getuid())
-        return entry.pw_name, entry.pw_dir
-    return None, ""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from warmstart.hosts.repositories import checkout_root, own_folders, small_text
+from warmstart.hosts.repositories import own_folders, small_text
 
 # Where each host finds a project's commands and variables.
 PROJECT_FILES = {
@@ -20,11 +20,24 @@ PROJECT_FILES = {
 }
 
 
+def account() -> tuple[str | None, str]:
+    """The login and the home folder, as the system has them. Windows has no such table, nor has many a container."""
+    with suppress(ImportError, KeyError):
+        import pwd
+
+        entry = pwd.getpwuid(os.getuid())
+        return entry.pw_name, entry.pw_dir
+    return None, ""
+
+
 def project_settings(folder: Path, names: Iterable[str]) -> Iterator[tuple[Path, str]]:
     """The files of these names from the folder up to the top of its checkout, each with its text in lower case."""
-    places, checkout = own_folders(folder), checkout_root(folder)
+    # Those files could set HOME, to pass for the user's own. So it marks the top only where there is no checkout.
+    places = own_folders(folder, account()[1])
+    tops = (at for at, place in enumerate(places) if os.path.lexists(place / ".git"))
+    places = places[: next(tops, max(len(own_folders(folder)) - 1, 0)) + 1]
     for name in names:
-        for place in places[: places.index(checkout) + 1] if checkout else places:
+        for place in places:
             if text := small_text(place / name):
                 with suppress(ValueError, RecursionError):  # JSON may spell any letter as an escape
                     text = msgspec.json.encode(msgspec.json.decode(text)).decode()

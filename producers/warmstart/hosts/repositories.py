@@ -58,10 +58,10 @@ def checkout_root(folder: Path) -> Path | None:
     return next((place for place in own_folders(folder) if os.path.lexists(place / ".git")), None)
 
 
-def own_folders(folder: Path) -> list[Path]:
+def own_folders(folder: Path, users_home: str = "") -> list[Path]:
     """The folder and those above it. A home folder kept in Git would make one project of all that is under it."""
     places = [folder, *folder.parents]
-    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111  (Path.home raises when there is none)
+    home = Path(os.path.realpath(users_home or os.path.expanduser("~")))  # noqa: PTH111  (Path.home may raise)
     return places[: places.index(home)] if home in places else places
 
 
