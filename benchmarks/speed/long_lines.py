@@ -1,7 +1,10 @@
 """Redaction, verdicts and mining on single lines built to be as awkward as possible."""
 
+from unittest import mock
+
 from benchmarks.speed.bench import Report, seconds
-from warmstart.redaction import redact
+from warmstart.redaction import engine, matchers, redact
+from warmstart.redaction.rules import RULES
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_schemas.settings import Settings
@@ -25,24 +28,29 @@ _PIECES = [
     "/a",
     "\\",
     "eyJ.",
+    "eyJ",
+    "curl ",
+    "senha",
 ]
 
 
 def long_lines(report: Report) -> None:
-    for name, action in (("Redaction", redact), ("Markers and mining, uncapped", _mine)):
+    with mock.patch.object(matchers, "has_re2", return_value=False):
+        timed = matchers.compile_patterns([pattern for pattern, _ in RULES], built_in=True)
+    without_re2 = mock.patch.object(engine, "_built_in", lambda: timed)(redact)
+    for name, action, most in (
+        ("Redaction", redact, MEGABYTE),
+        ("Redaction without RE2", without_re2, MEGABYTE // 16),
+        ("Markers and mining, uncapped", _mine, MEGABYTE),
+    ):
         times = {
-            piece: [
-                min(seconds(action, piece * (size // len(piece))) for _ in range(2))
-                for size in (MEGABYTE // 4, MEGABYTE)
-            ]
+            piece: [min(seconds(action, piece * (size // len(piece))) for _ in range(2)) for size in (most // 4, most)]
             for piece in _PIECES
         }
         # Below a few milliseconds, the ratio is noise.
         growth = max(large / max(small, 0.005) for small, large in times.values())
         slowest = max(times, key=lambda piece: times[piece][1])
-        measured = (
-            f"at worst {growth:.1f}x the time for 4x the length; slowest {times[slowest][1]:.2f} s/MB, on {slowest!r}"
-        )
+        measured = f"at worst {growth:.1f}x the time for 4x the length; slowest {rate:.2f} s/MB, on {slowest!r}"
         report.figure(f"{name} on one long line", measured, "linear", growth <= 8)
 
 

@@ -20,7 +20,6 @@ from warmstart.redaction import REDACTED, engine, matchers, redact
 @pytest.fixture
 def without_re2(monkeypatch):
     """Call it to switch."""
-    pytest.importorskip("real")
 
     def forget_rules():
         engine._built_in.cache_clear()
@@ -39,7 +38,10 @@ def test_the_built_in_rules_redact_the_same_without_re2(without_re2):
     assert list(map(redact, texts)) == expected
 
 
-@pytest.mark.parametrize("pattern", [r"ÉMP-\d+", r"(?i)émp-\d+", r"\bID\w+", r"\p{Greek}+", r"(?m)^key \S+$", "x*"])
+@pytest.mark.parametrize(
+    "pattern",
+    [r"ÉMP-\d+", r"(?i)émp-\d+", r"\bID\w+", r"\p{Greek}+", r"(?m)^key \S+$", "x*", "ID[[:digit:]]+", "I(?i)d3"],
+)
 def test_an_operators_pattern_redacts_the_same_without_re2(pattern, without_re2):
     text = "é \ud800 ÉMP-12, éID34 and αβγ\nkey 密码\nxx"
     expected = redact(text, (pattern,))
@@ -47,11 +49,22 @@ def test_an_operators_pattern_redacts_the_same_without_re2(pattern, without_re2)
     assert redact(text, (pattern,)) == expected != text
 
 
-@pytest.mark.parametrize("pattern", ["ID[[:digit:]]+", "I(?i)d1", r"\<ID1"])
+@pytest.mark.parametrize("pattern", [r"\QID\E1", "ID{,2}", "ID{e}", r"\x{49}D"])
 def test_a_pattern_that_needs_re2_hides_everything_and_says_so(pattern, without_re2, caplog):
     without_re2()
     assert redact("badge <ID1\n", (pattern,)) == REDACTED
     assert "secret pattern 1 without RE2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "patterns"),
+    [("eyJ" * 20_000 + ".", ()), ("curl " * 12_000 + "-", ()), ("a" * 80 + "!c", ("(a|aa)+c",))],
+    ids=range(3),,
+)
+def test_text_that_makes_the_search_backtrack_is_hidden_whole(text, patterns, without_re2, monkeypatch):
+    without_re2()
+    monkeypatch.setattr(matchers, "_SECONDS_PER_BYTE", 0)
+    assert redact(f"{text} password={PASSWORD}", patterns) == REDACTED
 
 
 def test_without_unix_sockets_or_user_ids_a_url_works_and_the_default_spools(server, space, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 
 from warmstart.redaction.finders import Hit
-from warmstart.redaction.matchers import Rules, Span, compile_patterns, compile_rules
+from warmstart.redaction.matchers import Patterns, Span, compile_patterns
 from warmstart.redaction.rules import RULES
 from warmstart.redaction.values import MARK
 
@@ -62,7 +62,10 @@ def secrets_in(text: str) -> list[str]:
 
 def may_hold_secret(data: bytes) -> bool:
     """False if no built-in rule can match this UTF-8, or any run of its lines."""
-    return bool(_built_in().matching(_unescaped(data)))
+    try:
+        return _built_in().any_matches(_unescaped(data))
+    except TimeoutError:
+        return True
 
 
 def check_patterns(patterns: tuple[str, ...]) -> None:
@@ -72,7 +75,7 @@ def check_patterns(patterns: tuple[str, ...]) -> None:
 
 def _built_in_spans(data: bytes) -> Iterable[Span]:
     """The rules read escaped characters as themselves. The spans are of the text as it was given."""
-    spans = list(_found_spans(plain := _unescaped(data)))
+    spans = _all_if_slow(_found_spans(plain := _unescaped(data)), plain)
     if not spans or len(plain) == len(data):
         return spans
     ends, shifts = [], [0]
@@ -91,11 +94,10 @@ def _character(escape: re.Match[bytes]) -> bytes:
 
 
 def _found_spans(data: bytes) -> Iterator[Span]:
-    for index in _built_in().matching(data):
-        pattern, finder = _built_in().pattern(index), RULES[index][1]
-        position = 0
-        while match := pattern.search(data, position):
-            finding = finder(Hit(data, position, *match.span(), *match.span(pattern.groups)))
+    for index, search in _built_in().searches(data):
+        finder, position = RULES[index][1], 0
+        while match := search(position):
+            finding = finder(Hit(data, position, *match.span(), *match.span(match.re.groups)))
             if finding.secret and finding.end > finding.start:
                 yield finding.start, finding.end
             position = max(finding.end, match.start() + 1)
@@ -103,7 +105,17 @@ def _found_spans(data: bytes) -> Iterator[Span]:
 
 def _extra_spans(data: bytes, patterns: tuple[str, ...]) -> Iterator[Span]:
     if patterns:
-        yield from ((start, end) for start, end in _extra_rules(patterns).spans(data) if end > start)
+        yield from (
+            (start, end) for start, end in _all_if_slow(_extra_rules(patterns).spans(data), data) if end > start
+        )
+
+
+def _all_if_slow(spans: Iterator[Span], data: bytes) -> list[Span]:
+    """Text that could not be searched in its time may hold anything, so all of it goes."""
+    try:
+        return list(spans)
+    except TimeoutError:
+        return [(0, len(data))]
 
 
 def _replace(data: bytes, spans: list[Span]) -> bytes:
@@ -129,8 +141,8 @@ def _decode(data: bytes) -> str:
 
 
 @cache
-def _built_in() -> Rules:
-    return compile_rules([pattern for pattern, _ in RULES])
+def _built_in() -> Patterns:
+    return compile_patterns([pattern for pattern, _ in RULES], built_in=True)
 
 
 _extra_rules = lru_cache(maxsize=64)(compile_patterns)

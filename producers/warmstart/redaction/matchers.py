@@ -1,36 +1,39 @@
 """Finds RE2 patterns in bytes, in linear time.
 
-RE2 itself is much the faster, and is used where it is installed. It has no wheel for Alpine or older macOS, and a
-requirement cannot tell Alpine from other Linux, so outside Windows the base install has `real-regex` instead.
+RE2 is linear by design, and is used where it is installed. It has no wheel for Alpine or older macOS, and a requirement
+cannot tell Alpine from other Linux, so outside Windows the base install has `regex`. That engine backtracks, so it gets
+time in proportion to the text, and raises TimeoutError when that is spent.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any, Protocol
 
 Span = tuple[int, int]
+Search = Callable[[int], Any]
+"""Gives the first match from a position on, as `re.Pattern.search` does."""
 
 _SET_MEMORY = 32 << 20
-# What real-regex accepts, but reads otherwise than RE2: `[[:alpha:]]`, `x{,2}`, `\<`, `\>` and `\C`.
-_READ_OTHERWISE = re.compile(r"\[:\^?[a-z]+:\]|\{,|\\[<>C]")
-_NOT_UTF_8 = dict.fromkeys(range(0xDC80, 0xDD00), "?")  # a byte each, so that offsets hold
-
-
-class Rules(Protocol):
-    """The built-in patterns, in which each byte is a character."""
-
-    def matching(self, data: bytes) -> Sequence[int]:
-        """The indexes of those that match."""
-
-    def pattern(self, index: int) -> Any:
-        """One of them, with the methods of `re.Pattern`."""
+# Processor time for one pattern on one text. The slowest built-in rule needs about a thirtieth of it on real text.
+_SECONDS_PER_TEXT, _SECONDS_PER_BYTE = 0.1, 1e-5
+# Braces that are plain text to RE2. To `regex`, `x{,2}` is a count and `x{e}` a loose match.
+_READ_OTHERWISE = re.compile(r"(?<![\\pP])\{[,deis]")
 
 
 class Patterns(Protocol):
-    """An operator's patterns, which read UTF-8."""
+    """The built-in patterns read each byte as a character. An operator's read UTF-8."""
 
-    def spans(self, data: bytes) -> Iterator[Span]: ...
+    def searches(self, data: bytes) -> Iterator[tuple[int, Search]]:
+        """The index of each built-in pattern that matches, and a search for it in this text."""
+
+    def any_matches(self, data: bytes) -> bool:
+        """Whether any built-in pattern does."""
+
+    def spans(self, data: bytes) -> Iterator[Span]:
+        """Every match of an operator's patterns."""
 
 
 @cache
@@ -42,40 +45,43 @@ def has_re2() -> bool:
     return hasattr(re2, "Set")  # other bindings install under the same name
 
 
-def compile_rules(patterns: Sequence[str]) -> Rules:
-    return _Re2(patterns, latin1=True) if has_re2() else _PortableRules(patterns)
-
-
-def compile_patterns(patterns: Sequence[str]) -> Patterns:
+def compile_patterns(patterns: Sequence[str], *, built_in: bool = False) -> Patterns:
     """With RE2, an invalid pattern raises ValueError."""
-    return _Re2(patterns, latin1=False) if has_re2() else _PortablePatterns(patterns)
+    return _Re2(patterns, built_in) if has_re2() else _Timed(patterns, built_in)
 
 
 class _Re2:
-    def __init__(self, patterns: Sequence[str], *, latin1: bool) -> None:
+    def __init__(self, patterns: Sequence[str], built_in: bool) -> None:
         import re2
 
         self._options = options = re2.Options()
         options.log_errors = False
         options.max_mem = _SET_MEMORY
-        if latin1:  # it makes a much smaller automaton
+        if built_in:  # it makes a much smaller automaton
             options.encoding = re2.Options.Encoding.LATIN1
         self._sources = [pattern.encode() for pattern in patterns]
         self._compiled: dict[int, Any] = {}
         self._set = re2.Set.SearchSet(options)
         try:
             for index, source in enumerate(self._sources):
-                if not latin1:
-                    self.pattern(index)  # a set does not say what is wrong with one
+                if not built_in:
+                    self._pattern(index)  # a set does not say what is wrong with one
                 self._set.Add(source)
             self._set.Compile()
         except re2.error:
             raise ValueError("the secret patterns are too large to compile together") from None
 
-    def matching(self, data: bytes) -> Sequence[int]:
-        return self._set.Match(data) or ()
+    def searches(self, data: bytes) -> Iterator[tuple[int, Search]]:
+        return ((index, partial(self._pattern(index).search, data)) for index in self._set.Match(data) or ())
 
-    def pattern(self, index: int) -> Any:
+    def any_matches(self, data: bytes) -> bool:
+        return bool(self._set.Match(data))
+
+    def spans(self, data: bytes) -> Iterator[Span]:
+        for index in self._set.Match(data) or ():
+            yield from (match.span() for match in self._pattern(index).finditer(data))
+
+    def _pattern(self, index: int) -> Any:
         if index not in self._compiled:
             import re2
 
@@ -86,55 +92,58 @@ class _Re2:
                 raise ValueError(f"secret pattern {index + 1} is not valid RE2: {cause}") from None
         return self._compiled[index]
 
-    def spans(self, data: bytes) -> Iterator[Span]:
-        for index in self.matching(data):
-            yield from (match.span() for match in self.pattern(index).finditer(data))
 
+class _Timed:
+    def __init__(self, patterns: Sequence[str], built_in: bool) -> None:
+        import regex
 
-class _PortableRules:
-    def __init__(self, patterns: Sequence[str]) -> None:
-        import real
+        if built_in:
+            self._compiled = [regex.compile(pattern.encode()) for pattern in patterns]
+        else:
+            self._compiled = [one for number, pattern in enumerate(patterns, 1) for one in _readings(pattern, number)]
 
-        self._compiled: list[Any] = [real.compile(pattern.encode(), fallback=False) for pattern in patterns]
+    def searches(self, data: bytes) -> Iterator[tuple[int, Search]]:
+        for index, pattern in enumerate(self._compiled):
+            yield index, partial(_search, pattern, data, time.thread_time() + _allowance(data))
 
-    def matching(self, data: bytes) -> Sequence[int]:
-        return [index for index, pattern in enumerate(self._compiled) if pattern.search(data)]
-
-    def pattern(self, index: int) -> Any:
-        return self._compiled[index]
-
-
-class _PortablePatterns:
-    """A pattern that cannot be read as RE2 reads it is taken to match everything, and that is logged."""
-
-    def __init__(self, patterns: Sequence[str]) -> None:
-        self._compiled = [one for number, pattern in enumerate(patterns, 1) for one in _portable(pattern, number)]
+    def any_matches(self, data: bytes) -> bool:
+        return any(search(0) for _, search in self.searches(data))
 
     def spans(self, data: bytes) -> Iterator[Span]:
-        text = data.decode(errors="surrogateescape").translate(_NOT_UTF_8) if not data.isascii() else data.decode()
+        text = data.decode(errors="surrogateescape")
         for pattern in self._compiled:
             characters = size = 0
-            for match in pattern.finditer(text):
-                start = size + len(text[characters : match.start()].encode())
-                characters, size = match.end(), start + len(match[0].encode())
+            for match in pattern.finditer(text, concurrent=False, timeout=_allowance(data)):
+                start = size + len(text[characters : match.start()].encode(errors="surrogateescape"))
+                characters, size = match.end(), start + len(match[0].encode(errors="surrogateescape"))
                 yield start, size
 
 
-def _portable(pattern: str, number: int) -> list[Any]:
-    import real
+def _allowance(data: bytes) -> float:
+    return _SECONDS_PER_TEXT + _SECONDS_PER_BYTE * len(data)
 
-    try:
-        if not _READ_OTHERWISE.search(pattern):
-            # RE2's classes are ASCII, while its letter case is Unicode's. Here one flag sets both, so both are tried.
-            modes = (real.ASCII, real.UNICODE) if re.search(r"\(\?[a-zA-Z]*i", pattern) else (real.ASCII,)
-            return [real.compile(pattern, mode, fallback=False) for mode in modes]
-    except real.error:
-        pass
+
+def _search(pattern: Any, data: bytes, until: float, position: int) -> Any:
+    if (left := until - time.thread_time()) <= 0:
+        raise TimeoutError
+    # `regex` counts the whole process's time, so other threads are kept from spending it.
+    return pattern.search(data, position, concurrent=False, timeout=left)
+
+
+def _readings(pattern: str, number: int) -> list[Any]:
+    """A pattern that cannot be read as RE2 reads it is taken to match everything, and that is logged."""
     import logging
 
+    import regex
+
+    with suppress(regex.error):
+        if not _READ_OTHERWISE.search(pattern):
+            # RE2's `\w` and `\b` are ASCII, while its letter case and scripts are Unicode's. Here one flag sets all.
+            modes = (regex.ASCII, regex.UNICODE) if re.search(r"\(\?\w*i|\\[pP]", pattern) else (regex.ASCII,)
+            return [regex.compile(pattern, mode) for mode in modes]
     logging.getLogger("warmstart").error(
         "warmstart cannot read secret pattern %d without RE2, so it redacts all text. "
         "Install warmstart's `re2` extra, or write the pattern in syntax that Python's `re` shares.",
         number,
     )
-    return [real.compile("(?s).+")]
+    return [regex.compile("(?s).+")]
