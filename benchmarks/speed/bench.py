@@ -13,7 +13,7 @@ from tests.pipeline.harness import namespace_on, running
 from tests.servers import RedisServer, wait_until
 from warmstart.outgoing import to_event
 from warmstart.transcript import Transcript
-from warmstart.transport.parcels import parcels
+from warmstart.transport.event_pieces import encoded_pieces
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.whole_server import WholeServer
 
@@ -52,7 +52,7 @@ def pipeline(server: RedisServer, workers: int = 1, **options: Any) -> Iterator[
 
 
 def encoded(transcripts: Iterable[Transcript]) -> list[bytes]:
-    return [payload for transcript in transcripts for payload in parcels(to_event(transcript, time.time()))]
+    return [payload for transcript in transcripts for payload in encoded_pieces(to_event(transcript, time.time()))]
 
 
 def publish_all(space: Namespace, payloads: Sequence[bytes]) -> None:

@@ -22,7 +22,7 @@ from warmstart.folders import relative_to
 from warmstart.formats import read_messages
 from warmstart.outgoing import scrub, to_event
 from warmstart.rendering.labels import EXAMPLE_OPENING, EXAMPLE_RESULT
-from warmstart.transport.parcels import parcels, unsent
+from warmstart.transport.event_pieces import encoded_pieces, unsent
 from warmstart_schemas.wire import PACKED_FIELD, decode_event
 from warmstart_worker.session.union import turns_of, union_of
 
@@ -50,7 +50,7 @@ def published(scripts):
     for at, script in enumerate(scripts):
         delta, marks = unsent(event_of(chat(script), at), cursor)
         cursor += marks
-        events += [decode_event({PACKED_FIELD: payload}) for payload in parcels(delta)]
+        events += [decode_event({PACKED_FIELD: payload}) for payload in encoded_pieces(delta)]
     return events
 
 

@@ -12,7 +12,7 @@ from warmstart import outgoing
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart.transport.channel import Channel
 from warmstart.transport.connection import Deadline, HungUpError, RefusedError, TooSlowError, UnavailableError
-from warmstart.transport.parcels import parcels, unsent
+from warmstart.transport.event_pieces import encoded_pieces, unsent
 from warmstart.transport.refusals import send_in_parts, settled_in
 from warmstart.transport.spool import Spool, log, write_whole
 from warmstart_schemas.events import Event, SessionSettled
@@ -205,6 +205,6 @@ class Outbox:
 
 def _encoded(event: SessionSettled) -> list[bytes]:
     try:
-        return list(parcels(event))
+        return list(encoded_pieces(event))
     except InvalidEventError as error:
         raise TranscriptError(str(error)) from None

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import msgspec
-from msgspec.structs import replace
 
 from warmstart.transport.connection import HungUpError, RefusedError, TooLargeError
+from warmstart.transport.event_pieces import halves
 from warmstart.transport.spool import Spool
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.hashing import stable_hash
@@ -30,14 +30,15 @@ def send_in_parts(payloads: Sequence[bytes], send: Callable[[Sequence[bytes]], N
         refusal: RefusedError = TooLargeError("the connection was closed on a large request")
     except RefusedError as error:
         refusal = error
+    event = settled_in(payloads[0]) if isinstance(refusal, TooLargeError) else None
     if middle := len(payloads) // 2:
         parts = [payloads[:middle], payloads[middle:]]
-    elif isinstance(refusal, TooLargeError) and (event := settled_in(payloads[0])) and _items(event):
-        if _items(event) == 1:
+    elif event and (event.calls or event.user_turns):
+        parts = [[encode_event(half)] for half in halves(event)]
+        if len(parts) == 1:
             # Each later settle of the session offers this call again, at a new time.
             content = event.session_id, event.user, event.calls, event.user_turns
             spool.set_aside(payloads[0], _name(content), refusal)
-        parts = [[encode_event(part)] for part in _smaller(event)]
     else:
         spool.set_aside(payloads[0], _name(payloads[0]), refusal)
         return
@@ -50,22 +51,6 @@ def settled_in(payload: bytes) -> SessionSettled | None:
         if isinstance(event := decode_event({PACKED_FIELD: payload}), SessionSettled):
             return event
     return None
-
-
-def _smaller(event: SessionSettled) -> list[SessionSettled]:
-    """Two events whose union is this one. Of a single call or turn, only the session's status and the like are left."""
-    calls, turns, positions = event.calls, event.user_turns, event.turn_positions
-    bare = replace(event, calls=(), user_turns=(), turn_positions=())
-    if _items(event) == 1:
-        return [bare]
-    if calls and turns:
-        return [replace(event, calls=()), replace(bare, calls=calls)]
-    halves = slice(_items(event) // 2), slice(_items(event) // 2, None)
-    return [replace(bare, calls=calls[half], user_turns=turns[half], turn_positions=positions[half]) for half in halves]
-
-
-def _items(event: SessionSettled) -> int:
-    return len(event.calls) + len(event.user_turns)
 
 
 def _name(content: object) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from warmstart.transport.parcels import parcels
+from warmstart.transport.event_pieces import encoded_pieces
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.settings import Settings
@@ -75,7 +75,9 @@ class Replay:
         elif moment is own[0]:
             self._open[session_id] = self._space.events.last_id() or BEGINNING
         try:
-            self._space.publish(list(parcels(event)) if isinstance(event, SessionSettled) else [encode_event(event)])
+            self._space.publish(
+                list(encoded_pieces(event)) if isinstance(event, SessionSettled) else [encode_event(event)]
+            )
         except InvalidEventError as error:
             self.problems.append(f"session {session_id}: {error}")
         self._unserved[session_id] = None

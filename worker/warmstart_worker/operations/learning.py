@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from warmstart.transcript import Problem
-from warmstart.transport.parcels import parcels
+from warmstart.transport.event_pieces import encoded_pieces
 from warmstart_schemas.control import ControlEvent, SettingsChanged
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.events import Event, SessionSettled
@@ -72,7 +72,7 @@ class Learner:
                 if not isinstance(item, SessionSettled):
                     self._payloads.append(encode_event(item))
                 elif found.dated or not self._is_logged(item):
-                    self._payloads += list(parcels(item))
+                    self._payloads += list(encoded_pieces(item))
             except InvalidEventError as error:
                 return found.problem(error)
         elif (encoded := msgspec.json.encode(item)) not in self._decided:
@@ -95,7 +95,7 @@ class Learner:
         for entry in self.space.events.fetch(stored.record.entries):
             with suppress(InvalidEventError):
                 logged.append(msgspec.structs.replace(decode_event(entry.fields), at=event.at))
-        return all(decode_event({PACKED_FIELD: payload}) in logged for payload in parcels(event))
+        return all(decode_event({PACKED_FIELD: payload}) in logged for payload in encoded_pieces(event))
 
     def send(self) -> None:
         if self._decisions:

@@ -20,8 +20,8 @@ from warmstart.outgoing.text import scrub_id
 from warmstart.recent import Recent
 from warmstart.transcript import TranscriptError
 from warmstart.transport.connection import Deadline
+from warmstart.transport.event_pieces import encoded_pieces
 from warmstart.transport.outbox import Outbox
-from warmstart.transport.parcels import parcels
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.limits import MAX_NAME_CHARS
@@ -71,7 +71,7 @@ class SpanOutbox:
                     self._has_content_until = now + _CONTENT_SECONDS
                 if session_id in begun or _is_worth_beginning(session):
                     events = _events(session, parent_id, outlook.secret_patterns)
-                    payloads += [payload for event in events for payload in parcels(event)]
+                    payloads += [payload for event in events for payload in encoded_pieces(event)]
                     marks |= {} if session_id in begun else {_key(session_id): _BEGUN}
             except (TranscriptError, InvalidEventError) as error:
                 receipt.rejected += len(own)

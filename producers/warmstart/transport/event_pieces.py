@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 import msgspec
+from msgspec.structs import replace
 
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.wire import encode_event
@@ -25,7 +26,7 @@ def unsent(event: SessionSettled, cursor: bytes) -> tuple[SessionSettled, bytes]
         together.setdefault(place, []).append(turn)
     turns = {mark: place for place, said in together.items() if (mark := _mark((place, said), event.user)) not in sent}
     due = {*turns.values(), *(call.position for call in calls.values() if is_placed)}
-    delta = msgspec.structs.replace(
+    delta = replace(
         event,
         calls=tuple(calls.values()),
         user_turns=tuple(turn for place, turn in zip(places, event.user_turns, strict=True) if place in due),
@@ -34,11 +35,26 @@ def unsent(event: SessionSettled, cursor: bytes) -> tuple[SessionSettled, bytes]
     return delta, b"".join((*calls, *turns))
 
 
-def parcels(event: SessionSettled) -> Iterator[bytes]:
+def encoded_pieces(event: SessionSettled) -> Iterator[bytes]:
     """Encoded events whose union is this one. Its calls must have their positions."""
     for start in range(0, len(event.calls) or 1, _CALLS_PER_EVENT):
-        yield encode_event(msgspec.structs.replace(event, calls=event.calls[start : start + _CALLS_PER_EVENT]))
-        event = msgspec.structs.replace(event, user_turns=(), turn_positions=())
+        yield encode_event(replace(event, calls=event.calls[start : start + _CALLS_PER_EVENT]))
+        event = replace(event, user_turns=(), turn_positions=())
+
+
+def halves(event: SessionSettled) -> list[SessionSettled]:
+    """Two events whose union is this one. Of a single call or turn, it gives one event that leaves that out."""
+    calls, turns, places = event.calls, event.user_turns, event.turn_positions
+    bare = replace(event, calls=(), user_turns=(), turn_positions=())
+    if calls and turns:
+        return [replace(event, calls=()), replace(bare, calls=calls)]
+    if not (middle := len(calls or turns) // 2):
+        return [bare]
+    # Turns in one place stay together if they can, since those that are alike are counted within an event.
+    cuts = (at for at in range(1, len(places)) if places[at - 1] != places[at])
+    cut = min(cuts, key=lambda at: abs(at - middle), default=middle)
+    parts = slice(cut), slice(cut, None)
+    return [replace(bare, calls=calls[part], user_turns=turns[part], turn_positions=places[part]) for part in parts]
 
 
 def _mark(value: object, user: str | None) -> bytes:
