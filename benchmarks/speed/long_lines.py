@@ -50,6 +50,7 @@ def long_lines(report: Report) -> None:
         # Below a few milliseconds, the ratio is noise.
         growth = max(large / max(small, 0.005) for small, large in times.values())
         slowest = max(times, key=lambda piece: times[piece][1])
+        rate = times[slowest][1] * MEGABYTE / most
         measured = f"at worst {growth:.1f}x the time for 4x the length; slowest {rate:.2f} s/MB, on {slowest!r}"
         report.figure(f"{name} on one long line", measured, "linear", growth <= 8)
 

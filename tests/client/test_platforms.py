@@ -59,7 +59,7 @@ def test_a_pattern_that_needs_re2_hides_everything_and_says_so(pattern, without_
 @pytest.mark.parametrize(
     ("text", "patterns"),
     [("eyJ" * 20_000 + ".", ()), ("curl " * 12_000 + "-", ()), ("a" * 80 + "!c", ("(a|aa)+c",))],
-    ids=range(3),,
+    ids=range(3),
 )
 def test_text_that_makes_the_search_backtrack_is_hidden_whole(text, patterns, without_re2, monkeypatch):
     without_re2()
