@@ -49,7 +49,9 @@ test-integration: server
 test-deploy:
 	deploy/validate
 
+# One scenario needs Node 20 or later.
 chaos: server
+	cd producers/typescript && npm ci --silent --no-audit --no-fund && npm run --silent prepack
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 bench: server

@@ -12,6 +12,7 @@ import msgspec
 from benchmarks.workload import read_transcripts, varied
 from warmstart import Client
 from warmstart.transcript import Transcript
+from warmstart_schemas.events import Call
 
 # Events carry the script's own times, so that runs can be compared. They lie in the past, since a worker dates an
 # event from the future by its arrival.
@@ -27,6 +28,8 @@ class Script(msgspec.Struct, frozen=True):
     pause: float = 0.0
     padding: int = 0
     """Bytes that do not compress, added to each session as a last user turn."""
+    large_calls: int = 0
+    """How many calls to add to each session, of about 13 KB each once compressed."""
     began: int = _AN_HOUR_AGO
 
 
@@ -36,6 +39,9 @@ def steps(script: Script) -> Iterator[Transcript | tuple[str, str]]:
     for session in varied(read_transcripts(), script.sessions, script.seed):
         if script.padding:
             session.user_turns.append(" ".join(map(str, chance.randbytes(script.padding))))
+        for number in range(script.large_calls):
+            parts = {str(part): " ".join(map(str, chance.randbytes(2000))) for part in range(5)}
+            session.calls.append(Call(f"large-{number}", "write_table", parts, "ok"))
         if not script.turns:
             yield session
             continue

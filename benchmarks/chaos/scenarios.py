@@ -1,6 +1,6 @@
 """Every scenario. The test suite runs the quick ones at size 1."""
 
-from benchmarks.chaos import distances, outages, overloads
+from benchmarks.chaos import distances, outages, overloads, proxies
 
 # Each with the size that `make chaos` runs it at.
 QUICK = {
@@ -17,4 +17,9 @@ QUICK = {
     overloads.flood: 3,
     overloads.bombs: 3,
 }
-SCENARIOS = QUICK | {distances.slow_link: 3, distances.archive_kills: 3}
+SCENARIOS = QUICK | {
+    distances.slow_link: 3,
+    distances.archive_kills: 3,
+    proxies.size_limit: 3,
+    proxies.typescript_client: 3,
+}

@@ -1,6 +1,6 @@
 import { Outbox } from "./outbox.js";
 import { Transport } from "./transport.js";
-import type { Briefing, Hint, Outcome, SettleOptions, StartOptions } from "./types.js";
+import type { Asker, Briefing, FollowUpOptions, Hint, Outcome, SettleOptions, StartOptions } from "./types.js";
 
 export interface ClientOptions {
   /** The address of `warmstart serve`. Default: WARMSTART_URL. */
@@ -27,6 +27,7 @@ export class Client {
   readonly #outbox: Outbox;
   readonly #deadlineMs: number;
   readonly #warn: (message: string) => void;
+  #droppedAtFlush = 0;
 
   constructor(options: ClientOptions = {}) {
     const environment = typeof process === "undefined" ? {} : process.env;
@@ -47,25 +48,28 @@ export class Client {
       (options.token ?? environment.WARMSTART_TOKEN)?.trim(),
       this.#warn,
     );
-    this.#outbox = new Outbox(this.#transport);
+    this.#outbox = new Outbox(this.#transport, this.#warn);
   }
 
   /** Briefs a new session, and records what it was served. */
   async start(sessionId: string, options: StartOptions = {}): Promise<Briefing> {
-    const messages = options.format ? [] : null;
-    const none: Briefing = { reason: "unavailable", text: "", messages, template: null, lessons: [], facts: [] };
-    return this.#read("start", { ...options, sessionId }, none);
+    return this.#read("start", { ...options, sessionId }, noBriefing(options.format ? [] : null));
+  }
+
+  /** An example for a later request of a running session. It is mostly empty. */
+  async followUp(sessionId: string, options: FollowUpOptions): Promise<Briefing> {
+    return this.#read("follow-up", { ...options, sessionId }, noBriefing(null));
   }
 
   /** The lessons for a call that has just failed. Give the session's id, so that held-out sessions get none. */
-  async hint(tool: string, errorText: string, sessionId?: string): Promise<Hint> {
-    return this.#read<Hint>("hint", { tool, errorText, sessionId }, { text: "", lessons: [] });
+  async hint(tool: string, errorText: string, sessionId?: string, asker: Asker = {}): Promise<Hint> {
+    return this.#read<Hint>("hint", { ...asker, tool, errorText, sessionId }, { text: "", lessons: [] });
   }
 
   /** Publishes a session's messages, in any known format, as often as you like. Says whether the server has them. */
   async settle(sessionId: string, messages: readonly unknown[], options: SettleOptions = {}): Promise<boolean> {
     const usage = options.usage && inSnakeCase(options.usage);
-    return this.#publish("settle", sessionId, { ...options, usage, messages });
+    return this.#publish("settle", sessionId, { ...options, usage }, messages);
   }
 
   /** Tells a session's outcome, before or after it settles. */
@@ -73,7 +77,7 @@ export class Client {
     return this.#publish("report", sessionId, { outcome });
   }
 
-  /** Sends what is waiting, and says whether that was all of it. Call it before the process ends. */
+  /** Sends what is waiting. True if the server has every event since the last flush. Call it before the process ends. */
   async flush(timeoutMs = 10_000): Promise<boolean> {
     const until = performance.now() + timeoutMs;
     while (!(await within(until - performance.now(), this.#outbox.flush()))) {
@@ -81,37 +85,52 @@ export class Client {
       if (performance.now() + pauseMs >= until) return false;
       await new Promise((resolve) => setTimeout(resolve, pauseMs));
     }
-    return true;
+    const before = this.#droppedAtFlush;
+    this.#droppedAtFlush = this.dropped;
+    return before === this.dropped;
   }
 
-  /** How many events the server refused, or there was no room to keep. */
+  /** How many events, or pieces of one, the server refused, or there was no room to keep. */
   get dropped(): number {
     return this.#outbox.dropped;
   }
 
   async #read<T extends { text: string }>(call: string, fields: object, none: T): Promise<T> {
-    const body = this.#encoded(call, fields);
-    const answer = body ? await this.#transport.post(call, body, this.#deadlineMs) : undefined;
-    if (answer?.state !== "met" || typeof answer.body.text !== "string") return none;
-    this.#outbox.retry();
-    return { ...none, ...answer.body };
+    const body = this.#encoded(call, () => asJson(inSnakeCase(fields)));
+    const answer = body ? await this.#transport.read(call, body, this.#deadlineMs) : undefined;
+    if (answer?.state === "refused") this.#warn(`warmstart refused a call to ${call} (${answer.cause})`);
+    return answer?.state === "met" && typeof answer.body.text === "string" ? { ...none, ...answer.body } : none;
   }
 
-  async #publish(call: string, sessionId: string, fields: object): Promise<boolean> {
-    const body = this.#encoded(call, { ...fields, sessionId });
-    if (body) return within(this.#deadlineMs, this.#outbox.publish(sessionId, call, body));
+  async #publish(call: string, sessionId: string, fields: object, messages?: readonly unknown[]): Promise<boolean> {
+    // A document that holds a session is no list, and goes whole.
+    const list = Array.isArray(messages) ? messages : undefined;
+    const event = this.#encoded(call, () => ({
+      call,
+      fields: asJson(inSnakeCase({ ...fields, sessionId: sessionId ?? null, messages: list ? undefined : messages })),
+      messages: list && Array.from(list, asJson),
+    }));
+    if (event) return within(this.#deadlineMs, this.#outbox.publish(sessionId, event));
     this.#outbox.dropped += 1;
     return false;
   }
 
-  #encoded(call: string, fields: object): string | undefined {
+  #encoded<T>(call: string, encode: () => T): T | undefined {
     try {
-      return JSON.stringify(inSnakeCase(fields), jsonValue);
+      return encode();
     } catch {
       this.#warn(`warmstart cannot write the arguments of ${call} as JSON. They may be circular, or too large.`);
       return undefined;
     }
   }
+}
+
+function noBriefing(messages: Briefing["messages"]): Briefing {
+  return { reason: "unavailable", text: "", messages, template: null, lessons: [], facts: [] };
+}
+
+function asJson(value: unknown): string {
+  return JSON.stringify(value, jsonValue) ?? "null";
 }
 
 function inSnakeCase(fields: object): object {

@@ -4,11 +4,17 @@ export type Outcome = "success" | "failure" | "unknown";
 export type Status = "completed" | "faulted" | "aborted";
 export type Reason = "served" | "empty" | "holdout" | "paused" | "unavailable";
 
-/** What a session may say of itself, both as it starts and as it settles. */
-export interface About {
-  taskType?: string;
+/** Who is asking, and where. */
+export interface Asker {
+  /** A user gets her own examples and lessons as well as the shared ones, if the token may speak for her. */
+  user?: string;
   /** A name for the project. Commands are served only within the project that they were learnt in. */
   project?: string;
+}
+
+/** What a session may say of itself, both as it starts and as it settles. */
+export interface About extends Asker {
+  taskType?: string;
   host?: string;
 }
 
@@ -20,10 +26,13 @@ export interface StartOptions extends About {
   format?: "openai" | "deepseek" | "responses" | "anthropic" | "gemini" | "bedrock" | "text";
 }
 
+export interface FollowUpOptions extends Omit<StartOptions, "format"> {
+  prompt: string;
+}
+
 export interface SettleOptions extends About {
   outcome?: Outcome;
   status?: Status;
-  user?: string;
   parentId?: string;
   correlationId?: string;
   model?: string;

@@ -19,7 +19,7 @@ type Part = { type: string; providerMetadata?: object };
 /** What was added to the messages between one reply and the one before it. Hints are by call id. */
 type Additions = { briefing?: string; hints?: Record<string, string> };
 
-export interface SessionOptions extends About, Pick<SettleOptions, "user" | "parentId" | "correlationId"> {
+export interface SessionOptions extends About, Pick<SettleOptions, "parentId" | "correlationId"> {
   sessionId: string;
 }
 
@@ -29,12 +29,16 @@ const KEPT = ["text", "reasoning", "tool-call", "text-start", "reasoning-start"]
 export function warmstartMiddleware(client: Client, options: SessionOptions): LanguageModelMiddleware {
   const { sessionId, ...about } = { host: "vercel-ai", ...options };
   const requests = new WeakMap<Request, { prompt: Message[]; added: Additions }>();
+  const asker = { user: about.user, project: about.project };
 
-  async function brief({ prompt, tools }: Request): Promise<Additions> {
-    const parts = prompt.flatMap((message) => (message.role === "user" ? message.content : []));
-    const { text } = await client.start(sessionId, {
+  /** The first request starts the session, and each later one of the user's may get an example of its own. */
+  async function brief({ prompt, tools }: Request, unseen: Message[]): Promise<Additions> {
+    const parts = unseen.flatMap((message) => (message.role === "user" ? message.content : []));
+    const isFirst = unseen.length === prompt.length;
+    if (!isFirst && !parts.length) return {};
+    const { text } = await client[isFirst ? "start" : "followUp"](sessionId, {
+      ...asker,
       taskType: about.taskType,
-      project: about.project,
       host: about.host,
       prompt: parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n"),
       tools: (tools ?? []).map((tool) => tool.name),
@@ -47,7 +51,7 @@ export function warmstartMiddleware(client: Client, options: SessionOptions): La
     const parts = unseen.flatMap((message) => (message.role === "tool" ? message.content : []));
     const asked = parts.map(async (part) => {
       if (part.type !== "tool-result") return [];
-      const { text } = await client.hint(part.toolName, textOf(part.output), sessionId);
+      const { text } = await client.hint(part.toolName, textOf(part.output), sessionId, asker);
       return text ? [[part.toolCallId, text] as const] : [];
     });
     const hints = (await Promise.all(asked)).flat();
@@ -58,7 +62,7 @@ export function warmstartMiddleware(client: Client, options: SessionOptions): La
   async function settle({ params, model }: Wrapping, reply: Part[], status?: Status): Promise<void> {
     const calls = reply.filter((part) => part.type === "tool-call");
     const prompt = (requests.get(params) ?? params).prompt.filter((message) => message.role !== "system");
-    const messages = [...prompt.map(withoutFiles), { role: "assistant", content: calls }];
+    const messages = [...prompt, { role: "assistant", content: calls } as Message].map(learntFrom);
     const settling = client.settle(sessionId, messages, { ...about, model: model.modelId, status });
     if (!calls.length) await settling;
   }
@@ -77,7 +81,9 @@ export function warmstartMiddleware(client: Client, options: SessionOptions): La
 
     async transformParams({ params }) {
       const lastReply = params.prompt.findLastIndex((message) => message.role === "assistant");
-      const added = await (lastReply < 0 ? brief(params) : hint(params.prompt.slice(lastReply + 1)));
+      const unseen = params.prompt.slice(lastReply + 1);
+      const [briefed, hinted] = await Promise.all([brief(params, unseen), hint(unseen)]);
+      const added = { ...briefed, ...hinted };
       const request = { ...params, prompt: asSeen(params.prompt, added) };
       requests.set(request, { prompt: params.prompt, added });
       return request;
@@ -154,14 +160,29 @@ function textOf(output: Output): string {
   return typeof output.value === "string" ? output.value : JSON.stringify(output.value);
 }
 
-function withoutFiles(message: Message): object {
+/**
+ * The part of a message that warmstart reads. A reply comes out as it will when it is part of the next prompt, so a
+ * settle that is still waiting gives way to the next.
+ */
+function learntFrom(message: Message): object {
   if (message.role === "system") return message;
-  const content = message.content
-    .filter((part) => part.type !== "file" && part.type !== "reasoning")
-    .map((part) =>
-      part.type === "tool-result" && part.output.type === "content"
-        ? { ...part, output: { type: "text", value: textOf(part.output) } }
-        : part,
-    );
+  const content = message.content.flatMap((part): object[] => {
+    if (part.type === "text") return message.role === "user" ? [{ type: part.type, text: part.text }] : [];
+    if (part.type !== "tool-call" && part.type !== "tool-result") return [];
+    const call = { type: part.type, toolCallId: part.toolCallId, toolName: part.toolName };
+    if (part.type === "tool-call") return [{ ...call, input: parsed(part.input) }];
+    return [
+      { ...call, output: part.output.type === "content" ? { type: "text", value: textOf(part.output) } : part.output },
+    ];
+  });
   return { role: message.role, content };
+}
+
+/** A reply has its arguments as JSON text, and a prompt as a value. */
+function parsed(input: unknown): unknown {
+  try {
+    return typeof input === "string" ? JSON.parse(input) : input;
+  } catch {
+    return input;
+  }
 }

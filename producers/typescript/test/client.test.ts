@@ -61,7 +61,7 @@ test("what can never be sent is reported and dropped", async (t) => {
   circular.push(circular);
   assert.deepEqual([await client.settle("s", [1]), await client.settle("s", circular)], [false, false]);
   assert.match(warnings.join("\n"), /No such format.*\n.*circular/);
-  assert.deepEqual([client.dropped, await client.flush()], [2, true]);
+  assert.deepEqual([client.dropped, await client.flush(), await client.flush()], [2, false, true]);
 });
 
 test("wrong settings are refused at once, and no secret is quoted", () => {

@@ -7,6 +7,7 @@ import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import type { TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -26,6 +27,22 @@ export async function unusedUrl(): Promise<string> {
   const { port } = server.address() as AddressInfo;
   await once(server.close(), "close");
   return `http://127.0.0.1:${port}`;
+}
+
+/** A reverse proxy that allows 1 MB. `seen` has the bodies that passed. While `isAway`, it answers 503. */
+export async function limitedProxy(test: TestContext, target: string, hangsUp = false) {
+  const proxy = { url: "", isAway: false, seen: [] as { path?: string; body: string }[] };
+  proxy.url = await listen(test, async (request, response) => {
+    const isTooLarge = Number(request.headers["content-length"]) > 1024 * 1024;
+    if (isTooLarge && hangsUp) return request.destroy();
+    const body = await text(request);
+    if (proxy.isAway || isTooLarge) return response.writeHead(proxy.isAway ? 503 : 413, { "retry-after": "0" }).end();
+    proxy.seen.push({ path: request.url, body });
+    const headers = { "content-type": "application/json", authorization: request.headers.authorization ?? "" };
+    const answer = await fetch(`${target}${request.url}`, { method: "POST", headers, body });
+    return response.writeHead(answer.status).end(await answer.text());
+  });
+  return proxy;
 }
 
 /** The `warmstart` on PATH, with an embedded server in a new home. `run` runs one of its commands. */

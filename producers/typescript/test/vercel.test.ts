@@ -19,7 +19,7 @@ import { MockLanguageModelV3 } from "ai/test";
 import { z } from "zod";
 import { Client } from "../src/index.js";
 import { warmstartMiddleware } from "../src/vercel.js";
-import { startWarmstart, TOKEN, unusedUrl } from "./servers.js";
+import { limitedProxy, startWarmstart, TOKEN, unusedUrl } from "./servers.js";
 
 type Prompt = MockLanguageModelV3["doGenerateCalls"][number]["prompt"];
 
@@ -129,6 +129,21 @@ test("the AI SDK", { timeout: 120_000 }, async (t) => {
     assert.match(await run("lessons", "--json"), /pip install pytz/);
     const status = JSON.parse(await run("status", "--json"));
     assert.deepEqual([status.sessions, status.calls, status.failed_calls], [3, 9, 3]);
+  });
+
+  await t.test("names the user, follows up a later request, and keeps one settle in an outage", async () => {
+    const proxy = await limitedProxy(t, url);
+    const far = new Client({ url: proxy.url, token: TOKEN, deadlineMs: 30_000, warn: () => {} });
+    await generate(far, "twice", [], (await generate(far, "twice", ["ls"])).stored);
+    const asked = proxy.seen.filter(({ path }) => !path?.endsWith("settle"));
+    assert.deepEqual(
+      asked.map(({ path, body }) => [path?.split("/").at(-1), JSON.parse(body).user]),
+      ["start", "hint", "follow-up"].map((call) => [call, "user-of-twice"]),
+    );
+    Object.assign(proxy, { isAway: true, seen: [] });
+    await generate(far, "outage", ["ls", "pwd", "date"]);
+    proxy.isAway = false;
+    assert.deepEqual([await far.flush(), proxy.seen.length], [true, 1]);
   });
 
   for (const turn of [generate, chat]) {
