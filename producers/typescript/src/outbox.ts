@@ -74,7 +74,13 @@ export class Outbox {
     const queue = this.#queues.get(sessionId) ?? [];
     const known = new Map(queue.flatMap(({ messages = [] }) => messages.map((text) => [text, text] as const)));
     const messages = event.messages?.map((text) => known.get(text) ?? text);
-    const waiting: Waiting = { ...event, messages, sent: 0, isSending: false, receipt: { isSent: false, isWhole: true } };
+    const waiting: Waiting = {
+      ...event,
+      messages,
+      sent: 0,
+      isSending: false,
+      receipt: { isSent: false, isWhole: true },
+    };
     const last = queue.at(-1);
     const replaced = last && !last.isSending && includes(waiting, last) ? last : undefined;
     const longer = [...queue.filter((one) => one !== replaced), waiting];

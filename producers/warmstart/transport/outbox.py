@@ -52,25 +52,20 @@ class Outbox:
         """
         at, key = time.time(), session_key(transcript.session_id or "")
         try:
-            cursor = self._cursors([key], deadline).get(key, b"")
+            cursor, outage = self._cursors([key], deadline).get(key, b""), None
         except UnavailableError as error:
-            self._spool_session(outgoing.to_event(transcript, at, self._secret_patterns()), key, b"")
-            self._left_waiting(error, deadline)
-            return
-        event = outgoing.to_event(transcript, at, self._secret_patterns())
-        if self.spool and self.spool.cursor(key):
+            cursor, outage = b"", error
+        spooled = self.spool.cursor(key) if self.spool else b""
+        delta, marks = unsent(outgoing.to_event(transcript, at, self._secret_patterns()), cursor + spooled)
+        if outage:
+            self.hold(_encoded(delta), {key: marks})
+            self._left_waiting(outage, deadline)
+        elif spooled:
             # Were it to overtake the session's spooled events, their calls would be dated by this one.
-            self._spool_session(event, key, cursor)
+            self.hold(_encoded(delta), {key: marks})
             self.flush(deadline)
-            return
-        delta, marks = unsent(event, cursor)
-        try:
-            self._send(_encoded(delta), {key: marks}, deadline)
-        except UnavailableError as error:
-            self._spool_session(event, key, cursor)
-            self._left_waiting(error, deadline)
         else:
-            self.flush(deadline)
+            self.deliver(_encoded(delta), {key: marks}, deadline)
 
     def publish(self, event: Event, deadline: Deadline) -> None:
         self.deliver([encode_event(event)], {}, deadline)
@@ -178,12 +173,6 @@ class Outbox:
                 marks[key] += added
             sending += _encoded(delta) if event else [payload]
         self._send(sending, marks, deadline)
-
-    def _spool_session(self, event: SessionSettled, key: str, sent: bytes) -> None:
-        spooled = self.spool.cursor(key)
-        delta, marks = unsent(event, sent + spooled)
-        if self.spool.keep(_encoded(delta)):
-            self.spool.save_cursor(key, spooled + marks)
 
     def _secret_patterns(self) -> tuple[str, ...]:
         """The namespace's own patterns, as last seen by any client on this machine."""
