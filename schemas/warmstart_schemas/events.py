@@ -45,6 +45,10 @@ class Call(Struct, frozen=True, omit_defaults=True, gc=False):
     folder: Annotated[
         Folder | None, Meta(description="Where it ran, if the host says: relative to the session's folder, as `.` is.")
     ] = None
+    ran: Annotated[
+        tuple[Timestamp, Timestamp] | None,
+        Meta(description="When it began and ended. Calls that are alike, and ran at other times, are separate tries."),
+    ] = None
 
 
 class Usage(Struct, frozen=True):

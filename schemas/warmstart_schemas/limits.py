@@ -8,6 +8,7 @@ MAX_TRANSCRIPT_BYTES = 128 * MEGABYTE  # one line of a JSONL file, or one JSON d
 MAX_EVENT_BYTES = 64 * MEGABYTE  # as JSON, before compression
 MAX_EVENT_VALUES = 2_000_000  # numbers, strings, arrays and objects: a few bytes of JSON each, but far more in memory
 MAX_CALLS = 20_000  # in one session
+MAX_SPANS = 50_000  # in one OTLP request
 MAX_NESTING = 64  # levels inside a call's arguments
 MAX_FOLDER_CHARS = 4096
 MAX_NAME_CHARS = 512  # session, user, parent and correlation ids; host and model names

@@ -120,11 +120,16 @@ def _decompress(packed: bytes) -> bytes:
         raise InvalidEventError("the `zstd` field is corrupt, or unpacks past the size limit") from None
 
 
-def _within_limits(text: bytes) -> bytes:
-    _check_size(len(text))
+def has_too_many_values(text: bytes | bytearray) -> bool:
+    """It is told without decoding the JSON."""
     # The quick counts take commas inside strings for values too, so they can only clear a text.
     suspect = len(text) > MAX_EVENT_VALUES and sum(map(text.count, (b",", b"[", b"{"))) > MAX_EVENT_VALUES
-    if suspect and next(islice(_UP_TO_A_VALUE.finditer(text), MAX_EVENT_VALUES + 2, None), None):
+    return suspect and next(islice(_UP_TO_A_VALUE.finditer(text), MAX_EVENT_VALUES + 2, None), None) is not None
+
+
+def _within_limits(text: bytes) -> bytes:
+    _check_size(len(text))
+    if has_too_many_values(text):
         raise InvalidEventError(f"the event is over the limit of {MAX_EVENT_VALUES:,} JSON values")
     return text
 

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from tests.formats.samples import function_items, pi_entries, sessions_in, user
 from tests.sessions import RECOVERY, chat
 from tests.spans import agent_run, export, hex_id, span, tool_attributes
-from warmstart.formats import vercel
+from warmstart.formats import read_messages, vercel
 from warmstart.formats.otel import TraceLog
 from warmstart.formats.request_logs import RequestLog
 from warmstart.formats.session import TranscriptBuilder
@@ -107,3 +108,80 @@ def test_each_of_the_ai_sdks_shapes_reads_alike():
             assert vercel.recognises(message)
             vercel.add(session, message, message.get("role", "tool"))
         assert (calls(found := session.finish()), found.calls[0].flag) == ((("myTool", {"a": 1}, "no"),), "failed")
+
+
+@pytest.mark.parametrize(
+    ("user", "session"),
+    [
+        ("ai.telemetry.metadata.userId", "ai.telemetry.metadata.sessionId"),
+        ("ai.settings.context.userId", "ai.settings.context.sessionId"),
+        ("ai.settings.context.user.id", "ai.settings.context.conversationId"),
+        ("traceloop.association.properties.user_id", "traceloop.association.properties.session_id"),
+        ("gen_ai.user", "traceloop.association.properties.thread_id"),
+        ("llm.user", "gen_ai.conversation.id"),
+        ("langfuse.user.id", "langfuse.session.id"),
+        ("langsmith.metadata.user_id", "langsmith.metadata.thread_id"),
+        ("user.id", "session.id"),
+    ],
+)
+def test_each_convention_names_the_user_and_the_session(user, session):
+    spans = [*agent_run("a", *RECOVERY)[:-1], span("a", 0, {user: "ann", session: "talk"})]
+    assert [(one.user, one.session_id) for one in read(TraceLog, export(*spans))] == [("ann", "talk")]
+
+
+def responses_log(link, seconds=1):
+    said = [{"role": "user", "content": "Go"}]
+    said += [{"type": "function_call_output", "call_id": f"c{n}", "output": f"result {n}"} for n in range(3)]
+    made = [[{"type": "function_call", "call_id": f"c{n}", "name": "find", "arguments": "{}"}] for n in range(3)]
+    return [
+        {
+            "request": {"input": [item], **link(n)},
+            "response": {"id": f"r{n}", "object": "response", "created_at": 1.7e9 + n * seconds, "output": output},
+        }
+        for n, (item, output) in enumerate(zip(said, [*made, []], strict=True))
+    ]
+
+
+@pytest.mark.parametrize(("seconds", "order"), [(1, "0123"), (1, "3210"), (1, "2031"), (0, "0123"), (0, "3210")])
+@pytest.mark.parametrize(
+    "link",
+    [
+        lambda n: {"previous_response_id": f"r{n - 1}"} if n else {},
+        lambda _: {"conversation": "c"},
+        lambda _: {"conversation": {"id": "c"}},
+    ],
+)
+def test_a_responses_log_keeps_its_results_in_any_order(link, seconds, order):
+    rows = responses_log(link, seconds)
+    [session] = read(RequestLog, *(rows[int(n)] for n in order))
+    assert ([call.result for call in session.calls], session.user_turns) == ([f"result {n}" for n in range(3)], ["Go"])
+
+
+def test_a_failed_request_does_not_say_its_prompt_twice():
+    rows = responses_log(lambda _: {"conversation": "c"})
+    [session] = read(RequestLog, rows[0] | {"response": {"error": {"code": "server_error"}}}, *rows)
+    assert session.user_turns == ["Go"]
+
+
+def test_responses_that_follow_each_other_in_a_circle_end():
+    rows = responses_log(lambda n: {"previous_response_id": f"r{n - 1}" if n else "r2"})
+    assert len(read(RequestLog, *rows)) == 1
+
+
+def test_a_bare_request_is_a_session(tmp_path):
+    asked, ran = function_items("c", {"command": "ls"}, "done")
+    request = {"model": "m", "input": [user(), asked, ran]}
+    answered = {"input": [user()], "output": [asked]}
+    assert calls(read_messages(request)) == (("bash", {"command": "ls"}, "done"),)
+    assert [len(one.calls) for rows in ([request], [answered]) for one in sessions_in(tmp_path, rows)] == [1, 1]
+    with pytest.raises(TranscriptError):
+        read_messages({"input": [1, 2]})
+
+
+@pytest.mark.parametrize("folder", ["/home/ann/.pi/", "C:\\Users\\ann\\.pi\\"])
+@pytest.mark.parametrize("name", ["2026-01-02T03-04-05-678Z_first_id.jsonl", "mine.jsonl"])
+def test_a_fork_of_a_pi_session_names_its_parent(tmp_path, folder, name):
+    if name == "mine.jsonl":
+        sessions_in(tmp_path, [{"type": "session", "id": "first_id"}, *pi_entries([user()])], name)
+    header = {"type": "session", "id": "fork", "parentSession": folder + name}
+    assert [one.parent_id for one in sessions_in(tmp_path, [header, *pi_entries([user()])])] == ["first_id"]

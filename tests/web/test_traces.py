@@ -7,13 +7,15 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from tests.pipeline.harness import lessons_of
 from tests.servers import wait_until
 from tests.sessions import RECOVERY, shell
-from tests.spans import agent_run, as_protobuf, export, hex_id, span
+from tests.spans import agent_run, as_protobuf, export, hex_id, span, tool_attributes
 from tests.traced import calls_of, events_of
 from tests.web.site import AGENT_TOKEN, API, METRICS_TOKEN, bearer, serving
 from warmstart.transport.spool import Spool
 from warmstart_schemas.keys import VIEW_SECRET_PATTERNS
+from warmstart_schemas.limits import MAX_EVENT_VALUES, MAX_SPANS
 from warmstart_worker.index.status import read_status
 from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.session.union import turns_of, union_of
 
 TRACES = f"{API}/v1/traces"
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
@@ -131,3 +133,74 @@ def test_a_tools_verdict_outlasts_a_models_span_in_another_batch(site, space):
     for one in (answered, ran | {"status": {"code": 2}}, asked):
         send(site, one)
     assert [call.flag for call in calls_of(events_of(space)[hex_id("a")])] == ["failed"]
+
+
+def ran(trace, second, command, result="", call_id=None, error=None, **labels):
+    attributes = tool_attributes(call_id or f"{trace}{second}", "bash", {"command": command}, result)
+    return span(trace, second, attributes | labels, error)
+
+
+@pytest.mark.parametrize("later_trace", ["a", "b"])
+def test_a_secret_is_known_again_in_a_later_batch_of_its_conversation(site, space, later_trace):
+    secret, talk = "Zq8vN2xLp4R", {CONVERSATION: "talk"}
+    send(site, ran("a", 1, f"export DB_PASSWORD={secret}", **talk))
+    send(site, ran(later_trace, 2, f"./connect {secret}", f"using {secret}", **talk))
+    assert "./connect" in (stored := repr(events_of(space))) and secret not in stored
+
+
+@pytest.mark.parametrize("size", [1, 2, 9])
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_tries_under_one_call_id_stay_apart(site, space, size, is_asked):
+    results = ("busy", "busy", "made")
+    spans = [ran("a", n + 2, "make", text, "a-0", text if n < 2 else None) for n, text in enumerate(results)]
+    if is_asked:
+        asked, _, recounted, _ = agent_run("a", ("bash", {"command": "make"}, "made"))
+        late = span("a", 9, {}) | {"attributes": recounted["attributes"]}
+        spans = [asked, *spans, late]
+    for start in [*range(0, len(spans), size)] * 2:
+        send(site, *spans[start : start + size])
+    calls = calls_of(events_of(space)[hex_id("a")])
+    assert [(call.result, call.flag) for call in calls] == [("busy", "failed"), ("busy", "failed"), ("made", None)]
+
+
+def test_one_run_told_by_two_instrumentations_is_one_call(site, space):
+    inner = ran("a", 1, "make", "made", "c")
+    outer = ran("a", 0, "make", "made", "c")
+    send(site, inner)
+    send(site, outer)
+    assert len(calls_of(events_of(space)[hex_id("a")])) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_prompt_keeps_its_place_however_the_spans_are_batched(site, space, seed):
+    spans = agent_run("a", *RECOVERY)
+    random.Random(seed).shuffle(spans)
+    for start in range(0, len(spans), seed + 1):
+        send(site, *spans[start : start + seed + 1])
+    events = events_of(space)[hex_id("a")]
+    assert turns_of(events, union_of(events)) == [(0, "Fix it")]
+
+
+def test_a_token_says_who_sent_the_spans(locked_site, space):
+    body = export(*agent_run("a", *RECOVERY, on_all={"user.id": "ann"}))
+    assert locked_site.post(TRACES, json=body, headers=bearer(AGENT_TOKEN)).status_code == 200
+    assert {(event.user, event.sender) for event in events_of(space)[hex_id("a")]} == {("ann", "team")}
+
+
+def test_more_calls_than_a_session_may_have_fare_as_in_two_requests(site, space, monkeypatch):
+    monkeypatch.setattr("warmstart.formats.session.MAX_CALLS", 5)
+    assert send(site, *(ran("a", n, "ls") for n in range(1, 7))) == {}
+    assert len(calls_of(events_of(space)[hex_id("a")])) == 6
+
+
+def test_too_many_spans_or_values_are_refused(site, monkeypatch):
+    too_many = export(*[{"attributes": []}] * (MAX_SPANS + 1))
+    crowded = b'{"resourceSpans":[' + b"{}," * MAX_EVENT_VALUES + b"{}]}"
+    answers = [
+        site.post(TRACES, json=too_many),
+        site.post(TRACES, content=as_protobuf(*[{}] * (MAX_SPANS + 1)), headers=PROTOBUF),
+        site.post(TRACES, content=crowded, headers={"Content-Type": "application/json"}),
+    ]
+    monkeypatch.setattr("warmstart_worker.web.otlp.MAX_EVENT_VALUES", 100)
+    answers.append(site.post(TRACES, content=as_protobuf({"events": [{}] * 100}), headers=PROTOBUF))
+    assert [(answer.status_code, b"at most" in answer.content) for answer in answers] == [(413, True)] * 4

@@ -1,11 +1,17 @@
 """The session files of pi and induscode: trees of entries, of which one branch is the conversation."""
 
+import re
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from warmstart.formats.messages import add_message
 from warmstart.formats.session import TranscriptBuilder
-from warmstart.formats.values import Row, name_of, row_of, word_of
+from warmstart.formats.values import Row, embedded_json, name_of, row_of, word_of
 from warmstart.transcript import Transcript
+
+_FILE_TIME = re.compile(r"^\d{4}-\d\d-\d\dT[^_]*_")
+_LONGEST_HEADER = 16_384
 
 
 class _Entry(NamedTuple):
@@ -62,12 +68,24 @@ class PiLog(_EntryTree):
             super().__init__("pi")
             self._session.transcript.session_id = name_of(row.get("id"))
             self._session.transcript.project = self._session.folder = name_of(row.get("cwd"))
+            # A fork names its parent's file, which is named after its time and its id.
+            parent = PureWindowsPath(name_of(row.get("parentSession") or row.get("branchedFrom")) or "")
+            self._session.transcript.parent_id = _FILE_TIME.sub("", parent.name.removesuffix(".jsonl")) or None
         # `message_end` is how `pi --mode json` prints a message.
         elif kind in ("message", "message_end") or "parentId" in row:
             self._add_entry(row, "parentId", "timestamp")
 
     def finish(self) -> list[Transcript]:
         return self._earlier + self._read(self._branch(self._last))
+
+
+def find_parent(fork: Transcript, path: Path) -> None:
+    """Where a user named the parent's file, only its header has its id."""
+    with suppress(OSError, ValueError):
+        if (file := path.with_name(f"{fork.parent_id}.jsonl")).is_file():
+            with file.open(encoding="utf-8-sig") as parent:
+                header = row_of(embedded_json(parent.readline(_LONGEST_HEADER)))
+            fork.parent_id = name_of(header.get("id")) or fork.parent_id
 
 
 class InduscodeLog(_EntryTree):

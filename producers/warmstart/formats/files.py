@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from warmstart.formats import gemini_cli
+from warmstart.formats import entry_tree, gemini_cli
 from warmstart.formats.conversation import Conversation, read_rows
 from warmstart.formats.documents import is_document, read_document
 from warmstart.formats.json_values import NOT_UTF8, Broken, Value, json_values
@@ -155,6 +155,8 @@ class _JsonFile:
                 transcript.session_id = transcript.session_id or self._namer.name(transcript)
                 if transcript.host == gemini_cli.HOST and not transcript.project:
                     gemini_cli.locate(transcript, self._path)
+                elif transcript.host == "pi" and transcript.parent_id:
+                    entry_tree.find_parent(transcript, self._path)
                 transcript.origin = place(self._path, line)
                 yield checked(transcript)
         except TranscriptError as error:

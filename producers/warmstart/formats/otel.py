@@ -47,7 +47,7 @@ class TraceLog:
         return holds_spans(row)
 
     def add(self, row: Row) -> None:
-        self._spans += telling_spans(row)
+        self._spans += telling_spans(spans_of(row))
 
     def finish(self) -> list[Transcript]:
         grouped = by_session(self._spans)
@@ -57,8 +57,9 @@ class TraceLog:
         return [one.transcript(parents.get(one.session_id)) for one in sessions if one.calls or one.user_turns]
 
 
-def telling_spans(row: Row) -> list[Span]:
-    return [span for span in spans_of(row) if span.trace_id and any(map(conventions.is_telling, span.attributes))]
+def telling_spans(spans: Iterable[Span]) -> list[Span]:
+    telling = (span for span in spans if span.trace_id and any(map(conventions.is_telling, span.attributes)))
+    return list(map(conventions.labelled, telling))
 
 
 def by_session(spans: Iterable[Span]) -> dict[str, list[Span]]:
@@ -90,7 +91,7 @@ def parents_of(sessions: dict[str, list[Span]]) -> dict[str, str]:
 
 
 def conversation_of(span: Span) -> str | None:
-    return name_of(attribute(span.attributes, conventions.CONVERSATION))
+    return span.attributes.get(conventions.CONVERSATION)
 
 
 @dataclass
@@ -129,6 +130,8 @@ class TracedSession:
         runs = [(span, conventions.tool_run(span)) for span in self.spans]
         for span in (span for span, run in runs if not run):
             self._add_messages(span, whole)
+        self._tries = Counter((run.call_id, run.tool) for _, run in runs if run)
+        self._asks = Counter[tuple[str | None, str]]((timed.call.id, timed.call.tool) for timed in self.calls)
         self._asked_at = [timed.at for timed in self.calls]
         for span, run in sorted(runs, key=lambda pair: pair[0].start):
             if run:
@@ -139,7 +142,7 @@ class TracedSession:
 
     def transcript(self, parent_id: str | None) -> Transcript:
         last = self.spans[-1]
-        users = (attribute(span.resource | span.attributes, conventions.USER) for span in reversed(self.spans))
+        users = (span.attributes.get(conventions.USER) for span in reversed(self.spans))
         models = (attribute(span.attributes, conventions.MODEL) for span in reversed(self.spans))
         places = {id(timed): position for position, timed in enumerate(self.calls)}
         return Transcript(
@@ -153,7 +156,7 @@ class TracedSession:
             ],
             status="completed" if last.error is None or conventions.tool_run(last) else "faulted",
             model=next(filter(None, map(name_of, models)), None),
-            user=next(filter(None, map(name_of, users)), None),
+            user=next(filter(None, users), None),
             usage=self._usage(),
             at=last.end or None,
         )
@@ -210,12 +213,15 @@ class TracedSession:
             session.result(call.id, span.error if run.result is None else run.result, "failed")
         elif run.result is not None:
             session.result(call.id, run.result)
+        ran = (span.start, span.end) if span.end else None
         if asked := self._asked_for(span, run):
-            # The result stays as the model saw it. Only the tool's span knows whether it failed.
-            result = call.result if asked.call.result is None else asked.call.result
-            asked.call, asked.has_run = replace(asked.call, result=result, flag=call.flag or asked.call.flag), True
+            # The result stays as the model saw it, unless it saw only a later try. Only this span knows of a failure.
+            is_retried = call.flag and self._tries[run.call_id, run.tool] > self._asks[run.call_id, run.tool] > 0
+            result = call.result if asked.call.result is None or is_retried else asked.call.result
+            asked.call = replace(asked.call, result=result, flag=call.flag or asked.call.flag, ran=ran)
+            asked.has_run = True
         elif (run.arguments is not None or run.result is not None) and (whole or run.call_id or not _has_twin(span)):
-            self.calls.append(Timed(span.start, replace(call, turn=None)))
+            self.calls.append(Timed(span.start, replace(call, turn=None, ran=ran)))
 
     def _asked_for(self, span: Span, run: ToolRun) -> Timed | None:
         """The call in a model's span that this run answers."""

@@ -12,14 +12,31 @@ from warmstart.formats.otel_spans import Span
 from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, arguments_of, embedded_json, list_of, name_of, row_of, rows_of, word_of
 
-CONVERSATION = ("gen_ai.conversation.id", "session.id", "ai.telemetry.metadata.sessionId")
-USER = ("user.id", "enduser.id", "user.hash", "enduser.pseudo.id", "ai.telemetry.metadata.userId")
+CONVERSATION, USER = "session.id", "user.id"
 MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
 INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
 
 _OPENINFERENCE_KIND = "openinference.span.kind"
-_PREFIXES = ("gen_ai.", "ai.", _OPENINFERENCE_KIND, *CONVERSATION, *USER)
+_AGENTS = ("gen_ai.", "ai.", _OPENINFERENCE_KIND)
+# Under these, a program passes on labels of its own choosing: the Vercel AI SDK before and since version 7,
+# OpenLLMetry, Langfuse and LangSmith.
+_OWN_LABELS = (
+    *("ai.telemetry.metadata.", "ai.settings.context.", "traceloop.association.properties."),
+    *("langfuse.", "langfuse.trace.metadata.", "langsmith.metadata."),
+)
+
+
+def _own_labels(*things: str) -> list[str]:
+    return [prefix + thing + ending for thing in things for prefix in _OWN_LABELS for ending in ("Id", "_id", ".id")]
+
+
+# The other names of the two labels, surest first. OpenLLMetry copies a request's `user` to the last two.
+_LABELS = {
+    CONVERSATION: ("gen_ai.conversation.id", CONVERSATION, *_own_labels("session", "conversation", "thread", "chat")),
+    USER: (USER, "enduser.id", "user.hash", "enduser.pseudo.id", *_own_labels("user"), "gen_ai.user", "llm.user"),
+}
+_LABEL_KEYS = frozenset(key for keys in _LABELS.values() for key in keys)
 _TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
 _ARGUMENTS = (
@@ -46,7 +63,20 @@ class ToolRun(NamedTuple):
 
 def is_telling(key: str) -> bool:
     """A span with no such attribute says nothing of an agent."""
-    return key.startswith(_PREFIXES)
+    return key.startswith(_AGENTS) or key in _LABEL_KEYS
+
+
+def labelled(span: Span) -> Span:
+    """The span with its conversation and its user, if it names them, under `CONVERSATION` and `USER` alone."""
+    given = {key: span.resource[key] for key in _LABELS[USER] if key in span.resource} if span.resource else {}
+    given |= {key: span.attributes[key] for key in _LABEL_KEYS.intersection(span.attributes)}
+    if not given:
+        return span
+    names = {key: name for key, value in given.items() if (name := name_of(value)) and name != _HIDDEN}
+    labels = {label: name for label, keys in _LABELS.items() if (name := next(filter(None, map(names.get, keys)), ""))}
+    return span._replace(
+        attributes={key: value for key, value in span.attributes.items() if key not in _LABELS} | labels
+    )
 
 
 def attribute(attributes: Row, keys: tuple[str, ...]) -> Any:
@@ -55,7 +85,7 @@ def attribute(attributes: Row, keys: tuple[str, ...]) -> Any:
 
 def is_agents(span: Span) -> bool:
     """Whether an agent's instrumentation made it, unlike a web request that only names its user or session."""
-    return any(key.startswith(("gen_ai.", "ai.", _OPENINFERENCE_KIND)) for key in span.attributes)
+    return any(key.startswith(_AGENTS) for key in span.attributes)
 
 
 def asks_for_tools(span: Span) -> bool:

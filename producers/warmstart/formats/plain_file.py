@@ -4,6 +4,7 @@ import re
 from typing import Any, TypeVar
 
 from warmstart.formats.conversation import read_rows
+from warmstart.formats.request_logs import bare_request
 from warmstart.formats.values import Row, count_of, embedded_json, name_of, row_of, seconds_of, word_of
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Usage
@@ -17,12 +18,12 @@ _NAMES = ("session_id", "user", "parent_id", "correlation_id", "model", "project
 
 
 def recognises(document: Row) -> bool:
-    return "messages" in document and "role" not in document
+    return ("messages" in document or bool(bare_request(document))) and "role" not in document
 
 
 def read(document: Row) -> Transcript:
     # Exports from databases and data frames keep the list as JSON text.
-    messages = embedded_json(document["messages"])
+    messages = bare_request(document) or embedded_json(document["messages"])
     if not isinstance(messages, list | tuple):
         raise TranscriptError("`messages` must be a list")
     transcript = read_rows(messages, _name(document, "host"))

@@ -4,11 +4,12 @@
 the sessions. Ask it before the plain file's reader, since LiteLLM's rows have `messages` too.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from warmstart.formats.messages import add_message, unwrapped
 from warmstart.formats.session import TranscriptBuilder
-from warmstart.formats.values import Row, embedded_json, list_of, name_of, row_of, rows_of
+from warmstart.formats.values import Row, embedded_json, list_of, name_of, row_of, rows_of, seconds_of
 from warmstart.transcript import Transcript
 
 _REQUESTS = ("request", "request_body", "requestBody", "proxy_server_request", "responses_create_params", "input")
@@ -20,39 +21,50 @@ _USERS = ("user", "end_user", "user_id", "safety_identifier")
 _TIMES = ("timestamp", "endTime", "created_at", "created")
 
 
+class _Exchange(NamedTuple):
+    row: Row
+    request: Row
+    response: Row
+
+    def time(self) -> float:
+        times = (seconds_of(source.get(key)) for source in (self.row, self.response) for key in _TIMES)
+        return max(filter(None, times), default=0)
+
+
 class RequestLog:
-    """A request repeats its conversation so far, or names the response that it follows. The longest one is kept."""
+    """A request repeats its conversation so far, and the longest one is kept. Rows may come in any order.
+
+    A Responses request may hold only what is new, and name the response or the conversation that it follows.
+    """
 
     def __init__(self) -> None:
         self._by_opening: dict[str, list[Transcript]] = {}
-        self._by_response: dict[str, list[Row]] = {}
+        self._by_conversation: dict[str, list[_Exchange]] = {}
+        self._chained: list[_Exchange] = []
 
     @staticmethod
     def recognises(row: Row) -> bool:
         return "role" not in row and not row.keys().isdisjoint(_RESPONSES) and bool(_history(_request(row)))
 
     def add(self, row: Row) -> None:
-        request, response = _request(row), _body(row, _RESPONSES)
-        if not (history := _history(request)):
+        request = _request(row)
+        exchange = _Exchange(row, request, _body(row, _RESPONSES) or (row if request is row else {}))
+        if not _history(request):
             return
-        earlier = self._by_response.get(name_of(request.get("previous_response_id")) or "", [])
-        messages = [*earlier, *history, *_replies(response)]
-        if response.get("object") == "response" and (response_id := name_of(response.get("id"))):
-            self._by_response[response_id] = messages
-        session = TranscriptBuilder()
-        for message in messages:
-            add_message(session, message)
-        session.used(response.get("model") or request.get("model") or row.get("modelId"))
-        for time in (source.get(key) for source in (row, response) for key in _TIMES):
-            session.seen_at(time)
-        transcript = session.finish()
-        labels = (row, request, row_of(request.get("metadata")), row_of(row.get("metadata")))
-        transcript.session_id, transcript.user = _label(labels, _SESSIONS), _label(labels, _USERS)
-        # A request holds one reply's tokens at most, which are not the session's.
-        transcript.usage = None
-        self._keep(transcript)
+        if "input" not in request:
+            self._keep(_read([exchange]))
+        elif conversation := _label([request], ("conversation",)):
+            self._by_conversation.setdefault(conversation, []).append(exchange)
+        else:
+            self._chained.append(exchange)
 
     def finish(self) -> list[Transcript]:
+        for chain in _chains(self._chained):
+            self._keep(_read(chain))
+        for exchanges in self._by_conversation.values():
+            # Times are in whole seconds, if there are any. The right order is that in which calls find their results.
+            orders = (sorted(order, key=_Exchange.time) for order in (exchanges, exchanges[::-1]))
+            self._keep(max((_read(_without_failures(order)) for order in orders), key=_length))
         return [transcript for attempts in self._by_opening.values() for transcript in attempts]
 
     def _keep(self, transcript: Transcript) -> None:
@@ -67,6 +79,47 @@ class RequestLog:
         attempts.append(transcript)
 
 
+def _chains(exchanges: list[_Exchange]) -> Iterator[list[_Exchange]]:
+    """Each request that no other follows, after all those that it follows."""
+    by_response = {name_of(one.response.get("id")) or "": one for one in exchanges}
+    followed = {name_of(one.request.get("previous_response_id")) for one in exchanges} - {None}
+    for last in (one for one in exchanges if name_of(one.response.get("id")) not in followed):
+        chain, met = [last], {""}
+        while (previous := name_of(chain[-1].request.get("previous_response_id")) or "") not in met:
+            met.add(previous)
+            chain += [by_response[previous]] if previous in by_response else []
+        yield chain[::-1]
+
+
+def _without_failures(exchanges: list[_Exchange]) -> list[_Exchange]:
+    """A request that failed adds nothing to its conversation, and is sent again."""
+    return [one for one in exchanges[:-1] if one.response and not one.response.get("error")] + exchanges[-1:]
+
+
+def _read(exchanges: list[_Exchange]) -> Transcript:
+    session, labels = TranscriptBuilder(), list[Row]()
+    for exchange in exchanges:
+        row, request, response = exchange
+        for message in (*_history(request), *_replies(response)):
+            add_message(session, message)
+        session.used(response.get("model") or request.get("model") or row.get("modelId"))
+        session.seen_at(exchange.time())
+        labels += reversed((row, request, row_of(request.get("metadata")), row_of(row.get("metadata"))))
+    transcript = session.finish()
+    transcript.session_id, transcript.user = _label(labels[::-1], _SESSIONS), _label(labels[::-1], _USERS)
+    # A request holds one reply's tokens at most, which are not the session's.
+    transcript.usage = None
+    return transcript
+
+
+def bare_request(row: Row) -> list[Row]:
+    """The messages of a row that is itself a request to the Responses API or to Gemini."""
+    if "messages" in row or "type" in row:
+        return []
+    messages = rows_of(row.get("input") or row.get("contents"))
+    return messages if any("role" in message or "call_id" in message for message in messages) else []
+
+
 def _length(transcript: Transcript) -> tuple[int, int, int]:
     answered = sum(call.result is not None for call in transcript.calls)
     return len(transcript.calls), answered, len(transcript.user_turns)
@@ -74,7 +127,7 @@ def _length(transcript: Transcript) -> tuple[int, int, int]:
 
 def _request(row: Row) -> Row:
     # LiteLLM's callbacks put the request's messages in the row itself.
-    return _body(row, _REQUESTS) or (row if "call_type" in row else {})
+    return _body(row, _REQUESTS) or (row if "call_type" in row or bare_request(row) else {})
 
 
 def _body(row: Row, names: tuple[str, ...]) -> Row:
@@ -97,6 +150,6 @@ def _replies(response: Row) -> list[Row]:
     return unwrapped(row_of(row_of(response.get("output")).get("message")) or response)
 
 
-def _label(sources: tuple[Row, ...], keys: tuple[str, ...]) -> str | None:
+def _label(sources: list[Row], keys: tuple[str, ...]) -> str | None:
     values = (source.get(key) for source in sources for key in keys)
     return next(filter(None, (name_of(row_of(value).get("id", value)) for value in values)), None)

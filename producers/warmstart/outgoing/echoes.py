@@ -1,7 +1,7 @@
 """Follows a secret from the place that gave it away to where it is used or echoed with no label."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -17,21 +17,21 @@ _LONGEST_SECRET = 200
 class KnownSecrets:
     """The secrets that one session has shown so far."""
 
-    def __init__(self) -> None:
-        self._secrets: list[str] = []
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self.secrets = list(dict.fromkeys(secrets))[:_MOST_SECRETS]
 
     def learn(self, before: Any, after: Any) -> None:
         """From a text or a call's arguments, before and after scrubbing."""
         for secret in islice(_removed(before, after), _MOST_FROM_ONE):
             # A weak password such as `postgres` is an ordinary word everywhere else.
             is_telling = len(secret) <= _LONGEST_SECRET and looks_random(secret.encode(errors="replace"))
-            if is_telling and secret.isascii() and secret not in self._secrets and len(self._secrets) < _MOST_SECRETS:
-                self._secrets.append(secret)
+            if is_telling and secret.isascii() and secret not in self.secrets and len(self.secrets) < _MOST_SECRETS:
+                self.secrets.append(secret)
 
     def patterns_for(self, *values: Any) -> tuple[str, ...]:
         """A pattern for each known secret that these hold."""
-        texts = [text for value in values for text in strings_in(value)] if self._secrets else []
-        found = (secret for secret in self._secrets if any(secret in text for text in texts))
+        texts = [text for value in values for text in strings_in(value)] if self.secrets else []
+        found = (secret for secret in self.secrets if any(secret in text for text in texts))
         return tuple(re.sub(r"\W", lambda mark: f"\\x{ord(mark[0]):02x}", secret) for secret in found)
 
 

@@ -16,13 +16,16 @@ from warmstart_schemas.limits import MAX_FOLDER_CHARS, MAX_NAME_CHARS, MAX_RESUL
 _CALLS_IN_A_PASS = 16
 
 
-def scrub(event: SessionSettled, extra_patterns: tuple[str, ...] = ()) -> SessionSettled:
+def scrub(
+    event: SessionSettled, extra_patterns: tuple[str, ...] = (), known: KnownSecrets | None = None
+) -> SessionSettled:
     """The event as it may be stored. Scrubbing the result changes nothing.
 
+    `known` carries a session's secrets from one event to the next.
     Raises TranscriptError for arguments that are nested too deeply, and ValueError for an invalid pattern.
     """
     patterns = tuple(extra_patterns)
-    known, turns = KnownSecrets(), dict[int, str]()
+    known, turns = known or KnownSecrets(), dict[int, str]()
     for number, turn in enumerate(event.user_turns):
         scrubbed = scrub_text(turn, MAX_USER_TURN_CHARS, patterns)
         known.learn(turn, scrubbed)

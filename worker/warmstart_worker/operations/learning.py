@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
+from warmstart.outgoing import scrub_id
 from warmstart.transcript import Problem
 from warmstart.transport.event_pieces import encoded_pieces
 from warmstart_schemas.control import ControlEvent, SettingsChanged
@@ -17,7 +18,7 @@ from warmstart_worker.index.dead_letters import DeadLetter, dead_letters
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_status
-from warmstart_worker.operations.sources import Found
+from warmstart_worker.operations.sources import Found, Namesakes
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.pipeline.maintenance import maintenance
@@ -56,12 +57,14 @@ class Learner:
         self._decided = {msgspec.json.encode(event) for _, event in space.control_events()}
         self._settings = space.policy().settings
         self._settings_changed = False
+        self._namesakes = Namesakes(self._stored_host)
         self._read: set[str] = set()
         self._payloads: list[bytes] = []
         self._decisions: list[ControlEvent] = []
         self._digests: dict[str, Update] = {}
 
     def add(self, found: Found) -> Problem | None:
+        self._namesakes.part(found.item)
         item = found.scrubbed(self._settings)
         if isinstance(item, Problem):
             return item
@@ -85,6 +88,10 @@ class Learner:
         if waiting >= _SENT_AT_ONCE or sum(map(len, self._payloads)) >= _BYTES_AT_ONCE:
             self.send()
         return None
+
+    def _stored_host(self, session_id: str) -> str | None:
+        (stored,) = Sessions(self.space).load([session_key(scrub_id(session_id))])
+        return stored.record.digest.host if stored.record else None
 
     def _is_logged(self, event: SessionSettled) -> bool:
         """At whatever time. A file that was only touched or copied must not override what was said since."""

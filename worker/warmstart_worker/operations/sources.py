@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from warmstart.arguments import host_name
 from warmstart.formats import read_file, walk
 from warmstart.outgoing import to_event
 from warmstart.transcript import Problem, Transcript, TranscriptError
@@ -48,6 +49,27 @@ class Found(NamedTuple):
             return self.problem(error)
 
 
+class Namesakes:
+    """Two hosts may give unrelated sessions one id. The first keeps it, and the other's becomes `HOST:ID`."""
+
+    def __init__(self, stored_host: Callable[[str], str | None] = lambda _: None) -> None:
+        self._stored_host = stored_host
+        self._hosts: dict[str, str] = {}
+
+    def part(self, item: Transcript | Exported) -> None:
+        if isinstance(item, Transcript) and item.host and item.session_id:
+            item.session_id = self._own(item.session_id, host_name(item.host))
+            item.parent_id = item.parent_id and self._own(item.parent_id, host_name(item.host))
+
+    def _own(self, session_id: str, host: str) -> str:
+        apart = f"{host}:{session_id}"
+        if session_id not in self._hosts:
+            # Once parted, a session stays so, even when its namesake has gone.
+            first = self._stored_host(session_id) or ("" if self._stored_host(apart) else host)
+            self._hosts[session_id] = first
+        return session_id if self._hosts[session_id] == host else apart
+
+
 class Sources:
     """The files under some paths. `-` is standard input."""
 
@@ -74,10 +96,13 @@ class Sources:
 
     def sessions(self, settings: Settings) -> Iterator[list[Event] | Problem]:
         """The scrubbed events of each settled session of each file. They wait on disk until the file has been read."""
+        namesakes = Namesakes()
         for _, of_file in groupby(self.read(), lambda found: found.path if isinstance(found, Problem) else found.file):
             places: dict[str, list[tuple[int, int]]] = defaultdict(list)
             with tempfile.TemporaryFile() as store:
                 for found in of_file:
+                    if isinstance(found, Found):
+                        namesakes.part(found.item)
                     item = found if isinstance(found, Problem) else found.scrubbed(settings)
                     if isinstance(item, Problem):
                         yield item

@@ -38,15 +38,20 @@ def union_of(events: Sequence[SessionSettled]) -> list[Seen]:
     union: dict[bytes, Seen] = {}
     answers: dict[tuple[bytes, str | None], bytes] = {}
     unused: dict[bytes, int] = {}
+    tries: dict[bytes, dict[tuple[float, float], int]] = {}
     for event in _oldest_first(events):
         repeats: dict[bytes, int] = {}
         for index, call in enumerate(event.calls):
             identity = canonical((call.id, call.tool, call.arguments))
             # A producer that sends whole transcripts need not number its repeats.
             occurrence = repeats[identity] = max(call.occurrence, repeats.get(identity, -1) + 1)
+            if call.ran:
+                occurrence = _number_of_try(call.ran, occurrence, tries.setdefault(identity, {}))
             before = union.get(key := _key(identity, occurrence))
             sighting = event.at, index if call.position is None else call.position
-            if before and _only_shortens(call.result, before.call.result):
+            # A model's span recounts a call that was tried several times with the result of only the last.
+            is_recounted = tries and not call.ran and len(tries.get(identity, ())) > 1
+            if before and ((is_recounted and before.call.flag) or _only_shortens(call.result, before.call.result)):
                 call = msgspec.structs.replace(before.call, folder=before.call.folder or call.folder)
             elif before and not call.id and before.call.result not in (None, call.result):
                 # With no id to go by, another answer is another call, which a compaction has renumbered.
@@ -110,6 +115,14 @@ def _latest(sightings: list[tuple[int, float, int]], position: int, at: float) -
     """When a position was last filled by this time, and the index of the call that filled it."""
     end = bisect_right(sightings, (position, at, inf))
     return sightings[end - 1][1:] if end and sightings[end - 1][0] == position else (None, -1)
+
+
+def _number_of_try(ran: tuple[float, float], occurrence: int, tries: dict[tuple[float, float], int]) -> int:
+    """Batches of spans cannot number a call's tries. Runs that overlap are one, told by two instrumentations."""
+    if ran not in tries:
+        (start, end), last = next(reversed(tries.items()), ((0, 0), -1))
+        tries[ran] = last if ran[0] < end and start < ran[1] else max(occurrence, last + 1)
+    return tries[ran]
 
 
 def _updated(earlier: Call, later: Call) -> Call:

@@ -11,8 +11,8 @@ from anyio.to_thread import run_sync
 from starlette.requests import ClientDisconnect, Request
 
 from warmstart.formats.values import parse_json
-from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
-from warmstart_schemas.wire import cause_of, repaired_json
+from warmstart_schemas.limits import MAX_EVENT_BYTES, MAX_EVENT_VALUES, MEGABYTE
+from warmstart_schemas.wire import cause_of, has_too_many_values, repaired_json
 from warmstart_worker.web.problems import RequestError
 
 LARGE_BYTES = MEGABYTE
@@ -52,6 +52,8 @@ class Bodies:
 
 def decode(body: bytearray, kind: type[T]) -> T:
     """Takes lone surrogates and NaN, which JavaScript and Python write, and bytes that are not UTF-8."""
+    if has_too_many_values(body):
+        raise too_many("values", MAX_EVENT_VALUES)
     try:
         value = parse_json(body.decode("utf-8-sig", errors="replace"))
         with suppress(UnicodeError):
@@ -62,6 +64,10 @@ def decode(body: bytearray, kind: type[T]) -> T:
         raise RequestError(422, "invalid_request", f"The body is not as documented: {cause_of(error)}.") from None
     except (ValueError, RecursionError) as error:
         raise RequestError(400, "invalid_json", f"The body cannot be read: {cause_of(error)}.") from None
+
+
+def too_many(things: str, limit: int) -> RequestError:
+    return RequestError(413, "too_large", f"A request may hold at most {limit:,} {things}. Send fewer at a time.")
 
 
 async def _pieces(request: Request, limit: int) -> AsyncIterator[bytes]:

@@ -2,6 +2,7 @@
 
 import time
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import anyio
@@ -19,23 +20,26 @@ from starlette.routing import Route
 
 from warmstart.formats.otel import NO_CONTENT, telling_spans
 from warmstart.formats.otel_conventions import is_telling
-from warmstart.formats.otel_spans import holds_spans
+from warmstart.formats.otel_spans import holds_spans, spans_of
 from warmstart.formats.values import Row
 from warmstart.transcript import TranscriptError
 from warmstart.transport.outbox import Outbox
 from warmstart.transport.spool import client_folder
-from warmstart_schemas.limits import MAX_EVENT_BYTES
+from warmstart_schemas.limits import MAX_EVENT_BYTES, MAX_EVENT_VALUES, MAX_SPANS
 from warmstart_worker.logs import log
 from warmstart_worker.web.backend import Backend
-from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, decode
+from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, decode, too_many
 from warmstart_worker.web.otlp_outbox import NotStoredError, SpanOutbox
 from warmstart_worker.web.problems import RequestError, json_response
+from warmstart_worker.web.tokens import Grant
 
 TRACES_PATH = "/v1/namespaces/{namespace}/v1/traces"
 PROTOBUF = "application/x-protobuf"
 
-_NAMESPACES_KEPT = 256
+_SENDERS_KEPT = 1024
 _WARN_EVERY_SECONDS = 600
+# Protobuf's wire types. The obsolete ones, which only open and close a group, have no size.
+_NUMBER, _SIZED, _FIXED_SIZES = 0, 2, {1: 8, 3: 0, 4: 0, 5: 4}
 
 
 class Traces:
@@ -44,7 +48,7 @@ class Traces:
     def __init__(self, backend: Backend, bodies: Bodies) -> None:
         self._backend = backend
         self._bodies = bodies
-        self._outbox = lru_cache(_NAMESPACES_KEPT)(self._open_outbox)
+        self._outbox = lru_cache(_SENDERS_KEPT)(self._open_outbox)
         self._quiet_until: dict[str, float] = {}
         self._threads = anyio.CapacityLimiter(16)
         self._large_body_threads = anyio.CapacityLimiter(1)
@@ -52,27 +56,30 @@ class Traces:
     def routes(self) -> list[Route]:
         return [Route(TRACES_PATH, self._answer, methods=["POST"])]
 
-    def _open_outbox(self, namespace: str) -> SpanOutbox:
-        return SpanOutbox(Outbox(self._backend.channel(namespace), client_folder(self._backend.address) / namespace))
+    def _open_outbox(self, namespace: str, grant: Grant) -> SpanOutbox:
+        folder = client_folder(self._backend.address) / namespace
+        return SpanOutbox(Outbox(self._backend.channel(namespace), folder), grant)
 
     async def _answer(self, request: Request) -> Response:
         namespace, binary = self._backend.admit_agent(request), sends_protobuf(request)
         async with self._bodies.read(request, PROTOBUF if binary else "application/json", MAX_EVENT_BYTES) as body:
             threads = self._large_body_threads if len(body) > LARGE_BYTES else self._threads
-            answer = await run_sync(self._export, namespace, body, binary, limiter=threads)
+            answer = await run_sync(self._export, namespace, request.auth, body, binary, limiter=threads)
         if binary:
             return Response(answer.SerializeToString(), media_type=PROTOBUF)
         return json_response(MessageToDict(answer))
 
-    def _export(self, namespace: str, body: bytearray, binary: bool) -> ExportTraceServiceResponse:
+    def _export(self, namespace: str, grant: Grant, body: bytearray, binary: bool) -> ExportTraceServiceResponse:
         try:
-            spans = telling_spans(_from_protobuf(body) if binary else _from_json(body))
+            given = list(islice(spans_of(_from_protobuf(body) if binary else _from_json(body)), MAX_SPANS + 1))
         except TranscriptError as error:
             raise RequestError(400, "invalid_body", f"The spans cannot be read: {error}.") from None
-        if not spans:
+        if len(given) > MAX_SPANS:
+            raise too_many("spans", MAX_SPANS)
+        if not (spans := telling_spans(given)):
             return ExportTraceServiceResponse()
         try:
-            receipt = self._outbox(namespace).export(spans, self._backend.deadline)
+            receipt = self._outbox(namespace, grant).export(spans, self._backend.deadline)
         except NotStoredError:
             message = "Neither Redis nor the server's spool took the spans. Send them again."
             raise RequestError(503, "not_stored", message) from None
@@ -99,8 +106,9 @@ def as_status(error: RequestError) -> Response:
 def _from_protobuf(body: bytearray) -> Row:
     """The request as its JSON, less the spans that are not about agents: converting costs far more than parsing."""
     try:
+        _check_counts(body)
         request = ExportTraceServiceRequest.FromString(bytes(body))
-    except DecodeError:
+    except (DecodeError, IndexError):
         raise RequestError(400, "invalid_body", "The body is not an OTLP request to export traces.") from None
     groups = []
     for group in request.resource_spans:
@@ -112,6 +120,39 @@ def _from_protobuf(body: bytearray) -> Row:
         if scopes:
             groups.append({"resource": MessageToDict(group.resource), "scopeSpans": scopes})
     return {"resourceSpans": groups}
+
+
+def _check_counts(body: bytearray) -> None:
+    """Counts fields without decoding them, since two bytes of protobuf can take hundreds in memory."""
+    inside: list[tuple[int, Any]] = [(len(body), ExportTraceServiceRequest.DESCRIPTOR)]
+    at = fields = spans = 0
+    while at < len(body):
+        while at >= inside[-1][0]:
+            inside.pop()
+        tag, at = _varint(body, at)
+        size, at = (_FIXED_SIZES[tag & 7], at) if tag & 7 in _FIXED_SIZES else _varint(body, at)
+        field = inside[-1][1].fields_by_number.get(tag >> 3)
+        if tag & 7 == _SIZED and field and field.message_type:
+            inside.append((at + size, field.message_type))
+            spans += field.name == "spans"
+        elif tag & 7 != _NUMBER:
+            at += size
+        if spans > MAX_SPANS:
+            raise too_many("spans", MAX_SPANS)
+        if (fields := fields + 1) > MAX_EVENT_VALUES:
+            raise too_many("values", MAX_EVENT_VALUES)
+
+
+def _varint(body: bytearray, at: int) -> tuple[int, int]:
+    """A number, seven bits to a byte, and where it ends."""
+    if (byte := body[at]) < 0x80:
+        return byte, at + 1
+    number = 0
+    for count in range(10):
+        number |= (body[at + count] & 0x7F) << 7 * count
+        if body[at + count] < 0x80:
+            return number, at + count + 1
+    raise DecodeError
 
 
 def _from_json(body: bytearray) -> Row:

@@ -16,6 +16,7 @@ from warmstart.formats.otel_conventions import CONVERSATION, USER, is_agents
 from warmstart.formats.otel_spans import Span
 from warmstart.formats.session import checked
 from warmstart.outgoing import scrub, to_event
+from warmstart.outgoing.echoes import KnownSecrets
 from warmstart.outgoing.text import scrub_id
 from warmstart.recent import Recent
 from warmstart.transcript import TranscriptError
@@ -26,12 +27,14 @@ from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.limits import MAX_NAME_CHARS
 from warmstart_schemas.wire import InvalidEventError
+from warmstart_worker.web.tokens import Grant
 
 # A session's cursor tells every replica that it has begun. This is the size of a mark, and stands for no call.
 _BEGUN = bytes(8)
 # The id of a span that only recalls what an earlier batch said of its trace.
 _LABEL = "label"
 _TRACES_KEPT = 2_000
+_SESSIONS_WITH_SECRETS = 2_000
 _CONTENT_SECONDS = 3600
 
 
@@ -47,10 +50,12 @@ class Receipt:
 
 
 class SpanOutbox:
-    """Publishes spans to one namespace."""
+    """Publishes one sender's spans to one namespace, so that what it recalls never reaches another's events."""
 
-    def __init__(self, outbox: Outbox) -> None:
-        self._outbox = outbox
+    def __init__(self, outbox: Outbox, grant: Grant) -> None:
+        self._outbox, self._grant = outbox, grant
+        # Only ever in memory: even a hash of a password would give it away.
+        self._secrets = Recent[str, list[str]](_SESSIONS_WITH_SECRETS)
         self._labels = Recent[str, Span](_TRACES_KEPT)
         self._lock = threading.Lock()
         self._has_content_until = 0.0
@@ -70,8 +75,8 @@ class SpanOutbox:
                 if session.calls:
                     self._has_content_until = now + _CONTENT_SECONDS
                 if session_id in begun or _is_worth_beginning(session):
-                    events = _events(session, parent_id, outlook.secret_patterns)
-                    payloads += [payload for event in events for payload in encoded_pieces(event)]
+                    events = self._events(session, parent_id, outlook.secret_patterns)
+                    payloads += [payload for event in events for payload in encoded_pieces(self._grant.vouch(event))]
                     marks |= {} if session_id in begun else {_key(session_id): _BEGUN}
             except (TranscriptError, InvalidEventError) as error:
                 receipt.rejected += len(own)
@@ -85,12 +90,26 @@ class SpanOutbox:
             raise NotStoredError
         return receipt
 
+    def _events(self, session: TracedSession, parent_id: str | None, patterns: tuple[str, ...]) -> list[SessionSettled]:
+        """A secret that an earlier batch gave away is known again, in its trace and in its conversation."""
+        kin = {session.session_id, parent_id or session.session_id, *(span.trace_id for span in session.spans)}
+        known = KnownSecrets(self._secrets_of(kin))
+        events = list(_events(session, parent_id, patterns, known))
+        with self._lock:
+            if secrets := KnownSecrets([*self._secrets_of(kin), *known.secrets]).secrets:
+                for name in kin:
+                    self._secrets.put(name, secrets)
+        return events
+
+    def _secrets_of(self, names: set[str]) -> list[str]:
+        return [secret for name in sorted(names) for secret in self._secrets.get(name) or ()]
+
     def _earlier_labels(self, spans: list[Span]) -> list[Span]:
         """Who these traces were said to belong to, for a span that comes after the ancestor that said so."""
         with self._lock:
             earlier = [known for trace in {span.trace_id for span in spans} if (known := self._labels.get(trace))]
             for span in spans:
-                labels = {key: span.attributes[key] for key in (*CONVERSATION, *USER) if key in span.attributes}
+                labels = {key: span.attributes[key] for key in (CONVERSATION, USER) if key in span.attributes}
                 if labels and len(str(labels)) <= 4 * MAX_NAME_CHARS:
                     label = Span(span.trace_id, _LABEL, "", span.start, 0, labels, {}, "", None)
                     outer, inner = sorted((self._labels.get(span.trace_id) or label, label), key=lambda one: one.start)
@@ -122,24 +141,28 @@ def _placed(grouped: dict[str, list[Span]], begun: set[str]) -> Iterator[tuple[s
 
 
 def _bare(span: Span) -> Span:
-    return span._replace(attributes={key: span.attributes[key] for key in USER if key in span.attributes})
+    return span._replace(attributes={key: span.attributes[key] for key in [USER] if key in span.attributes})
 
 
 def _is_worth_beginning(session: TracedSession) -> bool:
     """Any web request may name its user. An agent's span that does is the start of something."""
-    named = (span for span in session.spans if not span.attributes.keys().isdisjoint(USER))
+    named = (span for span in session.spans if USER in span.attributes)
     return bool(session.calls or session.user_turns) or any(map(is_agents, named))
 
 
-def _events(session: TracedSession, parent_id: str | None, patterns: tuple[str, ...]) -> Iterator[SessionSettled]:
+def _events(
+    session: TracedSession, parent_id: str | None, patterns: tuple[str, ...], known: KnownSecrets
+) -> Iterator[SessionSettled]:
     # Tokens are left out: an event gives a whole session's, and a batch knows only its own.
-    transcript = checked(replace(session.transcript(parent_id), usage=None))
-    last = to_event(replace(transcript, calls=[], user_turns=[]), transcript.at or time.time(), patterns)
+    transcript = session.transcript(parent_id)
+    # Nor are its calls counted, so that one large batch fares as two small ones would.
+    bare = checked(replace(transcript, calls=[], user_turns=[], usage=None))
+    last = to_event(bare, transcript.at or time.time(), patterns)
     # Scrubbed as one, so that a secret is known again where a later call repeats it.
     numbered = tuple(replace(call, position=position) for position, call in enumerate(transcript.calls))
     # Scrubbing drops some turns. Numbered in place of their positions, the others can be found again.
     said, numbers = tuple(transcript.user_turns), tuple(range(len(transcript.user_turns)))
-    whole = scrub(replace(last, calls=numbered, user_turns=said, turn_positions=numbers), patterns)
+    whole = scrub(replace(last, calls=numbered, user_turns=said, turn_positions=numbers), patterns, known)
     calls: dict[float, list[Call]] = {}
     for call in whole.calls:
         calls.setdefault(session.calls[call.position or 0].at, []).append(call)
