@@ -122,9 +122,9 @@ def test_inspect_needs_no_server_and_lists_every_call(cli, server, tmp_path):
         "task_type": "code",
         "outcome": "unknown",
         "calls": [
-            {"id": "c0", "tool": "execute_code", "verdict": "ok"},
-            {"id": "c1", "tool": "bash", "verdict": "failed"},
-            {"id": "c2", "tool": "execute_code", "verdict": "unknown"},
+            {"id": "c0", "tool": "execute_code", "verdict": "ok", "failed": False},
+            {"id": "c1", "tool": "bash", "verdict": "failed", "failed": True},
+            {"id": "c2", "tool": "execute_code", "verdict": "unknown", "failed": False},
         ],
     }
 

@@ -205,7 +205,7 @@ def inspect(
         settled = [event for event in found if isinstance(event, SessionSettled)]
         digest = digest_of(found[0].session_id, found, mine_work(settled, settings))
         calls = [
-            {"id": one.call.id, "tool": one.call.tool, "verdict": one.verdict}
+            {"id": one.call.id, "tool": one.call.tool, "verdict": one.verdict, "failed": one.failed}
             for one in judge_session(settled, settings)
         ]
         if as_json:
@@ -218,7 +218,7 @@ def inspect(
                 }
             )
         else:
-            verdicts = Counter(call["verdict"] for call in calls)
+            verdicts = Counter("failed" if call["failed"] else call["verdict"] for call in calls)
             counts = (verdicts[verdict] for verdict in ("ok", "failed", "denied", "unknown"))
             rows.append((digest.session_id, digest.task_type, digest.outcome, len(calls), *counts))
     if rows:
