@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from warmstart import rendering
-from warmstart.rendering.blocks import template_line
 from warmstart_schemas.items import NOTE, Fact, Lesson, Template
 from warmstart_schemas.terms import Reason
 
@@ -33,6 +32,10 @@ class Briefing(Struct, frozen=True, kw_only=True):
         return [fact.text for fact in self.facts if fact.kind == NOTE]
 
     @property
+    def item_ids(self) -> list[str]:
+        return [item.id for item in (self.template, *self._said) if item]
+
+    @property
     def text(self) -> str:
         """A labelled block to put in a prompt, or "" when the briefing is empty."""
         return rendering.briefing_text(self.template, self._said)
@@ -52,7 +55,7 @@ class Briefing(Struct, frozen=True, kw_only=True):
         return rendering.inject(self.template, self._said, messages, format)
 
     def within(self, fits: Callable[["Briefing"], bool]) -> "Briefing":
-        """As much of it as fits a limit: pinned items first, then notes, lessons, other facts and the template.
+        """As much of it as fits a limit: pinned items first, then notes, the template, lessons and other facts.
 
         An item that is too long is shortened, and left out only if its shortest form is too long as well.
         """
@@ -65,13 +68,10 @@ class Briefing(Struct, frozen=True, kw_only=True):
         return kept if kept.template or kept._said or self.reason != "served" else replace(kept, reason="empty")
 
     def without(self, item_ids: Collection[str]) -> "Briefing":
-        """Less these items, and less a template that would only say their commands again."""
+        """Less these items."""
         lessons = [lesson for lesson in self.lessons if lesson.id not in item_ids]
         facts = [fact for fact in self.facts if fact.id not in item_ids]
-        template = self.template
-        repeats = template_line(template, facts) and not template_line(template, self.facts)
-        if template and (template.id in item_ids or (repeats and template.state != "pinned")):
-            template = None
+        template = None if self.template and self.template.id in item_ids else self.template
         return replace(self, template=template, lessons=lessons, facts=facts).within(lambda _: True)
 
     @property
@@ -79,18 +79,16 @@ class Briefing(Struct, frozen=True, kw_only=True):
         return [*self.lessons, *self.facts]
 
     def _with_forms_of(self, item: Template | Lesson | Fact) -> Iterator["Briefing"]:
-        """From the longest to the shortest. A template loses its routine steps first, and then its last ones."""
+        """From the longest to the shortest. A template loses its last steps."""
         if isinstance(item, Fact):
             yield replace(self, facts=[*self.facts, item])
         elif isinstance(item, Lesson):
             for form in (item, replace(item, heading="", brief=f"{item.action or item.tool}: {item.advice}")):
                 yield replace(self, lessons=[*self.lessons, form])
         else:
-            order = sorted(range(len(item.steps)), key=lambda at: (item.steps[at].routine, at))
-            for count in range(len(order), 0, -1):
-                yield replace(self, template=replace(item, steps=[item.steps[at] for at in sorted(order[:count])]))
+            for count in range(len(item.steps), 0, -1):
+                yield replace(self, template=replace(item, steps=item.steps[:count]))
 
 
-def _precedence(item: Template | Lesson | Fact) -> tuple[bool, bool]:
-    is_pinned = item.state == "pinned" if isinstance(item, Template) else item.pinned
-    return not is_pinned, not (isinstance(item, Fact) and item.kind == NOTE)
+def _precedence(item: Template | Lesson | Fact) -> tuple[bool, bool, bool]:
+    return not item.pinned, not (isinstance(item, Fact) and item.kind == NOTE), not isinstance(item, Template)

@@ -1,14 +1,16 @@
 """The client that agents call."""
 
+import math
 import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import zstandard
+from msgspec.structs import replace
 
 from warmstart.arguments import (
     checked_outcome,
@@ -20,12 +22,14 @@ from warmstart.arguments import (
     tool_names,
 )
 from warmstart.briefing import Briefing
-from warmstart.choosing.catalogue import Catalogue, template_for
+from warmstart.choosing.catalogue import Catalogue, Shelf, template_for
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
-from warmstart.kept_briefings import KeptBriefings
+from warmstart.kept_briefings import Kept, KeptBriefings, reader_key
+from warmstart.recent import Recent
 from warmstart.transcript import Transcript
 from warmstart.transport.address import resolve_address
+from warmstart.transport.channel import PackedView
 from warmstart.transport.connection import Deadline, UnavailableError
 from warmstart.transport.open_channel import open_channel
 from warmstart.transport.outbox import Outbox
@@ -41,7 +45,15 @@ from warmstart_schemas.wire import unpack
 
 Project = str | os.PathLike[str] | None
 
-_templates = msgspec.msgpack.Decoder(Template)
+_USERS_KEPT = 256
+
+
+class _Fetched(NamedTuple):
+    tag: bytes | None
+    shelf: Shelf
+
+
+_NO_VIEW = _Fetched(None, Shelf(View()))
 
 
 class Client:
@@ -75,7 +87,7 @@ class Client:
             self._channel = patient = SlowLinkChannel(self._channel, folder)
             self._outbox = Outbox(patient, folder, patient.wake)
         self.kept = KeptBriefings(folder)
-        self._cached: tuple[bytes | None, Catalogue] = None, Catalogue(View())
+        self._shared, self._own = _NO_VIEW, Recent[str | None, _Fetched](_USERS_KEPT)
 
     def start(
         self,
@@ -87,15 +99,17 @@ class Client:
         *,
         host: str | None = None,
         user: str | None = None,
+        room: float = math.inf,
     ) -> Briefing:
-        """Briefs a new session and records what it was served.
+        """Briefs a new session and records what it was served. With a `user`, it may hold their own earlier work.
 
         Later calls for it return the same briefing, less whatever has been paused or deleted since.
+        `room` is the most bytes of text that the host takes whole.
         """
         session_id, request = checked_session_id(session_id), _request(task_type, prompt, tools, host, project)
-        deadline = Deadline(self.deadline)
-        if (kept := self.kept.recall(session_id)) is not None:
-            return self._still_standing(kept, deadline)
+        reader, deadline = reader_key(user), Deadline(self.deadline)
+        if (kept := self.kept.recall(session_id)) is not None and kept.is_for(user):
+            return self._still_standing(kept.briefing, reader, deadline)
         served = BriefingServed(
             version=FORMAT_VERSION,
             session_id=session_id,
@@ -104,22 +118,21 @@ class Client:
             task_type=request.task_type,
         )
         briefing = Briefing(reason="unavailable")
-        if (catalogue := self._catalogue(deadline)) is not None:
+        if (catalogue := self._catalogue(reader, deadline)) is not None:
             serving = catalogue.view.serving
-            choice = catalogue.choose(request, session_fraction("template", session_id))
+            chosen, owner = catalogue.choose(request, room)
             withheld, arm = self._assign(session_id, serving)
-            chosen = choice.briefing
             briefing = Briefing(reason=withheld) if withheld else chosen
-            self.kept.keep(session_id, briefing)
-            served = msgspec.structs.replace(
+            if kept is None:
+                self.kept.keep(session_id, Kept(briefing, reader if catalogue.owner else None))
+            served = replace(
                 served,
                 reason=briefing.reason,
                 arm=arm,
                 holdout=self._share(serving),
                 epoch=serving.epoch,
                 template_id=chosen.template.id if chosen.template else None,
-                probability=choice.probability,
-                rival_id=choice.rival_id,
+                owner=owner,
                 lesson_ids=tuple(lesson.id for lesson in chosen.lessons),
                 tokens=chosen.tokens,
                 fact_ids=tuple(fact.id for fact in chosen.facts),
@@ -137,9 +150,22 @@ class Client:
         *,
         host: str | None = None,
         user: str | None = None,
+        room: float = math.inf,
     ) -> Briefing:
         """A template for a later request of a running session, unless the session has had that one or is held out."""
-        return Briefing(reason="empty")
+        session_id, request = checked_session_id(session_id), _request(task_type, prompt, tools, host, project)
+        deadline = Deadline(self.deadline)
+        if (catalogue := self._catalogue(reader_key(user), deadline)) is None:
+            return Briefing(reason="unavailable")
+        if withheld := self._withheld(session_id, catalogue.view.serving):
+            return Briefing(reason=withheld)
+        kept = self.kept.recall(session_id) or Kept(Briefing(reason="empty"))
+        briefing, owner = catalogue.follow_up(request, [*kept.briefing.item_ids, *kept.followed], room)
+        if briefing.template:
+            self.kept.keep(session_id, replace(kept, followed=(*kept.followed, briefing.template.id)))
+            event = HintServed(version=FORMAT_VERSION, session_id=session_id, at=time.time(), lesson_ids=())
+            self._outbox.publish(replace(event, template_id=briefing.template.id, owner=owner), deadline)
+        return briefing
 
     def settle(
         self,
@@ -175,12 +201,12 @@ class Client:
             "host": host,
             "model": model,
             "usage": usage,
-            "project": project_name(project),
+            "project": project and os.fspath(project),
         }
         from warmstart.formats import read_messages  # slow to import, and a briefing needs none of it
 
         transcript = messages if isinstance(messages, Transcript) else read_messages(messages, host)
-        transcript = msgspec.structs.replace(transcript, **{k: v for k, v in given.items() if v is not None})
+        transcript = replace(transcript, **{k: v for k, v in given.items() if v is not None})
         self._outbox.settle(transcript, Deadline(self.deadline))
 
     def report(self, session_id: str, outcome: str | bool = "success") -> None:
@@ -196,17 +222,17 @@ class Client:
     def top(
         self, task_type: str | None = None, prompt: str | None = None, *, user: str | None = None
     ) -> Template | None:
-        """The best template, whether or not a briefing would carry it. With no prompt it takes one round trip.
+        """The best template, whether or not a briefing would carry it. With no prompt or user it takes one round trip.
 
         With neither argument it is the best `code` one, else the best of any type.
         """
         request, deadline = _request(task_type, prompt), Deadline(self.deadline)
-        if prompt:
-            catalogue = self._catalogue(deadline)
+        if prompt or user:
+            catalogue = self._catalogue(reader_key(user), deadline)
             return catalogue.best(request)[0] if catalogue else None
         try:
             packed = self._channel.top(request.task_type, deadline)
-            template = template_for(_templates.decode(packed), request) if packed else None
+            template = template_for(packed, request) if packed else None
         except (UnavailableError, msgspec.DecodeError) as error:
             self._outbox.warn(error)
             return None
@@ -225,7 +251,7 @@ class Client:
     ) -> Briefing:
         """The best briefing for such a session. It records nothing, and is never held out or paused."""
         request, deadline = _request(task_type, prompt, tools, host, project), Deadline(self.deadline)
-        if (catalogue := self._catalogue(deadline)) is None:
+        if (catalogue := self._catalogue(reader_key(user), deadline)) is None:
             return Briefing(reason="unavailable")
         self._outbox.flush(deadline)
         return catalogue.choose(request).briefing
@@ -242,11 +268,11 @@ class Client:
         """The lessons for a call that has just failed. Give the session id, so that held-out sessions get none."""
         session_id = None if session_id is None else checked_session_id(session_id)
         deadline = Deadline(self.deadline)
-        if (catalogue := self._catalogue(deadline)) is None:
+        if (catalogue := self._catalogue(reader_key(user), deadline)) is None:
             return []
         lessons: list[Lesson] = []
-        if self._may_hint(session_id, catalogue.view.serving):
-            lessons = catalogue.hints(tool, str(error_text))
+        if not self._withheld(session_id, catalogue.view.serving):
+            lessons = catalogue.hints(tool, str(error_text), Request(project=project_name(project)))
         if lessons and session_id:
             ids = tuple(lesson.id for lesson in lessons)
             event = HintServed(version=FORMAT_VERSION, session_id=session_id, at=time.time(), lesson_ids=ids)
@@ -254,6 +280,10 @@ class Client:
         else:
             self._outbox.flush(deadline)
         return lessons
+
+    def catalogue(self, user: str | None = None) -> Catalogue | None:
+        """All that this user may be told, or None if the server does not answer."""
+        return self._catalogue(reader_key(user), Deadline(self.deadline))
 
     def flush(self, seconds: float = 5.0) -> bool:
         """Sends what is in the spool, and returns whether that emptied it. Call it before a machine goes away."""
@@ -276,26 +306,26 @@ class Client:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.close()
 
-    def _catalogue(self, deadline: Deadline) -> Catalogue | None:
-        """The current view, fetched only when its tag has changed."""
-        cached_tag, catalogue = self._cached
+    def _catalogue(self, reader: str | None, deadline: Deadline) -> Catalogue | None:
+        """The current views, each fetched only when its tag has changed."""
+        known = self._shared, self._own.get(reader) or _NO_VIEW
         try:
-            tag, body = self._channel.views(None, (cached_tag, None), deadline).shared
-            if tag == cached_tag and body is None:
-                return catalogue
-            catalogue = Catalogue(unpack(body, View) if body else View())
+            views = self._channel.views(reader, (known[0].tag, known[1].tag), deadline)
+            self._shared, own = map(_brought_up_to_date, known, views)
         except (UnavailableError, msgspec.DecodeError, zstandard.ZstdError) as error:
             self._outbox.warn(error)
             return None
-        self._cached = tag, catalogue
-        return catalogue
+        if own is not known[1]:
+            self._own.put(reader, own)
+        return Catalogue(self._shared.shelf, own.shelf if own.tag else None)
 
-    def _still_standing(self, kept: Briefing, deadline: Deadline) -> Briefing:
+    def _still_standing(self, kept: Briefing, reader: str | None, deadline: Deadline) -> Briefing:
         """A kept briefing, less what an operator has stopped since: its session id may be in use again."""
         if kept.reason != "served":
             return kept
-        view = (self._catalogue(deadline) or self._cached[1]).view  # in an outage, what was last heard stands
-        return Briefing(reason="paused") if view.serving.paused else kept.without(view.withdrawn)
+        # In an outage, what was last heard stands.
+        catalogue = self._catalogue(reader, deadline) or Catalogue(self._shared.shelf)
+        return Briefing(reason="paused") if catalogue.view.serving.paused else kept.without(catalogue.withdrawn)
 
     def _share(self, serving: Serving) -> float:
         return serving.holdout if self._holdout is None else self._holdout
@@ -310,14 +340,21 @@ class Client:
             return "holdout", "holdout"
         return None, "served"
 
-    def _may_hint(self, session_id: str | None, serving: Serving) -> bool:
+    def _withheld(self, session_id: str | None, serving: Serving) -> Reason | None:
+        """Why a running session is told nothing more, if so. It stays in the arm that it started in."""
         if serving.paused or serving.shadow:
-            return False
+            return "paused" if serving.paused else "holdout"
         if session_id is None:
-            return True
-        if (kept := self.kept.recall(session_id)) is not None:  # it stays in the arm it started in
-            return kept.reason in ("served", "empty")
-        return self._assign(session_id, serving)[0] is None
+            return None
+        if (kept := self.kept.recall(session_id)) is not None:
+            return None if kept.briefing.reason in ("served", "empty") else kept.briefing.reason
+        return self._assign(session_id, serving)[0]
+
+
+def _brought_up_to_date(known: _Fetched, packed: PackedView) -> _Fetched:
+    if packed.tag == known.tag:
+        return known
+    return _Fetched(packed.tag, Shelf(unpack(packed.body, View))) if packed.body else _NO_VIEW
 
 
 def _request(

@@ -6,16 +6,33 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from warmstart.briefing import Briefing
 from warmstart.transport.slow_links import SAVED_VIEW
 from warmstart.transport.spool import file_names, write_whole
-from warmstart_schemas.hashing import session_key
+from warmstart_schemas.hashing import owner_key, session_key
+from warmstart_schemas.text import well_formed
 
 _IN_PROCESS = 2000
 # Files are spread over 256 folders, so that tidying one takes little time. About 50,000 are kept in all.
 _PER_FOLDER = 200
+
+
+class Kept(msgspec.Struct, frozen=True):
+    """What one session was given."""
+
+    briefing: Briefing
+    user_key: str | None = None
+    """Whose own items the briefing may hold. Nobody else is given it, whatever session id they name."""
+    followed: tuple[str, ...] = ()
+    """The ids of the templates that its later requests were given."""
+
+    def is_for(self, user: str | None) -> bool:
+        return self.user_key is None or self.user_key == reader_key(user)
+
+
+def reader_key(user: object) -> str | None:
+    return None if user is None or user == "" else owner_key(well_formed(str(user)))
 
 
 class KeptBriefings:
@@ -26,18 +43,15 @@ class KeptBriefings:
         self._packed: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
-    def recall(self, session_id: str) -> Briefing | None:
+    def recall(self, session_id: str) -> Kept | None:
         key = session_key(session_id)
         try:
-            kept = msgspec.msgpack.decode(self._packed.get(key) or self._file(key).read_bytes(), type=Briefing)
+            return msgspec.msgpack.decode(self._packed.get(key) or self._file(key).read_bytes(), type=Kept)
         except (OSError, msgspec.DecodeError):
             return None
-        # Format 1 kept other sessions' ids with each item.
-        template = kept.template and replace(kept.template, sources=[])
-        return replace(kept, template=template, lessons=[replace(lesson, sources=[]) for lesson in kept.lessons])
 
-    def keep(self, session_id: str, briefing: Briefing) -> None:
-        key, packed = session_key(session_id), msgspec.msgpack.encode(briefing)
+    def keep(self, session_id: str, kept: Kept) -> None:
+        key, packed = session_key(session_id), msgspec.msgpack.encode(kept)
         with self._lock:
             self._packed[key] = packed
             if len(self._packed) > _IN_PROCESS:
@@ -54,7 +68,7 @@ class KeptBriefings:
         (self._folder.parent / SAVED_VIEW).unlink(missing_ok=True)  # more could be chosen from it
         for file in self._folder.glob("*/*"):
             with suppress(msgspec.DecodeError, FileNotFoundError):
-                if not is_affected(file.name, msgspec.msgpack.decode(file.read_bytes(), type=Briefing)):
+                if not is_affected(file.name, msgspec.msgpack.decode(file.read_bytes(), type=Kept).briefing):
                     continue
             file.unlink(missing_ok=True)
 

@@ -19,6 +19,18 @@ def matching(lessons: Iterable[Lesson], tool: str, result: str) -> list[Lesson]:
     return sorted(found, key=lambda lesson: -sum(map(len, _fragments(lesson.error))))
 
 
+def quotes(note: Lesson, tool: str, result: str) -> bool:
+    """For a person's note, which quotes any part of an error, in any letter case, perhaps with a slot for a value."""
+    if note.tool.casefold() != tool.casefold():
+        return False
+    text, start = " ".join(result.casefold().split()), 0
+    for fragment in SLOT.split(note.error.casefold()):
+        if (start := text.find(fragment, start)) < 0:
+            return False
+        start += len(fragment)
+    return True
+
+
 def reported_errors(result: str) -> list[str]:
     """Every line that mining could have taken for the error, whatever the call was."""
     from warmstart import results  # its patterns are slow to compile, and a session's start needs none

@@ -1,10 +1,10 @@
 """What one session proposes. None of it is served until enough witnesses have proposed the same."""
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from msgspec import Struct
 
-from warmstart_schemas.terms import Effect
+from warmstart_schemas.terms import Effect, Reach
 
 
 class Proposal(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -23,31 +23,57 @@ Wording = tuple[str | Proposal, ...]
 """A command, as pieces to be joined."""
 
 
-class Verbatim(Struct, frozen=True, array_like=True, gc=False):
-    """Real values, which a draft holds only where the namespace has opted in."""
+# What a piece of work is for. A `scene` piece, such as `cd`, only changes how the rest of its call runs.
+Role = Literal["scene", "edit", "run", "query"]
 
-    arguments: dict[str, Any]
-    result: str | None = None
+COMMAND_MARK: Final = "<$command>"
+"""Where a shell call's arguments hold its command."""
 
 
-class DraftStep(Struct, frozen=True, array_like=True, gc=False):
-    """One step of the template that a session proposes."""
+class Piece(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """One command of a shell call, or the whole of any other call. Ids and personal values are slots already."""
 
+    call: int
+    """The pieces of one call have the same number."""
     tool: str
-    actions: tuple[str, ...]
-    """What the step does: its tool, or for a shell each program with its subcommand."""
+    role: Role
+    reach: Reach
     effect: Effect
-    arguments: dict[str, Any] = {}
-    """A slot for each argument. Null keeps the place of one whose name always needs three witnesses."""
-    proposals: dict[str, Any] = {}
-    """By argument, the value to show instead once three witnesses have proposed it."""
-    command: Wording = ()
-    result: str | Proposal = "<result>"
-    position: int = 0
-    """The step's index in its draft, which stays the same when other steps are dropped."""
-    after: int = -1
-    """The position of the latest step that must finish before this one starts."""
-    verbatim: Verbatim | None = None
+    action: str
+    """What it does: its tool, or its program with the subcommand or script."""
+    arguments: dict[str, Any]
+    command: str = ""
+    operator: str = ""
+    """What joined it to the command before."""
+    paths: tuple[str, ...] = ()
+    """The files that it edits."""
+    after_fetch: bool = False
+    """Whether the session may have read text from outside before it."""
+    held_by: str = ""
+    """The id of the fix that it carries out, if that needs a person's approval."""
+    result: str = ""
+    """The start of its result, where the namespace has set `verbatim`."""
+
+
+class Example(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """One request of a session, and the calls that did its work."""
+
+    task: str
+    """How the request began."""
+    prompt: bytes
+    """Its hashed words."""
+    pieces: tuple[Piece, ...]
+    calls: int = 0
+    tokens: int = 0
+    """These two are what the request cost, looks and wrong guesses included."""
+    checked: bool | None = None
+    """Whether the last thing that it built, tested or ran went well. Null if it ran nothing after its edits."""
+    is_last: bool = False
+    """Whether the session ended during it."""
+    borrowed: tuple[str, ...] = ()
+    """The uncommon words of its pieces that a user typed, or that were fetched."""
+    found: tuple[str, ...] = ()
+    """Those that it read in a record, such as a column's name."""
 
 
 class Claim(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

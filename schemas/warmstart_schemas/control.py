@@ -4,8 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from warmstart_schemas.claims import DraftStep
 from warmstart_schemas.events import Count, ItemId, Name, TaskType, Timestamp, spelt
+from warmstart_schemas.format_2 import DraftStep
+from warmstart_schemas.items import Template
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import Version
 
@@ -27,7 +28,7 @@ class SettingsChanged(_Control, frozen=True, kw_only=True, tag="settings_changed
 
 
 class TemplateCreated(_Control, frozen=True, kw_only=True, tag="template_created"):
-    """An operator named a template made from one session. It carries the steps, so it outlives the log."""
+    """As `TemplateKept`, from 0.1.0 or 0.2.0."""
 
     item_id: ItemId
     name: Annotated[str, Meta(min_length=1, max_length=100)]
@@ -35,6 +36,15 @@ class TemplateCreated(_Control, frozen=True, kw_only=True, tag="template_created
     session_id: Name
     task_type: TaskType
     steps: tuple[DraftStep, ...]
+
+
+class TemplateKept(_Control, frozen=True, kw_only=True, tag="template_kept"):
+    """An operator created or pinned a template. This holds the words that they read, so it outlives the log."""
+
+    template: Template
+    cues: Annotated[tuple[bytes, ...], Meta(description="The hashed words of prompts that it is for.")] = ()
+    is_shared: Annotated[bool, Meta(description="Whether any three of its sources suffice, or it needs all.")] = False
+    is_named: Annotated[bool, Meta(description="Whether it was created, and so stays when it is unpinned.")] = False
 
 
 class ItemPinned(_Control, frozen=True, kw_only=True, tag="item_pinned"):
@@ -53,6 +63,7 @@ class ItemDeleted(_Control, frozen=True, kw_only=True, tag="item_deleted"):
     """A template or lesson was withdrawn, and is not learnt again."""
 
     item_id: ItemId
+    words: Annotated[bytes, Meta(description="Hashes by which a template is known again if its id changes.")] = b""
 
 
 class ItemRestored(_Control, frozen=True, kw_only=True, tag="item_restored"):
@@ -122,6 +133,7 @@ class ServingResumed(_Control, frozen=True, kw_only=True, tag="serving_resumed")
 ControlEvent = (
     SettingsChanged
     | TemplateCreated
+    | TemplateKept
     | ItemPinned
     | ItemUnpinned
     | ItemDeleted

@@ -4,8 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from warmstart_schemas.claims import Claim, DraftStep, Episode
+from warmstart_schemas.claims import Claim, Episode, Example
 from warmstart_schemas.events import BriefingServed, Timestamp
+from warmstart_schemas.format_2 import DraftStep
+from warmstart_schemas.hashing import owner_key
 from warmstart_schemas.terms import MINED_TASK_TYPES, Outcome, Status, Version
 
 
@@ -20,6 +22,7 @@ class Reported(Struct, frozen=True, omit_defaults=True, gc=False):
     tokens: tuple[float, int] | None = None
     host: tuple[float, str] | None = None
     project_key: tuple[float, str] | None = None
+    user: tuple[float, str] | None = None
 
 
 class Work(Struct, frozen=True, array_like=True, gc=False):
@@ -38,9 +41,9 @@ class Work(Struct, frozen=True, array_like=True, gc=False):
     """Tells a resent call from a new one once the session's events have left the log."""
     actions: tuple[str, ...]
     """What its `ok` calls did."""
-    steps: tuple[DraftStep, ...]
+    format_2_steps: tuple[DraftStep, ...]
     format_1_episodes: tuple[Any, ...]
-    """Empty once the work has been upgraded."""
+    """These two are empty once the work has been upgraded."""
     prompt: bytes
     """Hashed words of the first user turn."""
     episodes: tuple[Episode, ...] = ()
@@ -51,6 +54,9 @@ class Work(Struct, frozen=True, array_like=True, gc=False):
     """The uncommon words in all this that reached it from a user, fetched text or a record. Null in format 1."""
     marks: tuple[str, ...] = ()
     """Hashes of calls that only a copy of this conversation can share: its first, and those that met an error."""
+    examples: tuple[Example, ...] = ()
+    broken: tuple[str, ...] = ()
+    """The actions that it found not to work here, whatever was asked of them."""
 
 
 class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="type", tag="digest", gc=False):
@@ -65,6 +71,23 @@ class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="t
     """The key of every user that it has named, so that any of them can have it forgotten."""
     work: Work | None = None
     """Null until the session first settles."""
+    followed: tuple[tuple[str, str], ...] = ()
+    """The templates that its later requests were given, each with its owner's key if it has an owner."""
+    senders: tuple[str, ...] = ()
+    """The `sender` of each of its settled events, or `unnamed` for a trusted one that named no user."""
+
+    @property
+    def owner(self) -> str | None:
+        """The key of the user whose own work it is. Nobody's, if anyone else could have written a part of it."""
+        is_claimed = "unnamed" in self.senders and "trusted" not in self.senders
+        is_theirs = len(self.users) == 1 and "team" not in self.senders and not is_claimed
+        return owner_key(self.told.user[1]) if is_theirs and self.told.user else None
+
+    @property
+    def templates_read(self) -> set[tuple[str, str]]:
+        """As `followed`, with the one that it started with."""
+        first = self.served if self.served and self.served.reason == "served" else None
+        return {*self.followed, *([(first.template_id, first.owner)] if first and first.template_id else ())}
 
     @property
     def outcome(self) -> Outcome:

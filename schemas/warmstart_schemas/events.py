@@ -17,6 +17,7 @@ Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
 Folder = Annotated[str, Meta(max_length=MAX_FOLDER_CHARS)]
 TaskType = Annotated[str, spelt(TASK_TYPE)]
 ItemId = Annotated[str, spelt("[0-9a-f]{12}"), Meta(description="The id of a template, a lesson or a fact.")]
+Owner = Annotated[str, spelt("(?:[0-9a-f]{20})?"), Meta(description="A hash of the user whose own template it is.")]
 Count = Annotated[int, Meta(ge=0, le=10**10)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 # The upper bound catches milliseconds given for seconds.
@@ -97,8 +98,7 @@ class BriefingServed(_Event, frozen=True, kw_only=True, tag="briefing_served"):
     epoch: Annotated[Count, Meta(description="How many times serving had been resumed.")] = 0
     task_type: TaskType | None = None
     template_id: ItemId | None = None
-    probability: Annotated[Share, Meta(description="The chance that this template had of being chosen.")] = 1.0
-    rival_id: Annotated[ItemId | None, Meta(description="The likeliest other choice.")] = None
+    owner: Owner = ""
     lesson_ids: Annotated[tuple[ItemId, ...], Meta(max_length=50)] = ()
     tokens: Count = 0
     fact_ids: Annotated[tuple[ItemId, ...], Meta(max_length=50, description="Its commands and other facts.")] = ()
@@ -109,6 +109,7 @@ class HintServed(_Event, frozen=True, kw_only=True, tag="hint_served"):
 
     lesson_ids: Annotated[tuple[ItemId, ...], Meta(max_length=50)]
     template_id: ItemId | None = None
+    owner: Owner = ""
 
 
 class OutcomeReported(_Event, frozen=True, kw_only=True, tag="outcome_reported"):

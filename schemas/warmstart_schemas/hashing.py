@@ -21,6 +21,17 @@ def user_key(user: str) -> str:
     return stable_hash(f"user\0{user}", 20)
 
 
+def hashed_id(identifier: str) -> str:
+    """What is published in place of an id that holds a secret. It stays the same when it is hashed again."""
+    is_hashed = len(identifier) == 31 and identifier[:7] == "hashed-" and not identifier[7:].strip("0123456789abcdef")
+    return identifier if is_hashed else f"hashed-{stable_hash(identifier, 24)}"
+
+
+def owner_key(user: str) -> str:
+    """Names a user's own view. It is the same whether or not their name was published as a hash."""
+    return hashed_id(user)[-20:]
+
+
 def name_key(name: str | None) -> str:
     """Stands for a project, host or task type in the view, which must not show one user's words to another."""
     return stable_hash(f"name\0{name}", 12) if name else ""

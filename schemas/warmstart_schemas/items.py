@@ -8,53 +8,54 @@ from msgspec import Struct
 from warmstart_schemas.terms import FORMAT_VERSION, Effect, LessonKind
 
 SLOT: Final = re.compile(r"<\w+>")
+TEMPLATE: Final = "template"
+LESSON: Final = "lesson"
 NOTE: Final = "note"
 """The kind of fact that a person wrote."""
 
 
 class Step(Struct, frozen=True):
-    """One call of a template. Its values are named slots, such as `<order_id>`."""
+    """One call of a template. What may not be shown, or differs from task to task, is a slot such as `<order_id>`."""
 
     tool: str
     arguments: dict[str, Any]
     result: str
     effect: Effect
-    parallel: bool = False
-    """Whether it can share a turn with the step before it."""
     label: str = ""
-    """How a briefing's text names it, if not by its tool alone."""
-    routine: bool = False
-    """Whether any agent would take it unprompted, so that a briefing's text leaves it out."""
-    asks: list[str] = []
-    """It reaches beyond the workspace, or may: a briefing has it only if the session asks for all of these."""
+    """The call as a briefing's text gives it."""
+    needs_type: bool = False
+    """It reaches beyond the workspace, so only a session that names the template's task type is given it."""
 
 
 class Evidence(Struct, frozen=True):
-    """What a template's score is made of."""
+    """What a template's rank is made of."""
 
     source_successes: int = 0
     source_failures: int = 0
     served_successes: int = 0
     served_failures: int = 0
-    typicality: float = 0.0
-    recency: float = 1.0
     mean: float = 0.5
-    """The estimated chance of success. `spread` is the estimate's standard deviation."""
-    spread: float = 0.25
+    """The estimated chance of success."""
+    calls: float = 0.0
+    tokens: int = 0
+    """These two are what the request cost its sources, on average."""
+    recency: float = 1.0
 
 
-# `retired` did worse than its rival. `unconfirmed` has no step that three witnesses vouch for. Neither is served.
+# Neither `retired` nor `unconfirmed` is served. The second was created from one session, and awaits a pin.
 TemplateState = Literal["active", "pinned", "retired", "unconfirmed"]
 
 
 class Template(Struct, frozen=True, kw_only=True):
-    """Up to ten calls that worked, in order, showing how a kind of task is done."""
+    """The calls that did a task's work: one session's as a whole example, or the parts that several share."""
 
     id: str
     name: str
     description: str
     task_type: str
     steps: list[Step]
+    heading: str = ""
+    """What a briefing says before the steps."""
     score: float = 0.0
     sources: list[str] = []
     """The ids of the latest source sessions, for operators only. `sessions` counts them all."""
@@ -63,8 +64,17 @@ class Template(Struct, frozen=True, kw_only=True):
     created_at: str = ""
     state: TemplateState = "active"
     evidence: Evidence = Evidence()
+    why: str = ""
+    """Why it ranks where it does, for people."""
     version: int = FORMAT_VERSION
+    user: str = ""
+    """Whose own it is, for operators only. Empty if it is everyone's."""
     awaiting_review: bool = False
+    why_held: str = ""
+
+    @property
+    def pinned(self) -> bool:
+        return self.state == "pinned"
 
 
 class Lesson(Struct, frozen=True, kw_only=True):
@@ -101,9 +111,13 @@ class Lesson(Struct, frozen=True, kw_only=True):
     """Lessons with the same heading share a line of a briefing, where each is named by its `brief`."""
     brief: str = ""
     """What a briefing says of it, if not its error and advice."""
+    fix_key: str = ""
+    """Lessons with the same key give the same advice, so a briefing has only one of them."""
     edited: bool = False
     """Whether a person wrote its advice."""
+    user: str = ""
     awaiting_review: bool = False
+    why_held: str = ""
 
 
 class Fact(Struct, frozen=True, kw_only=True):
@@ -121,7 +135,12 @@ class Fact(Struct, frozen=True, kw_only=True):
     tool: str = ""
     error: str = ""
     """With these two it is a hint, for this tool's results that hold this text, and is in no briefing."""
+    heading: str = ""
+    brief: str = ""
+    """These two are as for a lesson."""
+    user: str = ""
     awaiting_review: bool = False
+    why_held: str = ""
 
 
 Learnt = Template | Lesson | Fact

@@ -23,7 +23,7 @@ NOTHING = f"{PREFIX}:@nothing"  # never exists; a script that deletes it first m
 STREAM_PATTERN = f"{PREFIX}:*"  # with TYPE stream, finds namespaces whose producers only XADD
 
 # Fields of the `view` hash.
-VIEW_BODY = "items"
+VIEW_BODY = "shared"
 VIEW_TAG = "tag"  # a hash of the body, for caching
 VIEW_SUMMARY = "summary"  # its counts, for monitoring
 VIEW_SECRET_PATTERNS = "secret_patterns"
@@ -40,7 +40,7 @@ def view_fields(user_key: str | None) -> tuple[str, str]:
 
 def view_top(task_type: str | None) -> str:
     """The field of the `view` hash that holds the best template of a type, or the default one."""
-    return f"best:{name_key(task_type)}"
+    return f"top:{name_key(task_type)}"
 
 
 def namespace_of(key: str) -> str | None:
@@ -57,7 +57,7 @@ class IndexKeys:
         self.totals = f"{prefix}:totals"  # hash of counters for the namespace
         self.tallies = f"{prefix}:tallies"  # hash of counters for each template and lesson
         self.arms = f"{prefix}:arms"  # hash of counters for the served and held-out sessions
-        self.common_templates = f"{prefix}:common-templates"  # sorted set by number of sources
+        self.stale_users = f"{prefix}:stale-users"  # hash: user key -> revision; until their own view is published
         self.common_lessons = f"{prefix}:common-lessons"  # sorted set by number of witnesses, negated for facts
         self.recent_lessons = f"{prefix}:recent-lessons"  # sorted set by the newest witness's time, likewise
 
@@ -68,7 +68,7 @@ class IndexKeys:
             self.totals,
             self.tallies,
             self.arms,
-            self.common_templates,
+            self.stale_users,
             self.common_lessons,
             self.recent_lessons,
         ]
@@ -88,8 +88,10 @@ class Keys:
         self.pattern = f"{prefix}:*"  # matches them all
         self.events = f"{prefix}:events"  # stream; agents; until archived, or past the retention
         self.control = f"{prefix}:control"  # stream; operators; never trimmed
-        self.view = f"{prefix}:view"  # hash; workers, read by agents; replaced whole
-        self.private = f"{prefix}:private"  # string: what the view leaves out of its items; workers; as `view`
+        self.view = f"{prefix}:view"  # hash; workers, read by agents; the shared view and each own one
+        self.listings = f"{prefix}:listings"  # hash: user key, or "" -> what a view leaves out; workers; as `view`
+        self.own_counts = f"{prefix}:own-counts"  # hash: user key, or "" for all -> their items' counts; as `view`
+        self.of_format_2 = (f"{prefix}:private", f"{prefix}:index:common-templates")  # deleted by the upgrade
         self.dead = f"{prefix}:dead"  # hash: entry id -> DeadLetter; workers; until retried, dropped or forgotten
         self.dead_payloads = f"{prefix}:dead-payloads"  # hash: entry id -> the entry's fields; as `dead`
         self.attempts = f"{prefix}:attempts"  # hash: entry id -> tries; workers; until the entry is acknowledged

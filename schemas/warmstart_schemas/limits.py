@@ -19,5 +19,6 @@ MAX_ARGUMENT_CHARS = 8_000
 MAX_USER_TURN_CHARS = 16_000
 
 MAX_TEMPLATE_STEPS = 10
+MAX_TEMPLATE_CHARS = 2800  # with its heading, about 800 tokens
 MAX_BRIEFING_LESSONS = 5
 MAX_BRIEFING_FACTS = 4  # of each kind, apart from pinned ones

@@ -48,20 +48,28 @@ CONSTANT_SHARE: Final = 0.7
 # Templates.
 TEMPLATE_HALF_LIFE_DAYS: Final = 30
 """So that a way of working that nobody uses any more gives way within a few months."""
-TEMPLATE_HALF_LIFE_TRIALS: Final = 300
-"""Counted in its own trials, so that a busy fleet notices a change in hours and a quiet one forgets nothing."""
-PRIOR_SESSIONS: Final = 4
-"""The weight of a template's typicality: enough that one lucky session does not put it first."""
-MOST_SOURCE_WEIGHT: Final = 12
-"""Source sessions chose their own steps, so however many there are, a few dozen trials can outweigh them."""
-UNKNOWN_WEIGHT: Final = 0.25
-UNKNOWN_RATE: Final = 0.75
-"""A session that completed and told no outcome is weak evidence, and more likely for than against."""
+MOST_SOURCE_WEIGHT: Final = 6
+"""Source sessions chose their own steps, so however many there are, a dozen readers can outweigh them."""
 SCORE_Z: Final = 1.28
-"""Templates rank by a one-sided 90% bound, so that a long good record beats a short perfect one."""
-RETIRE_Z: Final = 2.33
-FEWEST_TO_RETIRE: Final = 20
-"""A retired template gets no more trials to clear its name, so that takes 99% bounds and some trials."""
+"""A score is a one-sided 90% bound, so that a long good record beats a short perfect one."""
+MOST_EXPECTED: Final = 0.75
+"""The highest success rate that a template's readers are held to. Above it, a stray failure would retire it."""
+OWN_BAD_LUCK: Final = 0.1
+SHARED_BAD_LUCK: Final = 0.02
+"""A template is retired once its readers' failures are this unlikely. An own one is easily replaced."""
+LIKE_WORK: Final = 0.55
+"""The similarity at which two requests did the same sort of thing."""
+LIKE_TASK: Final = 0.5
+"""The similarity at which two prompts ask for the same sort of thing."""
+LEAST_LIKE_TASK: Final = 0.25
+LEEWAY: Final = 0.75
+"""Where prompts with many particulars led to like work, a new one needs only this much of their similarity."""
+LIKE_PART: Final = 0.4
+"""The similarity at which two commands, lines or clauses are versions of one."""
+USUAL_PART: Final = 0.5
+"""Of like sessions, for a part or a word to be shared. Three in twenty who agree on a value show only a habit."""
+LEAST_SHOWN: Final = 0.6
+"""Of a line's words. With more slots than that, reading it costs more than it saves."""
 
 # What a line is worth, in calls saved.
 COMMAND_WORTH: Final = 1.0
@@ -81,16 +89,8 @@ USUAL_SAY: Final = 0.03
 NEIGHBOURS: Final = 10
 SHARPNESS: Final = 3
 """That many past prompts are heard, each by its similarity to this power, so that one close beats several vague."""
-FAMILIAR: Final = 0.4
-"""The share of a prompt's words that must be known. Below it, a likeness rests on a stray word or two."""
-AGREEMENT: Final = 0.72
-"""The expected fit at which a template is given unasked. One that fits less shows too many needless steps."""
-NEAR_BEST: Final = 0.8
-"""The share of the best fit that a template needs to be tried, so that exploring never serves another task's."""
-FIT_WORTH: Final = 5.0
-"""Losing a tenth of the best fit costs as much as 50 points of success rate: outcomes choose only among good fits."""
-PINNED_TYPE_SHARE: Final = 0.15
-"""Of similar sessions, for a pinned template's type to apply. It is low because a person asked for the pin."""
+NEAR_BEST: Final = 0.9
+"""Of the closest prompt's similarity. Among templates this close, outcome and cost choose."""
 
 # Lift.
 ALPHA: Final = 0.05

@@ -1,22 +1,19 @@
-"""The bounded, precomputed view that clients choose briefings from. It holds no session id and no prompt."""
+"""The bounded, precomputed view that clients choose briefings from. It holds no session id."""
+
+from enum import IntEnum
 
 from msgspec import Raw, Struct, field
 
-from warmstart_schemas.items import TemplateState
 from warmstart_schemas.settings import ALL_KINDS
 from warmstart_schemas.terms import STORE_FORMAT
 
 
-class Standing(Struct, frozen=True, array_like=True, gc=False):
-    """How a template compares with the others."""
+class Breadth(IntEnum):
+    """What a template is about. Of those that suit a session, the narrowest is given."""
 
-    type_key: str
-    state: TemplateState
-    actions: tuple[int, ...]
-    """The topics of what its steps do."""
-    score: float
-    mean: float
-    spread: float
+    EXAMPLE = 0  # one request, whole
+    TASK = 1  # the parts that like tasks share
+    PLACE = 2  # the parts that unlike tasks share, in one project or task type
 
 
 class Item(Struct, frozen=True, array_like=True, gc=False):
@@ -26,39 +23,46 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     id: str
     body: Raw
     topic: int = -1
-    """What must come up in a session for it to matter, or -1 for what is only ever a hint. A template's is its type."""
+    """What must come up in a session for it to matter, or -1 for a template, or for what is only ever a hint."""
     worth: float = 0.0
-    """The calls that it saves when its topic does come up."""
+    """The calls that it saves when its topic does come up. A template that is worth none is given only if asked for."""
     pinned: bool = False
     tools: tuple[str, ...] = ()
     """All that a session must have."""
     hosts: tuple[str, ...] = ()
     """Those that it is for, or none if it is for any. So too `projects`."""
     projects: tuple[str, ...] = ()
-    standing: Standing | None = None
-    awaiting_review: bool = False
-    """If so it is listed for operators, and never served."""
+    type_key: str = ""
+    breadth: Breadth = Breadth.TASK
+    """These two are a template's."""
 
 
-class Outlook(Struct, frozen=True, array_like=True, gc=False):
-    """What some sessions went on to do. A topic is an action, an item or a task type."""
+class PromptIndex(Struct, frozen=True, array_like=True, gc=False):
+    """Finds the entries, each a set of words, that are most like a prompt."""
 
-    size: float = 0.0
-    """How many actions they took, on average."""
-    shares: dict[int, float] = {}
-    """By topic, the share of them in which it came up."""
-
-
-class Forecasts(Struct, frozen=True, array_like=True, gc=False):
-    """An index of entries, each a set of words that three witnesses' prompts all had."""
-
-    topics: int = 0
-    usual: Outlook = field(default_factory=Outlook)
-    of_type: dict[str, Outlook] = {}
     words: dict[int, tuple[float, tuple[int, ...]]] = {}
     """By a word's short hash: its weight, and the entries that have it."""
     norms: tuple[float, ...] = ()
-    outlooks: tuple[Outlook, ...] = ()
+    unknown_weight: float = 0.0
+    """That of a word which no entry has."""
+
+
+class Forecasts(Struct, frozen=True, array_like=True, gc=False):
+    """In what share of sessions each topic came up: of all, of each task type, and of those behind each entry."""
+
+    topics: int = 0
+    usual: dict[int, float] = {}
+    of_type: dict[str, dict[int, float]] = {}
+    index: PromptIndex = field(default_factory=PromptIndex)
+    of_entry: tuple[dict[int, float], ...] = ()
+
+
+class Cues(Struct, frozen=True, array_like=True, gc=False):
+    """The prompts that call for a template."""
+
+    index: PromptIndex = field(default_factory=PromptIndex)
+    entries: tuple[tuple[int, float], ...] = ()
+    """For each, the place of its template among the items, and how like it a prompt must be."""
 
 
 class Serving(Struct, frozen=True):
@@ -73,11 +77,11 @@ class Serving(Struct, frozen=True):
 
     def briefs(self, kind: str) -> bool:
         """Whether briefings may hold items of this kind."""
-        return f"{kind}s" in self.kinds
+        return f"{kind}s" in self.kinds or f"{kind}s" not in ALL_KINDS
 
 
 class View(Struct, frozen=True, kw_only=True):
-    """A namespace's index, as served."""
+    """What is served: to everyone in a namespace, or to one user alone."""
 
     version: int = STORE_FORMAT
     serving: Serving = Serving()
@@ -86,12 +90,13 @@ class View(Struct, frozen=True, kw_only=True):
     withdrawn: tuple[str, ...] = ()
     """The ids of items that are deleted or await review, which a briefing kept from earlier must no longer hold."""
     forecasts: Forecasts = field(default_factory=Forecasts)
+    cues: Cues = field(default_factory=Cues)
     call_tokens: float = 0.0
     """What a call costs here, on average."""
     projects: int = 0
     """How many projects its sessions have named."""
-    has_trials: bool = False
-    """Whether served sessions report outcomes. Without them, trying a less likely template would teach nothing."""
+    owner: str = ""
+    """The key of the user whose own it is."""
 
     def of_kind(self, kind: str) -> list[Item]:
         return [item for item in self.items if item.kind == kind]

@@ -3,26 +3,22 @@
 import dataclasses
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
 from typing import Final
 
-import msgspec
 from msgspec.structs import replace
 
-from warmstart.choosing.veils import without_veils
 from warmstart.redaction import redact
 from warmstart.rendering.labels import defuse
 from warmstart_schemas.control import BlockSynced
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.events import BriefingServed
-from warmstart_schemas.hashing import stable_hash
-from warmstart_schemas.items import NOTE, Fact, Learnt, Lesson, Template
+from warmstart_schemas.items import NOTE, Lesson
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_schemas.text import well_formed
-from warmstart_worker.voting.offers import Offer
+from warmstart_worker.voting.ballot import Ballot, Offer
 from warmstart_worker.voting.policy import Policy
-from warmstart_worker.voting.sample import Sample, iso_time
+from warmstart_worker.voting.sample import Sample
 
 # Control codes, and characters that a model reads but a reviewer does not see as they are.
 _UNSEEN: Final = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
@@ -35,25 +31,6 @@ def fit_to_serve(text: str, settings: Settings) -> str:
     return defuse(redact(" ".join(lines.split()), settings.secret_patterns))
 
 
-def note_offers(sample: Sample, policy: Policy) -> list[Offer]:
-    """Pinned ones first, then the oldest. They are redacted again, for patterns that were set since."""
-    notes = [
-        Fact(
-            id=note.item_id,
-            kind=NOTE,
-            text=fit_to_serve(policy.edits.get(note.item_id, note.text), policy.settings),
-            tool=note.tool,
-            error=fit_to_serve(note.error, policy.settings),
-            last_seen=iso_time(note.at),
-            usage_count=sample.count(note.item_id, "served"),
-            pinned=note.item_id in policy.pinned,
-        )
-        for note in policy.notes.values()
-        if note.item_id not in policy.deleted
-    ]
-    return [Offer(NOTE, note, (), float(not note.error)) for note in sorted(notes, key=lambda note: not note.pinned)]
-
-
 def as_edited(offer: Offer, policy: Policy) -> Offer:
     """With a person's advice in place of the mined one, whose tools it may not need. The evidence stays."""
     lesson = offer.body
@@ -61,25 +38,18 @@ def as_edited(offer: Offer, policy: Policy) -> Offer:
         return offer
     advice = fit_to_serve(policy.edits[lesson.id], policy.settings)
     brief = lesson.brief and f'{lesson.action} (error: "{lesson.error}"): {advice}'
-    edited = replace(lesson, advice=advice, brief=brief, heading="", needs=[], is_hint=True, edited=True)
+    edited = replace(lesson, advice=advice, brief=brief, heading="", fix_key="", needs=[], is_hint=True, edited=True)
     return offer._replace(body=edited, tools=(lesson.tool,))
 
 
-def wording_of(item: Learnt) -> str:
-    """A hash of what an item tells an agent. Counts, scores and pins do not change it."""
-    said: object
-    if isinstance(item, Template):
-        said = [(step.tool, step.arguments, step.result, step.label) for step in item.steps]
-    else:
-        said = (item.tool, item.action, item.error, item.advice) if isinstance(item, Lesson) else item.text
-    return stable_hash(without_veils(msgspec.json.encode(said, order="sorted").decode()), 20)
-
-
-def unapproved(mined: Iterable[Learnt], policy: Policy) -> set[str]:
-    """The ids of those that review holds back. To reword a lesson is to approve it."""
-    if not policy.settings.review:
-        return set()
-    return {one.id for one in mined if one.id not in policy.edits and (one.id, wording_of(one)) not in policy.approved}
+def as_reviewed(offer: Offer, ballot: Ballot) -> Offer:
+    """Marked as awaiting review, if its kind or the `review` setting asks for an approval that it lacks."""
+    body = offer.body
+    why = body.why_held or ("The `review` setting is on." if ballot.settings.review and offer.kind != NOTE else "")
+    if not why:
+        return offer
+    waits = not ballot.is_approved(body)
+    return offer._replace(body=replace(body, awaiting_review=waits, why_held=why * waits))
 
 
 def with_synced_told(sample: Sample, policy: Policy) -> Sample:

@@ -1,5 +1,6 @@
 """Prompts as sets of hashed words."""
 
+import math
 import re
 import struct
 import unicodedata
@@ -7,6 +8,7 @@ from collections.abc import Collection, Iterable
 from zlib import crc32
 
 from warmstart_schemas.limits import MAX_USER_TURN_CHARS
+from warmstart_schemas.view import PromptIndex
 
 _WORD = re.compile(r"\w\w+")
 # Scripts that put no spaces between words, or whose vowel signs `\w` leaves out: Indic, Thai to Myanmar, Khmer, CJK.
@@ -15,6 +17,7 @@ _UNSPACED = "[\u0900-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]
 _NUMBER = re.compile(r"(?![0-9a-f]{3,4}_[0-9a-f]{3,4}$).*\d{3}")  # but not a pair of characters
 _STORED_PER_PART = 256
 _CUT_LEEWAY = 64
+_POSTINGS_READ = 2000
 # Words that any prompt may have, which say nothing of its task.
 _FILLER = frozenset(
     """about all also am an and any are as at be been but by can could did do does for from had has have hello hey hi
@@ -43,7 +46,11 @@ def short_hash(whole: int) -> int:
 
 
 def stored_words(words: Iterable[str], personal: Collection[str] = ()) -> bytes:
-    """A bounded sample for the digest, without names and long numbers.
+    return packed_words(word_hashes(words, personal))
+
+
+def word_hashes(words: Iterable[str], personal: Collection[str] = ()) -> list[int]:
+    """A bounded sample, without names and long numbers.
 
     One session cannot tell boilerplate from task, but the task is usually at one end. The middle is sampled by
     lowest hash. Every cut is placed by the words and not by a count, so that prompts with the same boilerplate keep
@@ -57,11 +64,30 @@ def stored_words(words: Iterable[str], personal: Collection[str] = ()) -> bytes:
         middle = sorted(hashes[head:tail])
         bits = middle[part].bit_length()
         hashes = hashes[:head] + [one for one in middle if one.bit_length() < bits] + hashes[tail:]
+    return hashes
+
+
+def packed_words(hashes: Collection[int]) -> bytes:
     return struct.pack(f"<{len(hashes)}I", *sorted(hashes))
 
 
 def unpacked_words(stored: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(stored) // 4}I", stored)
+
+
+def similarities(index: PromptIndex, words: Collection[int]) -> dict[int, float]:
+    """The cosine of each entry that shares any of these short hashes, found through the rarest in bounded time."""
+    known = sorted(filter(None, map(index.words.get, words)), reverse=True)
+    length = sum(weight for weight, _ in known) + index.unknown_weight * (len(words) - len(known))
+    totals: dict[int, float] = {}
+    work = 0
+    for weight, entries in known:
+        for entry in entries:
+            totals[entry] = totals.get(entry, 0.0) + weight
+        if (work := work + len(entries)) > _POSTINGS_READ:
+            break
+    norms, length = index.norms, math.sqrt(length)
+    return {entry: total / (norms[entry] * length) for entry, total in totals.items() if total}
 
 
 def _as_pairs(run: re.Match[str]) -> str:

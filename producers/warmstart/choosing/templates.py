@@ -1,127 +1,79 @@
-"""Chooses a session's template."""
+"""Ranks the templates that a session could be given."""
 
-from collections.abc import Sequence
-from heapq import nlargest
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
 from typing import Final, NamedTuple
 
-from warmstart.choosing.forecast import Forecast
+from warmstart.choosing.prompts import similarities
 from warmstart.choosing.request import Request
-from warmstart.choosing.sampling import chances_of_being_best, draw
 from warmstart_schemas.hashing import name_key
-from warmstart_schemas.thresholds import AGREEMENT, FAMILIAR, FIT_WORTH, NEAR_BEST, PINNED_TYPE_SHARE
-from warmstart_schemas.view import Item, Standing, View
+from warmstart_schemas.items import TEMPLATE
+from warmstart_schemas.thresholds import NEAR_BEST
+from warmstart_schemas.view import Breadth, Item, View
 
-_CONTENDERS: Final = 24
-
-
-class Field(NamedTuple):
-    """The templates that a session may get, whatever its prompt says, their actions, and where the pinned ones are."""
-
-    templates: Sequence[Item]
-    actions: list[tuple[int, ...]]
-    pinned: list[int]
+_FEWEST_WORDS: Final = 3  # of a task. A greeting has fewer, and gets nothing that is merely about the place.
 
 
-class Contest(NamedTuple):
-    """The templates worth serving, each with a handicap for fitting the prompt less well."""
+class Candidate(NamedTuple):
+    """A template, and why a session should have it."""
 
-    contenders: list[tuple[Item, float]]
+    item: Item
+    view: View
     why: str
-    is_wanted: bool = True
-    """Whether a briefing should carry the winner."""
-    is_agreed: bool = False
-    """Whether that is only because similar sessions agree on it."""
-
-    def in_order(self, fraction: float | None = None) -> list[tuple[Item, float]]:
-        """Each with its chance of being served. The first is the best or, given a uniform fraction, a sampled one."""
-        ranked = self._ranked()
-        if fraction is None or len(ranked) < 2:
-            return [(item, float(not place)) for place, (item, _) in enumerate(ranked)]
-        chances = self.chances()
-        chosen = draw(chances, fraction)
-        order = sorted(range(len(ranked)), key=lambda place: (place != chosen, -chances[place]))
-        return [(ranked[place][0], chances[place]) for place in order]
-
-    def chances(self) -> list[float]:
-        """The shares into which sampling divides the fractions from 0 to 1, one for each contender."""
-        if len(ranked := self._ranked()) < 2:
-            return [1.0]
-        return chances_of_being_best([(_standing(one).mean - cost, _standing(one).spread) for one, cost in ranked])
-
-    def _ranked(self) -> list[tuple[Item, float]]:
-        return sorted(self.contenders, key=lambda pair: pair[1] - _standing(pair[0]).score)
 
 
-def servable(view: View) -> list[Item]:
-    released = (item for item in view.items if not item.awaiting_review)
-    return [item for item in released if item.standing and item.standing.state in ("active", "pinned")]
+class Templates:
+    """One view's templates, which come best first."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.all = view.of_kind(TEMPLATE)
+        self.pinned = [item for item in self.all if item.pinned]
+        self.of_the_place = [item for item in self.all if item.breadth == Breadth.PLACE and item.worth]
+
+    def suit(self, items: Sequence[Item], request: Request) -> Iterator[Item]:
+        of_its_type = (item for item in items if request.type_key in ("", item.type_key))
+        return (item for item in of_its_type if request.admits(item, self.view))
+
+    def similar(self, request: Request) -> list[tuple[Item, float]]:
+        """Those whose prompts are like this one. Of the closest few, the best ranked is first."""
+        view, found = self.view, dict[int, float]()
+        for entry, similarity in similarities(view.cues.index, request.words).items():
+            place, bar = view.cues.entries[entry]
+            if similarity >= max(bar, found.get(place, 0)) and any(self.suit([view.items[place]], request)):
+                found[place] = similarity
+        near = NEAR_BEST * max(found.values(), default=0)
+        order = sorted(found, key=lambda place: (-min(found[place], near), place))
+        return [(view.items[place], found[place]) for place in order]
 
 
-def default_templates(templates: Sequence[Item]) -> Sequence[Item]:
-    """Where nothing is known of a session: the pinned templates, else those of type `code`, else all."""
+def candidates(request: Request, shelves: Sequence[Templates], even_unlike: bool = False) -> Iterator[Candidate]:
+    """Best first, and perhaps with repeats. `shelves` has the user's own templates before the shared ones.
+
+    `even_unlike` goes on to those that are not worth a briefing's tokens.
+    """
+    similar = [(item, one.view, likeness) for one in shelves for item, likeness in one.similar(request)]
+    similar.sort(key=lambda found: (not found[0].pinned, found[0].breadth))
+    pins = [Candidate(item, one.view, "It is pinned.") for one in shelves for item in one.suit(one.pinned, request)]
+    is_asked = request.names_its_type or (bool(request.task_type) and not request.prompt)
+    yield from pins if is_asked and not any(item.pinned for item, _, _ in similar) else ()
+    for item, view, likeness in similar:
+        why = "It is pinned." if item.pinned else f"It did the work of a similar task (similarity {likeness:.2f})."
+        yield from [Candidate(item, view, why)] if item.worth or is_asked or even_unlike else ()
+    yield from pins
+    if len(request.words) >= _FEWEST_WORDS or request.names_its_type:
+        for one in shelves:
+            usual = one.suit(one.of_the_place, request)
+            yield from (Candidate(item, one.view, "Tasks here differ, but most take these steps.") for item in usual)
+    if not (is_asked or even_unlike):
+        return
+    why = "It is the best of its type." if is_asked else "No past prompt is similar, so it is only the best ranked."
+    # With a prompt, a whole example that is not like it is the last resort.
+    for one in reversed(shelves) if request.prompt else shelves:
+        best = one.suit(one.all if request.task_type else code_first(one.all), request)
+        yield from (Candidate(item, one.view, why) for item in best)
+
+
+def code_first(templates: Sequence[Item]) -> list[Item]:
+    """The order where nothing is known of a session."""
     code = name_key("code")
-    return (
-        [one for one in templates if one.pinned] or [t for t in templates if _standing(t).type_key == code] or templates
-    )
-
-
-def field_of(runnable: Sequence[Item], request: Request) -> Field:
-    """`runnable` are those that the session could run, best first."""
-    eligible: Sequence[Item] = [
-        item for item in runnable if not request.task_type or _standing(item).type_key == request.type_key
-    ]
-    if eligible and not request.prompt and (not request.task_type or eligible[0].pinned):
-        eligible = default_templates(eligible)
-    pinned = [place for place, item in enumerate(eligible) if item.pinned]
-    return Field(eligible, [_standing(item).actions for item in eligible], pinned)
-
-
-def contest(field: Field, request: Request, expected: Forecast, has_trials: bool) -> Contest:
-    if not (eligible := field.templates):
-        return Contest([], "No template has been learnt for this task type and these tools.")
-    is_familiar, is_asked = expected.familiarity >= FAMILIAR, bool(request.task_type)
-    best = max(overlaps := expected.fits(field.actions))
-    pinned = [(eligible[place], overlaps[place]) for place in field.pinned]
-    if request.prompt and is_familiar and not is_asked:
-        pinned = [
-            (one, fit)
-            for one, fit in pinned
-            if expected.chances[one.topic] >= PINNED_TYPE_SHARE or fit >= NEAR_BEST * best
-        ]
-    if pinned:
-        return Contest(_near_best(pinned), "It is pinned.")
-    is_wanted = is_asked or (is_familiar and best >= AGREEMENT)
-    if not request.prompt or (is_asked and not is_familiar):
-        # The best so far, and those that could yet prove better.
-        hopeful = [(item, 0.0) for item in (eligible[0], *nlargest(_CONTENDERS, eligible[1:], key=_hope))]
-        return Contest(hopeful, "With no similar prompt to go by, it is chosen by score.", is_wanted, not is_asked)
-    near = _near_best([(eligible[place], fit) for place, fit in enumerate(overlaps) if fit >= NEAR_BEST * best])
-    if has_trials:
-        # Outcomes may overrule the consensus: a handicap is never more than the doubt left about a template.
-        least = 0.0 if is_asked else NEAR_BEST * best / 2
-        fits = zip(eligible, overlaps, strict=True)
-        others = nlargest(_CONTENDERS, (one for one, fit in fits if least < fit < NEAR_BEST * best), key=_hope)
-        near = [(one, min(cost, _standing(one).spread)) for one, cost in near] + [
-            (one, _standing(one).spread) for one in others
-        ]
-    if not is_familiar:
-        return Contest(near, "No past prompt is similar, so it is one of the most typical.", False)
-    stance = "agree on it" if best >= AGREEMENT else "differ"
-    why = f"Sessions with similar prompts {stance} (expected overlap {best:.2f})."
-    return Contest(near, why, is_wanted, not is_asked)
-
-
-def _standing(item: Item) -> Standing:
-    assert item.standing is not None
-    return item.standing
-
-
-def _hope(item: Item) -> float:
-    return _standing(item).mean + 2 * _standing(item).spread
-
-
-def _near_best(fits: Sequence[tuple[Item, float]]) -> list[tuple[Item, float]]:
-    ranked = nlargest(_CONTENDERS, fits, key=itemgetter(1))
-    best = ranked[0][1]
-    return [(item, FIT_WORTH * (best - fit) / (best or 1)) for item, fit in ranked if fit >= NEAR_BEST * best]
+    return sorted(templates, key=lambda item: (not item.pinned, item.type_key != code))

@@ -142,7 +142,14 @@ class Link:
         with harmless("brief the session"):
             began = time.monotonic()
             briefing = self._client.start(
-                session_id, self._task_type, prompt, tools, host=self._host, project=self._project, user=self._user
+                session_id,
+                self._task_type,
+                prompt,
+                tools,
+                host=self._host,
+                project=self._project,
+                user=self._user,
+                room=self._room,
             )
             if kept is not None:
                 self._stall.note_wait(began)
@@ -163,10 +170,17 @@ class Link:
             with harmless("look for an example"):
                 began = time.monotonic()
                 briefing = self._client.follow_up(
-                    session_id, prompt, self._task_type, tools, self._project, host=self._host, user=self._user
+                    session_id,
+                    prompt,
+                    self._task_type,
+                    tools,
+                    self._project,
+                    host=self._host,
+                    user=self._user,
+                    room=self._room,
                 )
                 self._stall.note_wait(began)
-                return self._text(briefing)
+                return briefing.text
         return ""
 
     def was_started(self, session_id: str) -> bool:
@@ -209,7 +223,7 @@ class Link:
 
     def _recall(self, session_id: str) -> Briefing | None:
         with harmless("recall the briefing"):
-            return self._client.kept.recall(session_id)
+            return kept.briefing if (kept := self._client.kept.recall(session_id)) and kept.is_for(self._user) else None
         return None
 
     def _text(self, briefing: Briefing) -> str:

@@ -41,11 +41,11 @@ def text_frame_tokens() -> int:
 def _template_tokens(template: Template | None) -> int:
     if template is None or not template.steps:
         return 0
-    # The pieces as they are injected, which is never shorter than as a line of text.
-    pieces = [blocks.TURNS_HEADING]
+    pieces = [template.heading, blocks.TURNS_HEADING]
     pieces += [f"{step.tool} {blocks.arguments_json(step)} {blocks.example_result(step)}" for step in template.steps]
     pieces += [blocks.alias_line(tool, name) for tool, name in tool_names(template.steps).items() if tool != name]
-    return estimate_tokens("\n".join(pieces)) + _CALL_TOKENS * len(template.steps)
+    injected = estimate_tokens("\n".join(pieces)) + _CALL_TOKENS * len(template.steps)
+    return max(injected, estimate_tokens(blocks.template_text(template)))
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -27,23 +26,22 @@ class ExampleCall(NamedTuple):
 
 
 class Example(NamedTuple):
-    """A user turn, turns of calls with their results, and the assistant's reply."""
+    """A user turn, calls with their results, and the assistant's reply."""
 
     opening: str
-    turns: list[list[ExampleCall]]
+    calls: list[ExampleCall]
     reply: str
 
 
 def build_example(template: Template | None, said: blocks.Said) -> Example:
     if template is None or not template.steps:
-        return Example(blocks.example_opening(said, {}), [], blocks.LESSONS_REPLY)
+        return Example(blocks.example_opening(None, said, {}), [], blocks.LESSONS_REPLY)
     names = tool_names(template.steps)
-    ids = (labels.call_id(template.id, index) for index in count())
-    turns = [
-        [ExampleCall(next(ids), names[s.tool], blocks.arguments_json(s), blocks.example_result(s)) for s in turn]
-        for turn in blocks.group_turns(template.steps)
+    calls = [
+        ExampleCall(labels.call_id(template.id, at), names[s.tool], blocks.arguments_json(s), blocks.example_result(s))
+        for at, s in enumerate(template.steps)
     ]
-    return Example(blocks.example_opening(said, names), turns, blocks.EXAMPLE_REPLY)
+    return Example(blocks.example_opening(template, said, names), calls, blocks.EXAMPLE_REPLY)
 
 
 def tool_names(steps: Sequence[Step]) -> dict[str, str]:

@@ -1,16 +1,16 @@
 """Templates, lessons and facts, for people."""
 
-import json
 from collections.abc import Iterable, Sequence
 
+from warmstart.rendering.blocks import template_text
 from warmstart_schemas.items import NOTE, Fact, Learnt, Lesson, Template
 from warmstart_worker.cli.output import console, counted, fields, quote, say, table
 
 _SOURCES_NAMED = 5
 _STATES = {
     "pinned": "pinned: served wherever its type or its prompts apply",
-    "retired": "retired: its sessions did worse than a rival's",
-    "unconfirmed": "not served: fewer than three witnesses have used its tools (a pin serves it anyway)",
+    "retired": "retired: too many of its readers failed",
+    "unconfirmed": "not served: it is one session's work (a pin gives it to everyone)",
 }
 
 
@@ -26,32 +26,18 @@ def print_template(template: Template, why: str = "") -> None:
     say(template.name, "bold")
     say(template.description)
     say()
-    for number, step in enumerate(template.steps, 1):
-        arguments = ", ".join(
-            f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in step.arguments.items()
-        )
-        quote(f"{number:>3}. {step.tool}({arguments})", "cyan")
-        notes = [
-            step.effect,
-            "with the step before" * step.parallel,
-            *(f"only if asked to {verb}" for verb in step.asks),
-        ]
-        say(f"     -> {step.result}  [{', '.join(filter(None, notes))}]", "dim")
+    quote(template_text(template), "cyan")
     say()
     evidence = template.evidence
-    score = (
-        f"{template.score:.2f}, a lower bound on an estimated success rate of {evidence.mean:.0%} "
-        f"(typicality {evidence.typicality:.2f}, recency {evidence.recency:.2f})"
-    )
-    learnt = f"{template.sessions:,} ({evidence.source_successes:,} known to have succeeded"
-    learnt += f"; {evidence.source_failures:,} others failed with these steps)" if evidence.source_failures else ")"
+    score = f"{template.score:.2f}, a lower bound on an estimated success rate of {evidence.mean:.0%}"
+    beyond = [str(number) for number, step in enumerate(template.steps, 1) if step.needs_type]
     details = [
         ("id", template.id),
-        ("type", template.task_type),
+        ("type", template.task_type + f" (a session must name it to be given step {', '.join(beyond)})" * bool(beyond)),
         ("state", "; ".join(_STATES.get(state, state) for state in _states(template))),
-        ("why", why),
-        ("score", score),
-        ("sessions", learnt),
+        ("why", " ".join(filter(None, (why, template.why, template.why_held)))),
+        ("score", f"{score} (recency {evidence.recency:.2f})"),
+        ("sessions", f"{template.sessions:,}"),
         ("sources", _sources(template)),
         ("served", _served(template.usage_count, evidence.served_successes, evidence.served_failures)),
         ("first seen", template.created_at),
@@ -81,6 +67,7 @@ def print_lesson(lesson: Lesson) -> None:
         ("id", lesson.id),
         ("kind", lesson.kind.replace("_", " ")),
         ("state", ", ".join(_states(lesson))),
+        ("why it waits", lesson.why_held),
         ("sessions", f"{lesson.sessions:,}"),
         ("sources", _sources(lesson)),
         ("fix worked", _fix_rate(lesson)),
@@ -125,7 +112,12 @@ def print_fact(fact: Fact) -> None:
 def _states(item: Learnt) -> list[str]:
     own = item.state * (item.state != "active") if isinstance(item, Template) else "pinned" * item.pinned
     edited = isinstance(item, Lesson) and item.edited
-    return list(filter(None, (own, "edited" * edited, "awaits review" * item.awaiting_review)))
+    return list(
+        filter(
+            None,
+            (own, "edited" * edited, "awaits review" * item.awaiting_review, item.user and f"only for {item.user}"),
+        )
+    )
 
 
 def _flags(item: Learnt) -> str:

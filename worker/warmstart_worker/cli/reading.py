@@ -6,7 +6,6 @@ import typer
 from msgspec.structs import replace
 
 from warmstart.arguments import checked_task_type
-from warmstart.choosing.catalogue import Catalogue
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
 from warmstart_schemas.items import NOTE, Lesson, Template
@@ -25,13 +24,14 @@ from warmstart_worker.cli.output import counted, note, print_json, quote
 from warmstart_worker.cli.panels import Panels
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.views import facts_of, items_of, read_items, read_view
+from warmstart_worker.index.views import facts_of, items_of, read_catalogue, read_items
 from warmstart_worker.operations import curation
 from warmstart_worker.operations.curation import find_item, templates_of
 from warmstart_worker.wording import command_in
 
 ItemReference = Annotated[str, typer.Argument(metavar="ID", help="An id, the start of one, or a template's name.")]
 Prompt = Annotated[str | None, typer.Option(help="Match this prompt against past tasks.", metavar="TEXT")]
+User = Annotated[str | None, typer.Option(help="As this user, who also has their own items.", metavar="NAME")]
 
 
 def top(
@@ -39,13 +39,14 @@ def top(
         str | None, typer.Argument(metavar="TYPE", help="code, file, research, mixed or your own.")
     ] = None,
     prompt: Prompt = None,
+    user: User = None,
     url: Url = None,
     namespace: NamespaceName = None,
     as_json: Json = False,
 ) -> None:
     """Show the best template for a task type or a prompt, and why."""
     space = open_for_reading(url, namespace)
-    template, why = Catalogue(read_view(space)).best(Request(_task_type(task_type), prompt))
+    template, why = read_catalogue(space, user).best(Request(_task_type(task_type), prompt))
     listed = {one.id: one for one in templates_of(space)}
     if template and (own := listed.get(template.id)):
         template = replace(own, steps=template.steps)
@@ -115,17 +116,18 @@ def notes(url: Url = None, namespace: NamespaceName = None, as_json: Json = Fals
 
 
 def review(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
-    """List what awaits approval, where `review = true`."""
+    """List what awaits approval, and why."""
     curation.require(space := open_for_reading(url, namespace))
     found = curation.awaiting_review(space)
     if as_json:
         print_json(found)
     elif found:
-        print_summaries((item.id, curation.kind_of(item), curation.summary_of(item)) for item in found)
+        print_summaries(
+            (item.id, curation.kind_of(item), f"{curation.summary_of(item)}\n{item.why_held}") for item in found
+        )
         note(f"{command_in(space.name, 'approve ID')} lets one be served.")
     else:
-        is_off = not space.policy().settings.review
-        note(f"Nothing awaits review in namespace {space.name}{', where `review` is off' * is_off}.", "")
+        note(f"Nothing awaits review in namespace {space.name}.", "")
 
 
 def deleted(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
@@ -143,6 +145,7 @@ def deleted(url: Url = None, namespace: NamespaceName = None, as_json: Json = Fa
 def show(
     reference: ItemReference,
     prompt: Prompt = None,
+    user: User = None,
     url: Url = None,
     namespace: NamespaceName = None,
     as_json: Json = False,
@@ -153,10 +156,14 @@ def show(
     if as_json:
         print_json(item)
     elif isinstance(item, Template):
-        peers = [template.id for template in templates_of(space) if template.task_type == item.task_type]
+        peers = [
+            template.id
+            for template in templates_of(space)
+            if (template.task_type, template.user) == (item.task_type, item.user)
+        ]
         why = f"It ranks {peers.index(item.id) + 1} of {len(peers)} among {item.task_type} templates."
         if prompt:
-            chosen, reason = Catalogue(read_view(space)).best(Request(prompt=prompt))
+            chosen, reason = read_catalogue(space, user).best(Request(prompt=prompt))
             why += f" For this prompt, {chosen.id} is chosen. {reason}" if chosen else ""
         print_template(item, why)
     elif isinstance(item, Lesson):
@@ -168,6 +175,7 @@ def show(
 def preview(
     task_type: Annotated[str | None, typer.Argument(metavar="TYPE", help="The task type, if known.")] = None,
     prompt: Prompt = None,
+    user: User = None,
     project: Annotated[str | None, typer.Option(help="Its project: a name, or a folder such as `.`.")] = None,
     url: Url = None,
     namespace: NamespaceName = None,
@@ -176,7 +184,7 @@ def preview(
     """Print the briefing that such a session would get, as the agent reads it."""
     space = open_for_reading(url, namespace)
     briefing = (
-        Catalogue(read_view(space))
+        read_catalogue(space, user)
         .choose(Request(_task_type(task_type), prompt, project=project_name(project)))
         .briefing
     )

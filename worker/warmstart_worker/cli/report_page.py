@@ -22,7 +22,6 @@ def render_page(report: Report) -> str:
         headline=tables.headline(report),
         recommendation=tables.recommendation(report),
         sections=tables.sections(report),
-        fits=tables.fits(report),
         share=tables.share,
         early_turns=EARLY_TURNS,
         highest_rate=max(rates, default=0) or 1,

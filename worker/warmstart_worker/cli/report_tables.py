@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from warmstart_worker.cli.output import counted
-from warmstart_worker.evaluation.report import BASELINES, EARLY_TURNS, Account, Cost, Errors, Report
+from warmstart_worker.evaluation.report import EARLY_TURNS, Account, Cost, Errors, Report
 
 _ENOUGH_SESSIONS = 30
 _ADVICE = {"briefings": "Serve briefings", "hints": "Serve hints only", "nothing": "Serve nothing"}
@@ -45,19 +45,12 @@ def recommendation(report: Report) -> tuple[str, str]:
     return f"{_ADVICE[decision.recommendation]}.", why
 
 
-def fits(report: Report) -> dict[str, float]:
-    if report.fit.warmstart is None:
-        return {}
-    return {"warmstart": report.fit.warmstart} | {BASELINES[name]: fit for name, fit in report.fit.baselines.items()}
-
-
 def sections(report: Report) -> list[Section]:
     return [
         _kinds(report),
         _items(report),
         _coverage(report),
         _lessons(report),
-        _fit(report),
         _injected(report),
         _errors(report),
     ]
@@ -112,18 +105,6 @@ def _lessons(report: Report) -> Section:
     rows = [(f"{one.calls:,}", f"{one.tool}: {one.error}", one.advice) for one in report.lessons]
     summary = "" if rows else "None. A lesson needs the same error in three unrelated sessions before the one it helps."
     return Section("lessons", "Lessons that covered most", summary, [">calls", "~error", "~advice"], rows)
-
-
-def _fit(report: Report) -> Section:
-    summary = (
-        f"Overlap between the steps served and what the session then did, from 0 to 1, over "
-        f"{counted(report.fit.sessions, 'session')} that did not fail. "
-        f"The strongest baseline is {BASELINES[report.fit.strongest]}."
-        if report.fit.strongest
-        else "Nothing to measure: it takes two unrelated sessions that made calls and did not fail."
-    )
-    rows = [(name, f"{fit:.2f}") for name, fit in fits(report).items()]
-    return Section("fit", "Template fit", summary, ["~steps from", ">fit"], rows)
 
 
 def _injected(report: Report) -> Section:

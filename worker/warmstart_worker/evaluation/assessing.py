@@ -10,7 +10,6 @@ from warmstart.rendering import estimate_tokens, hint_text
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.items import Lesson
 from warmstart_schemas.settings import Settings
-from warmstart_worker.evaluation.fit import FitMeter
 from warmstart_worker.evaluation.history import Replayed, call_identity
 from warmstart_worker.evaluation.ledger import Ledger
 from warmstart_worker.evaluation.report import EARLY_TURNS, Covering, ErrorsByTurn, Point, Report
@@ -28,7 +27,6 @@ class Assessor:
     """Adds sessions up into a report."""
 
     def __init__(self, client: Client, settings: Settings, expected_sessions: int) -> None:
-        self.fit = FitMeter(settings)
         self._client = client
         self._settings = settings
         self._report = Report()
@@ -44,7 +42,9 @@ class Assessor:
         told = digest_of(events[0].session_id, events, None)
         prompt = next((turn for event in settled for turn in event.user_turns), "")
         # `start` would credit the recorded outcome to a template that the session never saw.
-        briefing = self._client.preview(prompt=prompt, project=settled[-1].project, host=settled[-1].host)
+        briefing = self._client.preview(
+            prompt=prompt, project=settled[-1].project, host=settled[-1].host, user=settled[-1].user
+        )
         identities = [call_identity(one.call) for one in judged]
         own = [(place, one) for place, one in enumerate(judged) if identities[place] not in family_calls]
         family_calls.update(identities)
@@ -58,9 +58,6 @@ class Assessor:
             mined = msgspec.structs.replace(told, work=mine_work(settled, self._settings))
             self._ledger.credit_commands(briefing, mined, calls, foretold)
         self._count_by_turn(told.task_type if told.told.task_type else task_type(judged), own)
-        if told.outcome != "failure":
-            done = frozenset(action for _, one in own if one.verdict == "ok" for action in one.actions)
-            self.fit.measure(self._client.top(prompt=prompt), prompt, done)
         if report.sessions % self._point_every == 0:
             report.curve.append(self._point())
 
@@ -69,7 +66,6 @@ class Assessor:
             self._report,
             decision=self._ledger.decision(self._report.all_calls.tokens / max(self._report.all_calls.calls, 1)),
             lessons=sorted(self._lessons.values(), key=lambda lesson: -lesson.calls)[:_LESSONS_LISTED],
-            fit=self.fit.result(),
             errors=dict(sorted(self._report.errors.items())),
             curve=list(dict.fromkeys([*self._report.curve, self._point()])),
         )

@@ -39,8 +39,8 @@ class Ledger:
         for item, kind, tokens in zip(said, kinds, alone, strict=True):
             line = blocks.lines_of([item])[0].removeprefix("- ")
             self._charge(kind, item.id, line, tokens * budget.text_tokens(said) / sum(alone))
-        if briefing.template and (line := blocks.template_line(briefing.template, said)):
-            self._charge("templates", briefing.template.id, line.removeprefix("- "), estimate_tokens(line))
+        if template := briefing.template:
+            self._charge("templates", template.id, template.name, estimate_tokens(blocks.template_text(template)))
             kinds.append("templates")
         self._briefings[frozenset(kinds)] += 1
 

@@ -6,14 +6,12 @@ from msgspec.structs import replace
 
 from warmstart.transport.event_pieces import encoded_pieces
 from warmstart_schemas.events import SessionSettled
-from warmstart_schemas.hashing import session_key
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.wire import InvalidEventError, encode_event
 from warmstart_worker.evaluation.assessing import Assessor
 from warmstart_worker.evaluation.history import History, Moment
 from warmstart_worker.evaluation.report import Report
 from warmstart_worker.index.dead_letters import dead_letters
-from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.streams import BEGINNING
 from warmstart_worker.operations.settings import apply_settings
 from warmstart_worker.pipeline.batches import BATCH_ENTRIES, index_entries
@@ -95,8 +93,5 @@ class Replay:
     def _refresh(self, now: float) -> None:
         self._index()
         refresh(self._space, now)
-        keys = [session_key(session_id) for session_id in self._unserved]
-        digests = Sessions(self._space).digests(keys)
-        self._assessor.fit.learn(digests[key] for key in keys if key in digests)
         self._unserved = {}
         self._refreshes += 1

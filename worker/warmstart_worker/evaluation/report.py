@@ -24,19 +24,9 @@ METHOD = (
     "wrong guess, in a session that went on to run it. A hint could save one call where the session met the error "
     "again, or took longer than the fix to get past it. A template is credited with nothing, since a replay cannot "
     "tell what it saves. A saved call is worth the tokens of this fleet's average call.",
-    "Fit is the overlap (F1) between the actions in the served steps and those of the session's successful calls, for "
-    "sessions that did not fail. A baseline picks one of the latest 600 usable sessions, whose steps are chosen and "
-    "rendered as a template's are.",
     "Tokens are estimates from the text, with long results cut to head and tail. Each is counted once, although a "
     "model reads it again on every later turn.",
 )
-BASELINES = {
-    "arbitrary": "an arbitrary session",
-    "most_recent": "the most recent session",
-    "most_typical": "the most typical session",
-    "nearest_prompt": "the nearest prompt's session",
-    "similar_prompts": "the best of similar prompts",
-}
 
 
 class Cost(Struct):
@@ -112,18 +102,6 @@ class Decision(Struct):
     """Those that gained or lost most."""
 
 
-class Fit(Struct):
-    """Mean fit over `sessions`. With none, there are no figures."""
-
-    sessions: int = 0
-    warmstart: float | None = None
-    baselines: dict[str, float] = {}
-
-    @property
-    def strongest(self) -> str | None:
-        return max(self.baselines, key=self.baselines.__getitem__, default=None)
-
-
 class Errors(Struct):
     """Calls in a span of turns, and the sessions that made any."""
 
@@ -166,7 +144,6 @@ class Report(Struct):
     all_calls: Cost = field(default_factory=Cost)
     coverage: Coverage = field(default_factory=Coverage)
     lessons: list[Covering] = []
-    fit: Fit = field(default_factory=Fit)
     injected: Injected = field(default_factory=Injected)
     errors: dict[str, ErrorsByTurn] = {}
     curve: list[Point] = []

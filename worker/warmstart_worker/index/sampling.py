@@ -1,7 +1,6 @@
 """Reads the bounded sample that a view is computed from. Its cost does not grow with the number of sessions."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
 
 from warmstart_schemas.digests import Digest
 from warmstart_worker.index.connection import read_counters
@@ -9,7 +8,7 @@ from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import Listing, Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.voting import contribution as lists
-from warmstart_worker.voting.contribution import Posting, Trial, proposed_template, tally
+from warmstart_worker.voting.contribution import Posting, Trial, tally
 from warmstart_worker.voting.policy import Policy
 from warmstart_worker.voting.sample import Members, Sample
 
@@ -17,13 +16,14 @@ _LATEST_SESSIONS = 400
 _LATEST_EXAMPLES = 600
 _EXAMPLES_OF_EACH_TYPE, _EXAMPLES_OF_ALL_TYPES = 10, 6000
 _FAMILIES, _SESSIONS_OF_EACH = 40, 5
-_COMMON_TEMPLATES, _SOURCES_OF_EACH = 100, 3
-_LATEST_TRIALS = 20_000
+_FEWEST_TYPES = 100
+_LATEST_OWN, _FEW_OWN = 500, 20
+_LATEST_TRIALS = 5000
 _COMMON_ITEMS, _RECENT_ITEMS = 1000, 100
 # The more lessons and facts there are, the fewer witnesses are read for each.
 _MOST_WITNESSES, _FEWEST_WITNESSES, _WITNESSES_IN_ALL = 40, 8, 6000
 _GENERATIONS = 32
-_TALLIES = ("source_success", "source_failure", "served", "served_success", "served_failure")
+_TALLIES = ("served", "served_success", "served_failure")
 
 
 def read_sample(space: Namespace, policy: Policy) -> Sample:
@@ -51,21 +51,6 @@ def read_sample(space: Namespace, policy: Policy) -> Sample:
     load(recent := [*_keys(latest), *examples])
     trials = [Trial.of(posting) for posting in postings.newest_first(lists.TRIALS, _LATEST_TRIALS)]
 
-    # A template that is still being served stays, even when all its recent sessions only repeat it.
-    served = (digest.served.template_id for digest in digests.values() if digest.served)
-    proposed = (proposed_template(digests[key]) for key in examples if key in digests)
-    tried = list(dict.fromkeys(trial.template_id for trial in trials))[: policy.settings.max_templates]
-    standing = [
-        *top(keys.common_templates, _COMMON_TEMPLATES),
-        *tried,
-        *policy.pinned,
-        *policy.created,
-        *policy.deleted,
-    ]
-    template_ids = sorted({template for template in chain(proposed, served, standing) if template})
-    listings = postings.describe([lists.SOURCES_OF_TEMPLATE + one for one in template_ids], _SOURCES_OF_EACH)
-    sources = {one: _members(found, found.latest) for one, found in zip(template_ids, listings, strict=True)}
-
     item_ids = sorted(
         {*top(keys.common_lessons, _COMMON_ITEMS), *top(keys.recent_lessons, _RECENT_ITEMS), *policy.pinned}
     )
@@ -78,23 +63,45 @@ def read_sample(space: Namespace, policy: Policy) -> Sample:
         others = postings.by_family(lists.WITNESSES_OF_ITEM + one, wanted // 2, 1) if is_hiding else []
         witnesses[one] = _members(found, [*found.latest, *others])
 
-    load(key for members in (*sources.values(), *witnesses.values()) for key in members.session_keys)
+    load(key for members in witnesses.values() for key in members.session_keys)
     generation = list(digests.values())
     for _ in range(_GENERATIONS):
         parents = sessions.digests({d.parent_key for d in generation if d.parent_key} - digests.keys())
         digests.update(parents)
         generation = list(parents.values())
 
-    fields = [tally(item, name) for item in (*template_ids, *item_ids, *policy.notes) for name in _TALLIES]
-    amounts = space.server.hmget(keys.tallies, fields) if fields else []
-    tallies = {name: int(amount) for name, amount in zip(fields, amounts, strict=True) if amount}
+    read = {*(template for one in digests.values() for template, _ in one.templates_read), *policy.kept}
+    tallies = _tallies(space, [*read.union(trial.template_id for trial in trials), *item_ids, *policy.notes])
     mostly_named = totals.get("roots:named", 0) > totals.get("roots:unnamed", 0)
-    return Sample(digests, recent, sources, witnesses, trials, tallies, mostly_named)
+    return Sample(digests, recent, witnesses, trials, tallies, mostly_named)
+
+
+def read_own_samples(space: Namespace, owners: Sequence[str]) -> Iterator[Sample]:
+    """Each of these users' latest sessions. Most users have few, so many are read in one round trip."""
+    postings, sessions = Postings(space.server, space.keys.index), Sessions(space)
+    names = [prefix + owner for owner in owners for prefix in (lists.OWN_SESSIONS, lists.TRIALS)]
+    found = [
+        listing.latest if listing.size <= _FEW_OWN else list(postings.newest_first(name, _LATEST_OWN))
+        for name, listing in zip(names, postings.describe(names, _FEW_OWN), strict=True)
+    ]
+    few = sessions.digests(key for latest in found[::2] if len(latest) <= _FEW_OWN for key in _keys(latest))
+    for owner, latest, tried in zip(owners, found[::2], found[1::2], strict=True):
+        keys, trials = _keys(latest), [*map(Trial.of, tried)]
+        digests = {key: few[key] for key in keys if key in few} if len(keys) <= _FEW_OWN else sessions.digests(keys)
+        read = {template for one in digests.values() for template, whose in one.templates_read if whose}
+        tallies = _tallies(space, [*read.union(trial.template_id for trial in trials)])
+        yield Sample(digests, keys, {}, trials, tallies, False, owner)
+
+
+def _tallies(space: Namespace, item_ids: Sequence[str]) -> dict[str, int]:
+    fields = [tally(item, name) for item in item_ids for name in _TALLIES]
+    amounts = space.server.hmget(space.keys.index.tallies, fields) if fields else []
+    return {name: int(amount) for name, amount in zip(fields, amounts, strict=True) if amount}
 
 
 def _type_lists(totals: dict[str, int], most: int) -> list[str]:
     types = sorted((-count, name.removeprefix("type:")) for name, count in totals.items() if name.startswith("type:"))
-    return [lists.EXAMPLES_OF_TYPE + name for _, name in types[: max(most, _COMMON_TEMPLATES)]]
+    return [lists.EXAMPLES_OF_TYPE + name for _, name in types[: max(most, _FEWEST_TYPES)]]
 
 
 def _keys(postings: Iterable[Posting]) -> list[str]:

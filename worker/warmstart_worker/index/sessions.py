@@ -17,7 +17,7 @@ from warmstart_worker.index.connection import Word, run_script
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import member_of
-from warmstart_worker.voting.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, contribution_of, fact_id
+from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM, contribution_of, fact_id, owners_of
 
 _READ_AT_ONCE = 500
 _COMMITTED_AT_ONCE = 64  # keeps the script to a few milliseconds
@@ -88,7 +88,6 @@ class Sessions:
                 "group": GROUP,
                 "live": self.live,
                 "control_tip": control_tip,
-                "sources": SOURCES_OF_TEMPLATE,
                 "witnesses": WITNESSES_OF_ITEM,
                 "quorum": QUORUM,
                 "changes": [_planned(change) for change in some],
@@ -130,6 +129,7 @@ def _planned(change: Change) -> dict[str, Any]:
         "mined": change.mined,
         "erases": change.erases,
         "facts": [fact_id(one, claim) for one in (before, after) if one and one.work for claim in one.work.claims],
+        "owners": sorted(owners_of(before) | owners_of(after)) if changed else [],
         "remove": [member_of(posting) for posting in old.postings - new.postings],
         "add": [member_of(posting) for posting in new.postings - old.postings],
         "counters": {

@@ -10,13 +10,12 @@ import msgspec
 from redis import ResponseError
 from zstandard import ZstdError
 
-from warmstart_schemas.items import NOTE
 from warmstart_schemas.keys import GROUP
 from warmstart_schemas.limits import DAY
 from warmstart_worker.index.connection import read_counters
 from warmstart_worker.index.namespace import Namespace, State
 from warmstart_worker.index.streams import time_of
-from warmstart_worker.index.views import read_view
+from warmstart_worker.index.views import read_summary
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.voting.lift import Lift, lift_of
 
@@ -118,7 +117,7 @@ def read_statuses(whole: WholeServer, spaces: Sequence[Namespace]) -> list[Statu
 
 
 def _status(health: Health, roles: Counter[str], space: Namespace) -> Status:
-    totals, view = read_counters(space.server, space.keys.index.totals), read_view(space)
+    totals, summary = read_counters(space.server, space.keys.index.totals), read_summary(space)
 
     def group(prefix: str) -> dict[str, int]:
         return {name.removeprefix(prefix): n for name, n in sorted(totals.items()) if name.startswith(prefix)}
@@ -128,11 +127,11 @@ def _status(health: Health, roles: Counter[str], space: Namespace) -> Status:
         sessions=totals.get("sessions", 0),
         calls=totals.get("calls", 0),
         failed_calls=totals.get("failed_calls", 0),
-        templates=len(view.of_kind("template")),
-        lessons=len(view.of_kind("lesson")),
-        commands=len(view.of_kind("command")),
-        notes=len(view.of_kind(NOTE)),
-        awaiting_review=sum(item.awaiting_review for item in view.items),
+        templates=summary.templates,
+        lessons=summary.lessons,
+        commands=summary.commands,
+        notes=summary.notes,
+        awaiting_review=summary.waiting,
         task_types=group("type:"),
         outcomes=group("outcome:"),
         briefings=group("briefings:"),

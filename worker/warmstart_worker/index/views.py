@@ -1,79 +1,150 @@
-"""Publishes and reads the view."""
+"""Publishes and reads the views: the shared one, and each user's own."""
 
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from warmstart.choosing.catalogue import operators_body
-from warmstart.choosing.templates import default_templates, servable
-from warmstart_schemas.items import Fact, Learnt, Lesson, Template
-from warmstart_schemas.keys import STALE, VIEW_BODY, VIEW_SECRET_PATTERNS, VIEW_SUMMARY, VIEW_TAG, view_top
+from warmstart.choosing.catalogue import Catalogue, Shelf, body_of
+from warmstart.choosing.prompts import packed_words
+from warmstart.choosing.templates import code_first
+from warmstart_schemas.hashing import owner_key
+from warmstart_schemas.items import LESSON, TEMPLATE, Fact, Learnt, Lesson, Template
+from warmstart_schemas.keys import STALE, VIEW_SECRET_PATTERNS, VIEW_SUMMARY, view_fields, view_top
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.view import View
 from warmstart_schemas.wire import pack, unpack
-from warmstart_worker.index.connection import Word, run_script
+from warmstart_worker.index.connection import Word, run_script, write_essential
 from warmstart_worker.index.namespace import Namespace, State
-from warmstart_worker.voting.view import Scored
+from warmstart_worker.voting.view import Scored, is_served
 
 Kind = TypeVar("Kind", Template, Lesson, Fact)
 
+_USERS_AT_ONCE = 200
+_NOT_USERS = (b"", b"fields")
+
 
 class Summary(msgspec.Struct, frozen=True):
-    """What monitoring needs of a view, so that it does not have to unpack thousands."""
+    """What monitoring needs of the views, so that it does not have to unpack thousands."""
 
     templates: int = 0
     lessons: int = 0
     commands: int = 0
+    notes: int = 0
     paused: bool = False
+    waiting: int = 0
+    waiting_fixes: int = 0
+    waiting_sessions: int = 0
+    """How many sessions have met the errors whose fixes wait."""
 
 
-def _summary(view: View) -> Summary:
-    templates, lessons, commands = (len(view.of_kind(kind)) for kind in ("template", "lesson", "command"))
-    return Summary(templates, lessons, commands, view.serving.paused)
+class _Entry(msgspec.Struct, frozen=True, array_like=True):
+    kind: str
+    id: str
+    sources: list[str]
+    task_type: str
+    body: bytes
+    """Empty where the view has it."""
+
+
+class _Listing(msgspec.Struct, frozen=True, array_like=True):
+    """What only operators may know of a view."""
+
+    user: str = ""
+    entries: list[_Entry] = []
+    depends_on: list[str] = []
 
 
 def publish_view(
     space: Namespace, scored: Scored, settings: Settings, read_at: State, now: float, seconds: float
 ) -> bool:
     """Whether a view at least this new is now served. It is not if a rebuild switched over while it was computed."""
-    body = pack(scored.view)
-    fields = {
-        VIEW_BODY: body,
-        VIEW_TAG: sha256(body).hexdigest()[:16].encode(),
-        VIEW_SUMMARY: msgspec.json.encode(_summary(scored.view)),
-        VIEW_SECRET_PATTERNS: msgspec.json.encode(settings.secret_patterns),
-    }
-    templates = servable(scored.view)
+    fields = dict(zip(view_fields(None), _tag_and_body(scored.view), strict=True))
+    own = msgspec.json.decode(space.server.hget(space.keys.own_counts, "") or b"{}", type=dict[str, int])
+    summary = {**_counts(scored) + Counter(own), "paused": scored.view.serving.paused}
+    fields[VIEW_SUMMARY] = msgspec.json.encode(msgspec.convert(summary, Summary))
+    fields[VIEW_SECRET_PATTERNS] = msgspec.json.encode(settings.secret_patterns)
+    templates, types = scored.view.of_kind(TEMPLATE), {offer.body.id: offer.task_type for offer in scored.offers}
     for item in templates:
-        fields.setdefault(view_top(str(scored.private[item.id]["task_type"])), bytes(item.body))
-    if templates:
-        fields[view_top(None)] = bytes(default_templates(templates)[0].body)
-    arguments: list[Word] = [
-        space.name,
-        read_at.revision,
-        read_at.generation,
-        now,
-        f"{seconds:.4f}",
-        pack(scored.private),
-    ]
+        fields.setdefault(view_top(types[item.id]), bytes(item.body))
+    fields |= {view_top(None): bytes(item.body) for item in code_first(templates)[:1]}
+    arguments: list[Word] = [space.name, read_at.revision, read_at.generation, now, f"{seconds:.4f}", _listing(scored)]
     arguments += [word for pair in fields.items() for word in pair]
-    keys = [space.keys.view, space.keys.state, STALE, space.keys.private]
+    keys = [space.keys.view, space.keys.state, STALE, space.keys.listings]
     return bool(run_script(space.server, "publish", keys, arguments, int))
 
 
-def read_view(space: Namespace) -> View:
-    body = space.server.hget(space.keys.view, VIEW_BODY)
+def publish_own_views(space: Namespace, views: Sequence[Scored], read_at: State) -> None:
+    arguments: list[Word] = [read_at.revision, read_at.generation]
+    for scored in views:
+        view = scored.view
+        tag, body = _tag_and_body(view) if view.items or view.withdrawn else (b"", b"")
+        tag_field, body_field = view_fields(view.owner)
+        arguments += view.owner, tag_field, tag, body_field, body, _listing(scored) if scored.user else b""
+        arguments.append(msgspec.json.encode(dict(_counts(scored))) if scored.offers else b"")
+    keys = [space.keys.view, space.keys.state, space.keys.index.stale_users, space.keys.listings, space.keys.own_counts]
+    run_script(space.server, "publish_own", keys, arguments, int)
+
+
+def stale_users(space: Namespace) -> Iterator[list[str]]:
+    """Their keys, some at a time."""
+    cursor = None
+    while cursor != 0:
+        cursor, page = space.server.hscan(space.keys.index.stale_users, cursor or 0, count=_USERS_AT_ONCE)
+        yield from [sorted(map(bytes.decode, page))] if page else ()
+
+
+def mark_users_stale(space: Namespace, item_ids: Collection[str] | None = None) -> None:
+    """Those whose own views have to do with any of these items, or all."""
+    space.mark_stale()
+    revision = space.state().revision
+    for page in _own_listings(space):
+        wanted = (
+            owner
+            for owner, one in page.items()
+            if item_ids is None
+            or any(item in item_ids for item in (*one.depends_on, *(entry.id for entry in one.entries)))
+        )
+        if fields := [word for owner in wanted for word in (owner, revision)]:
+            write_essential(space.server, ("HSET", space.keys.index.stale_users, *fields))
+    space.mark_stale()
+
+
+def read_view(space: Namespace, owner: str | None = None) -> View:
+    body = space.server.hget(space.keys.view, view_fields(owner)[1])
     return unpack(body, View) if body else View()
 
 
-def read_items(space: Namespace) -> list[Learnt]:
-    """As operators see them, with their sources. Best first within each kind."""
-    packed = space.server.get(space.keys.private)
-    private = unpack(packed, dict[str, dict[str, Any]]) if packed else {}
-    return [
-        msgspec.structs.replace(operators_body(item), **private.get(item.id, {})) for item in read_view(space).items
-    ]
+def read_summary(space: Namespace) -> Summary:
+    return msgspec.json.decode(space.server.hget(space.keys.view, VIEW_SUMMARY) or b"{}", type=Summary)
+
+
+def read_catalogue(space: Namespace, user: str | None = None) -> Catalogue:
+    return Catalogue(Shelf(read_view(space)), Shelf(read_view(space, owner_key(user))) if user else None)
+
+
+def read_items(space: Namespace, shared_only: bool = False) -> list[Learnt]:
+    """As operators see them, with their sources and users. The shared ones come first, best first within each kind."""
+    packed = space.server.hget(space.keys.listings, "")
+    items = _items(unpack(packed, _Listing), read_view(space)) if packed else []
+    shared, own = {item.id for item in items}, list[Learnt]()
+    for page in () if shared_only else _own_listings(space):
+        page = {owner: listing for owner, listing in page.items() if listing.entries}
+        bodies = space.server.hmget(space.keys.view, [view_fields(owner)[1] for owner in page]) if page else []
+        for listing, body in zip(page.values(), bodies, strict=True):
+            own += (item for item in _items(listing, unpack(body, View) if body else View()) if item.id not in shared)
+    return items + sorted(own, key=lambda item: item.user)
+
+
+def read_cues(space: Namespace, template: Template) -> tuple[bytes, ...]:
+    """The hashed words of the prompts that call for it."""
+    view = read_view(space, owner_key(template.user) if template.user else None)
+    entries = [at for at, (place, _) in enumerate(view.cues.entries) if view.items[place].id == template.id]
+    words = view.cues.index.words
+    return tuple(packed_words([word for word in words if entry in words[word][1]]) for entry in entries)
 
 
 def items_of(space: Namespace, kind: type[Kind]) -> list[Kind]:
@@ -82,3 +153,48 @@ def items_of(space: Namespace, kind: type[Kind]) -> list[Kind]:
 
 def facts_of(space: Namespace, kind: str) -> list[Fact]:
     return [fact for fact in items_of(space, Fact) if fact.kind == kind]
+
+
+def _tag_and_body(view: View) -> tuple[bytes, bytes]:
+    body = pack(view)
+    return sha256(body).hexdigest()[:16].encode(), body
+
+
+def _counts(scored: Scored) -> Counter[str]:
+    """By the names of a summary's fields."""
+    counts = Counter(f"{offer.kind}s" for offer in scored.offers)
+    for offer in (one for one in scored.offers if one.body.awaiting_review):
+        counts.update(waiting=1)
+        counts.update({"waiting_fixes": 1, "waiting_sessions": offer.body.sessions} if offer.kind == LESSON else {})
+    return counts
+
+
+def _listing(scored: Scored) -> bytes:
+    entries = [
+        _Entry(
+            one.kind,
+            one.body.id,
+            one.body.sources,
+            one.task_type,
+            b"" if is_served(one.body) else msgspec.msgpack.encode(one.body),
+        )
+        for one in scored.offers
+    ]
+    return pack(_Listing(scored.user, entries, sorted(scored.depends_on)))
+
+
+def _own_listings(space: Namespace) -> Iterator[dict[str, _Listing]]:
+    cursor, seen = None, set(_NOT_USERS)
+    while cursor != 0:
+        cursor, page = space.server.hscan(space.keys.listings, cursor or 0, count=_USERS_AT_ONCE)
+        yield {owner.decode(): unpack(packed, _Listing) for owner, packed in page.items() if owner not in seen}
+        seen.update(page)
+
+
+def _items(listing: _Listing, view: View) -> list[Learnt]:
+    served, items = {item.id: item.body for item in view.items}, []
+    for entry in listing.entries:
+        if packed := entry.body or served.get(entry.id):  # unless the view has just been replaced
+            body = replace(body_of(entry.kind, packed), sources=entry.sources, user=listing.user)
+            items.append(replace(body, task_type=entry.task_type) if isinstance(body, Template) else body)
+    return items

@@ -24,6 +24,7 @@ def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earli
                 told[name] = event.at, value
     servings = [event for event in (earlier.served, *events) if isinstance(event, BriefingServed)]
     hinted = {lesson for event in events if isinstance(event, HintServed) for lesson in event.lesson_ids}
+    followed = {(one.template_id, one.owner) for one in events if isinstance(one, HintServed) and one.template_id}
     return msgspec.structs.replace(
         earlier,
         told=Reported(**told),
@@ -33,6 +34,8 @@ def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earli
             sorted({*earlier.users, *(user_key(e.user) for e in events if isinstance(e, SessionSettled) and e.user)})
         ),
         work=work,
+        followed=tuple(sorted(followed.union(earlier.followed))[:_MOST_HINTS]),
+        senders=tuple(sorted({*earlier.senders, *(_sender(e) for e in events if isinstance(e, SessionSettled))})),
     )
 
 
@@ -47,7 +50,13 @@ def merged_digests(one: Digest, other: Digest) -> Digest:
         hinted=tuple(sorted({*one.hinted, *other.hinted})[:_MOST_HINTS]),
         users=tuple(sorted({*one.users, *other.users})),
         work=max(works, key=lambda work: (work.calls, work.at), default=None),
+        followed=tuple(sorted({*one.followed, *other.followed})[:_MOST_HINTS]),
+        senders=tuple(sorted({*one.senders, *other.senders})),
     )
+
+
+def _sender(event: SessionSettled) -> str:
+    return "unnamed" if event.sender == "trusted" and not event.user else event.sender
 
 
 def _reports(event: Event) -> dict[str, Any]:
@@ -61,6 +70,7 @@ def _reports(event: Event) -> dict[str, Any]:
         "outcome": None if event.outcome == "unknown" else event.outcome,
         "task_type": event.task_type and event.task_type.lower(),
         "user_key": event.user and user_key(event.user),
+        "user": event.user,
         "parent_key": event.parent_id and session_key(event.parent_id),
         "tokens": event.usage and event.usage.input_tokens + event.usage.output_tokens,
         "host": event.host and host_name(event.host),

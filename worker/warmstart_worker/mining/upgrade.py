@@ -1,16 +1,22 @@
-"""Reads a digest of format 1, whose events may be gone, as one of today's."""
+"""Reads a digest of format 1 or 2, whose events may be gone, as one of today's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final, cast, get_args
 
 from msgspec import Struct, ValidationError, convert
 from msgspec.structs import replace
 
 from warmstart.choosing.prompts import unpacked_words, word_hash
-from warmstart_schemas.claims import Cause, Episode, Fix, How
-from warmstart_schemas.digests import Digest
-from warmstart_worker.mining.work import proposed_texts
+from warmstart_schemas.claims import Cause, Episode, Example, Fix, How, Wording
+from warmstart_schemas.digests import Digest, Work
+from warmstart_schemas.events import Call
+from warmstart_schemas.format_2 import DraftStep
+from warmstart_schemas.settings import Settings
+from warmstart_worker.kinds.template import mine
+from warmstart_worker.kinds.template.wording import with_command
+from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.slots import proposed_texts, spelt_out
 
 _BY_DETAIL: Final[dict[str, How]] = {
     "form": "form",
@@ -40,15 +46,34 @@ class OldEpisode(Struct, array_like=True):
 
 
 def upgraded(digest: Digest, now: float) -> Digest:
-    """Format 1 believed a producer's clock, and knew only of the first prompt where a word came from."""
-    if (work := digest.work) is None or work.borrowed is not None:
+    if (work := digest.work) is None or (work.borrowed is not None and not work.format_2_steps):
         return digest
+    if work.borrowed is None:
+        work = _from_format_1(work, now)
+    examples = tuple(
+        replace(one, prompt=work.prompt, calls=work.calls, tokens=work.tokens, borrowed=work.borrowed or ())
+        for one in examples_of(work.format_2_steps, spelt_out)
+    )
+    return replace(digest, work=replace(work, format_2_steps=(), examples=examples))
+
+
+def examples_of(steps: Sequence[DraftStep], spell: Callable[[Wording], str]) -> list[Example]:
+    """Mines masked steps as if they were the session's calls."""
+    calls = [
+        Call("", step.tool, with_command(step.arguments | step.proposals, spell(step.command)), "ok", "ok")
+        for step in steps
+    ]
+    return mine(Reading(calls, [], Settings()))
+
+
+def _from_format_1(work: Work, now: float) -> Work:
+    """It believed a producer's clock, and knew only of the first prompt where a word came from."""
     episodes = tuple(map(_episode, old_episodes(work.format_1_episodes)))
     prompt = set(unpacked_words(work.prompt))
-    proposed = uncommon_words("\n".join(proposed_texts(work.steps, episodes, ())))
+    commands = (spelt_out(step.command) for step in work.format_2_steps)
+    proposed = uncommon_words("\n".join((*commands, *proposed_texts(episodes, ()))))
     borrowed = tuple(sorted(word for word in proposed if word_hash(word) in prompt))
-    work = replace(work, at=min(work.at, now), format_1_episodes=(), episodes=episodes, borrowed=borrowed)
-    return replace(digest, work=work)
+    return replace(work, at=min(work.at, now), format_1_episodes=(), episodes=episodes, borrowed=borrowed)
 
 
 def old_episodes(stored: Sequence[Any]) -> list[OldEpisode]:

@@ -2,32 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 
 import msgspec
 
 from warmstart.arguments import host_name
 from warmstart.choosing.prompts import prompt_words, stored_words
-from warmstart_schemas.claims import Claim, DraftStep, Episode
+from warmstart_schemas.claims import Claim, Episode, Example
 from warmstart_schemas.digests import Work
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.limits import MAX_CALLS
 from warmstart_schemas.settings import Settings
-from warmstart_worker.kinds.command import Workspace, command_claims, programs_found
-from warmstart_worker.kinds.lesson.episodes import find_episodes
-from warmstart_worker.mining.drafting.templates import draft_steps
-from warmstart_worker.safety.showing import Screen, borrowed_words
-from warmstart_worker.safety.slots import spelt_out
+from warmstart_worker.kinds import all_kinds
+from warmstart_worker.kinds.command.claims import programs_found
+from warmstart_worker.kinds.template.moves import broken_actions
+from warmstart_worker.mining.reading import Reading
+from warmstart_worker.safety.showing import borrowed_words
+from warmstart_worker.safety.slots import proposed_texts
 from warmstart_worker.session.calls import JudgedCall, judge_calls
 from warmstart_worker.session.task_types import task_type
-from warmstart_worker.session.union import KEY_BYTES, Seen, canonical, union_of
-from warmstart_worker.session.words import personal_words
+from warmstart_worker.session.union import KEY_BYTES, Seen, canonical, turns_of, union_of
 
 # Raise it when a change would mine the same events differently: the next rescore then mines the log again.
-MINER_REVISION = 3
+MINER_REVISION = 4
 
 _MOST_ACTIONS = 64
+_MOST_MARKS = 8
 _CHARS_PER_TOKEN = 4
 _ID_RUN = re.compile(r"[A-Za-z0-9]{9,}")
 
@@ -67,7 +68,8 @@ def mine_work(events: Sequence[SessionSettled], settings: Settings, earlier: Wor
         tokens=earlier.tokens + _tokens(fresh, ()),
         call_keys=earlier.call_keys + later.call_keys,
         actions=tuple(dict.fromkeys(earlier.actions + later.actions))[:_MOST_ACTIONS],
-        steps=earlier.steps or later.steps,
+        examples=earlier.examples or later.examples,
+        broken=later.broken,
         episodes=tuple({episode.lesson_id: episode for episode in later.episodes + earlier.episodes}.values()),
         claims=tuple({(claim.kind, claim.key): claim for claim in later.claims + earlier.claims}.values()),
         borrowed=None if earlier.borrowed is None else tuple(sorted({*earlier.borrowed, *(later.borrowed or ())})),
@@ -85,47 +87,39 @@ def call_mark(call: Call) -> str | None:
     return sha256(canonical((call.id, call.tool, call.arguments))).hexdigest()[:20]
 
 
-def proposed_texts(steps: Iterable[DraftStep], episodes: Iterable[Episode], claims: Iterable[Claim]) -> Iterator[str]:
-    """All that could be shown of these."""
-    for step in steps:
-        yield from (step.tool, *step.arguments, *step.actions, spelt_out(step.command))
-    for episode in episodes:
-        yield from (episode.tool, episode.error, episode.action, episode.script)
-        yield from (text for fix in episode.fixes for text in (fix.what, fix.to, spelt_out(fix.wording)))
-    yield from (spelt_out(claim.wording) for claim in claims)
-
-
 def _host(events: Sequence[SessionSettled]) -> str:
     return host_name(max(((event.at, event.host) for event in events if event.host), default=(0, ""))[1])
 
 
 def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Settings) -> Work:
     calls = [one.call for one in seen[:MAX_CALLS]]
-    in_order = sorted((event.at, event.user_turns) for event in events)
-    turns = list(dict.fromkeys(turn for _, user_turns in in_order for turn in user_turns))
-    judged = judge_calls(calls, settings, _host(events))
-    workspace = Workspace(judged)
-    screen = Screen(personal_words(calls, turns), workspace.written)
-    met = find_episodes(judged, screen, settings)
-    steps, claims = draft_steps(judged, screen, workspace, settings), command_claims(judged, screen, workspace)
+    root = max(((event.at, event.folder) for event in events if event.folder), default=(0, ""))[1]
+    session = Reading(calls, turns_of(events, seen), settings, _host(events), root)
+    judged, screen, turns = session.judged, session.screen, session.said
+    found = [finding for kind in all_kinds() for finding in kind.mine(session)]
+    episodes = tuple(one for one in found if isinstance(one, Episode))
+    claims = tuple(one for one in found if isinstance(one, Claim))
     actions = Counter(action for one in judged if one.verdict == "ok" for action in one.actions)
+    failed = [one.call for one in judged if one.failed]
     return Work(
-        at=max((one.first_at for one in seen), default=in_order[0][0]),
+        at=max((one.first_at for one in seen), default=min(event.at for event in events)),
         mined_with=miner_fingerprint(settings),
         task_type=task_type(judged),
         calls=len(seen),
-        failed_calls=sum(one.failed for one in judged),
+        failed_calls=len(failed),
         tokens=_tokens(seen, turns),
         call_keys=b"".join(one.key for one in seen),
         actions=tuple(action for action, _ in actions.most_common(_MOST_ACTIONS)),
-        steps=steps,
+        format_2_steps=(),
         format_1_episodes=(),
         prompt=stored_words(prompt_words(turns[0]), screen.personal) if turns else b"",
-        episodes=tuple(met),
+        episodes=episodes,
         claims=claims,
         programs=programs_found(judged, screen),
-        borrowed=borrowed_words(proposed_texts(steps, met, claims), judged, turns),
-        marks=tuple(dict.fromkeys(filter(None, map(call_mark, [*calls[:1], *(each.call for each in met.values())])))),
+        borrowed=borrowed_words(proposed_texts(episodes, claims), judged, turns),
+        marks=tuple(dict.fromkeys(filter(None, map(call_mark, [*calls[:1], *failed[:_MOST_MARKS]])))),
+        examples=tuple(one for one in found if isinstance(one, Example)),
+        broken=broken_actions(judged) if failed else (),
     )
 
 

@@ -7,29 +7,33 @@ import msgspec
 from msgspec.structs import replace
 
 from warmstart.briefing import Briefing
-from warmstart.choosing.catalogue import operators_body
+from warmstart.choosing.prompts import packed_words
 from warmstart.outgoing import scrub_id
 from warmstart_schemas import control
 from warmstart_schemas.hashing import item_id as new_id
 from warmstart_schemas.hashing import session_key
-from warmstart_schemas.items import NOTE, SLOT, Fact, Learnt, Lesson, Template
+from warmstart_schemas.items import NOTE, SLOT, TEMPLATE, Fact, Learnt, Lesson, Template
 from warmstart_schemas.keys import NAMESPACES
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_schemas.terms import FORMAT_VERSION, Version
+from warmstart_schemas.thresholds import QUORUM
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import exists
-from warmstart_worker.index.views import items_of, read_items
+from warmstart_worker.index.views import items_of, read_cues, read_items
 from warmstart_worker.index.whole_server import WholeServer
-from warmstart_worker.mining.drafting.templates import template_id
+from warmstart_worker.kinds.template.kept import words_of
 from warmstart_worker.pipeline.catch_up import catch_up, take_effect
-from warmstart_worker.teaching import fit_to_serve, wording_of
+from warmstart_worker.teaching import fit_to_serve
+from warmstart_worker.voting.policy import Policy, wording_of
+from warmstart_worker.voting.sample import Sample
 from warmstart_worker.voting.view import view_of
 from warmstart_worker.wording import command_in
 
 _SHORTEST_PREFIX = 4
+_LONGEST_NAME, _LONGEST_DESCRIPTION = 100, 500
 
 
 class Stamp(TypedDict):
@@ -65,7 +69,7 @@ def kind_of(item: Learnt) -> str:
 def summary_of(item: Learnt) -> str:
     """Enough to recognise it, on one line."""
     if isinstance(item, Template):
-        return f"{item.name}: " + " \u2192 ".join(step.label or step.tool for step in item.steps)
+        return f"{item.name}: " + " \u2192 ".join(step.label.partition("\n")[0] for step in item.steps)
     words = item.advice if isinstance(item, Lesson) else item.text
     return f'{item.tool} (error: "{item.error}"): {words}' if item.error else words
 
@@ -84,7 +88,7 @@ def find_item(space: Namespace, reference: str) -> Learnt:
         or [item for item in items if isinstance(item, Template) and item.name.casefold() == wanted]
         or [item for item in items if len(wanted) >= _SHORTEST_PREFIX and item.id.startswith(wanted)]
     )
-    if len(found) > 1:
+    if len({item.id for item in found}) > 1:
         raise RefusedError(f"{reference!r} could be any of {', '.join(item.id for item in found[:10])}. Give the id.")
     if not found:
         raise RefusedError(
@@ -97,30 +101,35 @@ def find_item(space: Namespace, reference: str) -> Learnt:
 def create(
     space: Namespace, session_id: str, name: str, description: str = "", max_calls: int = MAX_TEMPLATE_STEPS
 ) -> Template:
-    """Makes a named template from one session's first steps. It is kept whatever its score, and outlives the log."""
+    """Makes a named template from one session's work. It outlives the log, and a pin gives it to everyone."""
     require(space)
     catch_up(space)
-    digest = Sessions(space).load([session_key(scrub_id(session_id))])[0].digest
+    digest = Sessions(space).load([key := session_key(scrub_id(session_id))])[0].digest
     if digest is None or digest.work is None:
         raise RefusedError(f"Namespace {space.name} has no settled session {session_id!r}.")
     if digest.outcome == "failure":
         raise RefusedError(f"Session {session_id!r} failed, and templates come only from sessions that did not.")
-    if not (steps := digest.work.steps[:max_calls]):
-        raise RefusedError(f"Session {session_id!r} has no call that worked and is safe to serve.")
-    item_id, name = template_id(digest.task_type, steps), " ".join(name.split())
-    if any(other.name.casefold() == name.casefold() and other.id != item_id for other in templates_of(space)):
+    as_its_own = Sample({key: digest}, [key], {}, [], {}, False, owner=key)
+    found = [
+        one for one in view_of(as_its_own, Policy(space.policy().settings), time.time()).offers if one.kind == TEMPLATE
+    ]
+    if not found:
+        raise RefusedError(f"Session {session_id!r} has no call that did its work and is safe to serve.")
+    offer, name = max(found, key=lambda one: len(str(one.body))), " ".join(name.split())
+    mined = offer.body
+    assert isinstance(mined, Template)
+    if not 0 < len(name) <= _LONGEST_NAME or len(description) > _LONGEST_DESCRIPTION:
+        raise RefusedError(
+            f"A name has 1 to {_LONGEST_NAME} characters, and a description at most {_LONGEST_DESCRIPTION}."
+        )
+    if any(other.name.casefold() == name.casefold() and other.id != mined.id for other in templates_of(space)):
         raise RefusedError(f"Another template is already named {name!r}.")
-    event = control.TemplateCreated(
-        **stamp(),
-        item_id=item_id,
-        name=name,
-        description=" ".join(description.split()),
-        session_id=digest.session_id,
-        task_type=digest.task_type,
-        steps=steps,
+    template = replace(
+        mined, name=name, description=" ".join(description.split()) or mined.description, steps=mined.steps[:max_calls]
     )
-    _decide(space, event)
-    return next(template for template in templates_of(space) if template.id == item_id)
+    cues = tuple(packed_words(cue.words) for cue in offer.cues)
+    _decide(space, control.TemplateKept(**stamp(), template=template, cues=cues, is_named=True))
+    return next(one for one in templates_of(space) if one.id == template.id)
 
 
 def add_note(space: Namespace, text: str, tool: str | None = None, error: str | None = None) -> Learnt:
@@ -165,6 +174,12 @@ def awaiting_review(space: Namespace) -> list[Learnt]:
 def pin(space: Namespace, reference: str) -> Learnt:
     """Returns the item as it now stands. Pass that to `caveats`, which says whether it can be served whole."""
     item = find_item(space, reference)
+    if isinstance(item, Template):  # in the words that were read, whatever sessions go on to do
+        earlier = space.policy().kept.get(item.id)
+        is_shared = earlier.is_shared if earlier else not item.user and len(item.sources) >= QUORUM
+        template = replace(item, user="", awaiting_review=False, why_held="")
+        cues = read_cues(space, item) or (earlier.cues if earlier else ())
+        space.decide(control.TemplateKept(**stamp(), template=template, cues=cues, is_shared=is_shared))
     return _decide_on(space, item, control.ItemPinned(**stamp(), item_id=item.id))
 
 
@@ -183,9 +198,9 @@ def caveats(space: Namespace, item: Learnt) -> list[str]:
         found.append(f"The `kinds` setting leaves out {served_as}.")
     if isinstance(item, Template):
         found += [
-            f"Step {number} is served only to a session whose prompt or task type asks for it."
+            f"Step {number} is served only to a session that names its task type."
             for number, step in enumerate(item.steps, 1)
-            if step.asks
+            if step.needs_type
         ]
     return found if is_hint else found + _over_budget(space, item, serving.budget)
 
@@ -220,9 +235,12 @@ def unpin(space: Namespace, reference: str) -> str:
 
 
 def delete(space: Namespace, reference: str) -> str:
-    item_id = reference if reference in space.policy().deleted else find_item(space, reference).id
-    _decide(space, control.ItemDeleted(**stamp(), item_id=item_id))
-    return item_id
+    if reference in space.policy().deleted:
+        return reference
+    item = find_item(space, reference)
+    words = words_of(item) if isinstance(item, Template) else b""
+    _decide(space, control.ItemDeleted(**stamp(), item_id=item.id, words=words))
+    return item.id
 
 
 def deleted_items(space: Namespace) -> list[Deleted]:
@@ -230,10 +248,9 @@ def deleted_items(space: Namespace) -> list[Deleted]:
     policy = space.policy()
     found: dict[str, Learnt] = {}
     if policy.deleted:
-        as_if_pinned = replace(policy, deleted=set(), pinned=policy.pinned | policy.deleted)
+        as_if_pinned = replace(policy, deleted=set(), deleted_words={}, pinned=policy.pinned | policy.deleted)
         scored = view_of(read_sample(space, as_if_pinned), as_if_pinned, time.time())
-        items = (item for item in scored.view.items if item.id in policy.deleted)
-        found = {item.id: replace(operators_body(item), **scored.private[item.id]) for item in items}
+        found = {offer.body.id: offer.body for offer in scored.offers}
     return [
         Deleted(one, kind_of(found[one]), summary_of(found[one])) if one in found else Deleted(one, "", "")
         for one in sorted(policy.deleted)

@@ -9,7 +9,7 @@ from typing import get_args
 import msgspec
 
 from warmstart.transcript import Problem
-from warmstart_schemas.control import ControlEvent, SettingsChanged, TemplateCreated
+from warmstart_schemas.control import ControlEvent, SettingsChanged
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.events import Event, SessionSettled
 from warmstart_schemas.hashing import session_key, user_key
@@ -60,8 +60,7 @@ def _is_forgotten(item: Exported, policy: Policy, erased: set[str]) -> bool:
         return any(policy.forgets(session_key(one), user) for one in (item.session_id, item.parent_id) if one)
     if isinstance(item, Digest):
         return any(policy.forgets(session_key(item.session_id), user) for user in item.users or (None,))
-    key = session_key(item.session_id) if isinstance(item, Event | TemplateCreated) else ""
-    return key in (policy.forgotten_sessions if isinstance(item, TemplateCreated) else erased)
+    return session_key(item.session_id) in erased if isinstance(item, Event) else policy.has_lost(item)
 
 
 def is_export(file: Path) -> bool:

@@ -7,19 +7,18 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from warmstart import synced
-from warmstart.choosing.catalogue import body_of
+from warmstart.choosing.catalogue import Catalogue, body_of
 from warmstart.choosing.request import Request
-from warmstart.choosing.veils import is_veiled
 from warmstart.files import ORDINARY, replace_file
 from warmstart.hosts.projects import checkout_root, project_name
 from warmstart.rendering import blocks
 from warmstart_schemas.control import BlockSynced
 from warmstart_schemas.hashing import name_key
 from warmstart_schemas.items import NOTE, Fact, Lesson, Template
-from warmstart_schemas.view import Item, View
+from warmstart_schemas.view import Item
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.views import read_view
+from warmstart_worker.index.views import read_catalogue
 from warmstart_worker.operations.curation import require, stamp
 from warmstart_worker.pipeline.catch_up import take_effect
 
@@ -47,7 +46,7 @@ def plan(space: Namespace, file: Path) -> FileChange:
     project = project_name(checkout)
     try:
         before = synced.read_file(file)
-        said = _worth_keeping(read_view(space), Request(project=project), synced.items_in(before))
+        said = _worth_keeping(read_catalogue(space), Request(project=project), synced.items_in(before))
         item_ids = tuple(sorted(item.id for item in said))
         after = synced.with_block(before, blocks.lines_of(said), item_ids)
     except ValueError as error:
@@ -72,11 +71,11 @@ def carry_out(space: Namespace, change: FileChange) -> None:
         take_effect(space)
 
 
-def _worth_keeping(view: View, request: Request, present: Collection[str]) -> list[Lesson | Fact]:
+def _worth_keeping(catalogue: Catalogue, request: Request, present: Collection[str]) -> list[Lesson | Fact]:
     """In an order that no count can change. Counts matter only where there are more items than places."""
 
-    def claim(item: Item) -> tuple[bool, float, str]:
-        worth = item.worth * view.forecasts.usual.shares.get(item.topic, 0)
+    def claim(line: tuple[Item, float]) -> tuple[bool, float, str]:
+        item, worth = line
         return (
             not item.pinned,
             -worth * (_INCUMBENCY if item.id in present else 1),
@@ -85,12 +84,12 @@ def _worth_keeping(view: View, request: Request, present: Collection[str]) -> li
 
     counts: Counter[str] = Counter()
     kept: list[tuple[int, Lesson | Fact]] = []
-    for item in sorted((one for one in view.items if one.kind in _KINDS and one.topic >= 0), key=claim):
-        body = body_of(item)
-        if item.awaiting_review or isinstance(body, Template) or not request.admits(item, view.projects):
+    for item, _ in sorted((one for one in catalogue.lines(request) if one[0].kind in _KINDS), key=claim):
+        body = body_of(item.kind, item.body)
+        if isinstance(body, Template):
             continue
         has_place = item.pinned or item.kind == NOTE or counts[item.kind] < _MOST[item.kind]
-        if has_place and not is_veiled(blocks.words_of(body)):
+        if has_place:
             counts[item.kind] += not item.pinned
             kept.append((_KINDS.index(item.kind), body))
-    return [body for _, body in sorted(kept, key=lambda pair: (pair[0], blocks.words_of(pair[1])))]
+    return [body for _, body in sorted(kept, key=lambda pair: (pair[0], pair[1].brief))]

@@ -10,7 +10,7 @@ from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.mining.upgrade import old_episodes
-from warmstart_worker.voting.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, proposed_template
+from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM
 
 _SESSIONS_COMPARED = 40
 
@@ -19,7 +19,7 @@ def carry_over_curation(rebuilt: Sessions) -> None:
     """Goes by what the sessions behind each item propose in the rebuilt index. Safe to repeat."""
     space, decisions = rebuilt.space, list[ControlEvent]()
     policy = space.policy()
-    for item_id in sorted((policy.pinned | policy.deleted) - policy.created.keys()):
+    for item_id in sorted((policy.pinned | policy.deleted) - policy.kept.keys()):
         successors = Counter(_successors(rebuilt, item_id))
         for new_id in (one for one, times in successors.items() if 2 * times >= successors.total()):
             if new_id not in policy.pinned | policy.deleted:
@@ -32,10 +32,7 @@ def carry_over_curation(rebuilt: Sessions) -> None:
 def _successors(rebuilt: Sessions, item_id: str) -> Iterator[str]:
     live = Sessions(rebuilt.space)
     postings = Postings(live.space.server, live.keys)
-    sources, witnesses = postings.describe(
-        [SOURCES_OF_TEMPLATE + item_id, WITNESSES_OF_ITEM + item_id], _SESSIONS_COMPARED
-    )
-    yield from filter(None, map(proposed_template, rebuilt.digests(one.session_key for one in sources.latest).values()))
+    (witnesses,) = postings.describe([WITNESSES_OF_ITEM + item_id], _SESSIONS_COMPARED)
     keys = [posting.session_key for posting in witnesses.latest]
     before = live.digests(keys)
     for key, digest in rebuilt.digests(keys).items():

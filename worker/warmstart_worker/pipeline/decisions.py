@@ -2,22 +2,40 @@
 
 from collections.abc import Collection, Sequence
 
-from warmstart_schemas.control import SessionForgotten, SettingsChanged, TemplateCreated, UserForgotten
-from warmstart_schemas.hashing import session_key
+from warmstart_schemas.control import (
+    ControlEvent,
+    ItemApproved,
+    ItemDeleted,
+    ItemEdited,
+    ItemPinned,
+    ItemRestored,
+    ItemUnpinned,
+    SessionForgotten,
+    SettingsChanged,
+    TemplateCreated,
+    TemplateKept,
+    UserForgotten,
+)
 from warmstart_schemas.wire import InvalidEventError
 from warmstart_worker.index.dead_letters import bury, dead_letters, drop
 from warmstart_worker.index.namespace import Namespace, decode_control
 from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.views import mark_users_stale
 from warmstart_worker.logs import log
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.voting.contribution import KIN_OF, SESSIONS_OF_USER
+
+_BEARS_ON_OWN_VIEWS = (
+    SettingsChanged | ItemPinned | ItemUnpinned | ItemDeleted | ItemRestored | ItemEdited | ItemApproved
+)
 
 
 def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:
     """Safe to repeat, and acknowledges last."""
     tombstones: set[str] = set()
     users: set[str] = set()
+    decided: list[ControlEvent] = []
     for entry in space.control.fetch(entry_ids):
         try:
             event = decode_control(entry)
@@ -29,10 +47,15 @@ def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:
                 tombstones.add(event.tombstone)
             case UserForgotten():
                 users.add(event.tombstone)
-            case TemplateCreated() if session_key(event.session_id) in space.policy().forgotten_sessions:
-                tombstones.add(session_key(event.session_id))
+            case TemplateCreated() | TemplateKept():
+                _drop_lost_templates(space)
             case SettingsChanged():
                 space.set_state(rescore_wanted=1)
+        decided += [event] if isinstance(event, _BEARS_ON_OWN_VIEWS) else []
+    if decided:
+        # A deleted command leaves every template that has it, so that cannot be told from ids.
+        is_of_all = any(isinstance(one, SettingsChanged | ItemDeleted | ItemRestored) for one in decided)
+        mark_users_stale(space, None if is_of_all else {getattr(one, "item_id", "") for one in decided})
     if tombstones or users:
         _erase(space, tombstones, users)
     space.mark_stale()
@@ -52,6 +75,12 @@ def _erase(space: Namespace, tombstones: Collection[str], users: Collection[str]
             space.forget_cursor(key)
     policy = space.policy()
     drop(space, [letter for letter in dead_letters(space) if letter.is_forgotten(policy)])
+    _drop_lost_templates(space)
+
+
+def _drop_lost_templates(space: Namespace) -> None:
+    """They hold the words of sessions that have been forgotten."""
+    policy = space.policy()
     for entry_id, event in list(space.control_events()):
-        if isinstance(event, TemplateCreated) and session_key(event.session_id) in policy.forgotten_sessions:
+        if policy.has_lost(event):
             space.control.delete(entry_id)

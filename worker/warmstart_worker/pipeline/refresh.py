@@ -5,9 +5,9 @@ import time
 from warmstart_schemas.control import ServingPaused
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.sampling import read_sample
+from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.status import read_lift
-from warmstart_worker.index.views import publish_view
+from warmstart_worker.index.views import publish_own_views, publish_view, stale_users
 from warmstart_worker.logs import log
 from warmstart_worker.voting.lift_words import difference_words, verdict_words
 from warmstart_worker.voting.view import view_of
@@ -18,8 +18,12 @@ def refresh(space: Namespace, now: float | None = None) -> None:
     _pause_if_it_hurts(space)
     while True:
         started, state, policy = time.time(), space.state(), space.policy()
-        scored = view_of(read_sample(space, policy), policy, started if now is None else now)
-        seconds = time.time() - started
+        at = started if now is None else now
+        for owners in stale_users(space):
+            publish_own_views(space, [view_of(own, policy, at) for own in read_own_samples(space, owners)], state)
+        began = time.time()
+        scored = view_of(read_sample(space, policy), policy, at)
+        seconds = time.time() - began
         if publish_view(space, scored, policy.settings, state, time.time(), seconds):
             log.info("view.published", items=len(scored.view.items), ms=int(seconds * 1000))
             return

@@ -5,12 +5,11 @@ from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from typing import Final
 
-from warmstart.choosing.veils import NAME_PART
 from warmstart_schemas.items import SLOT
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.flags import KNOWN_FLAGS, KNOWN_VARIABLES
 from warmstart_worker.session.shell.programs import KNOWN_SUBCOMMANDS, PROGRAMS, SYSTEM_CHANGERS, words
-from warmstart_worker.session.words import ALSO_NAMES, is_common_word, is_personal_key, name_parts
+from warmstart_worker.session.words import ALSO_NAMES, NAME_PART, is_common_word, is_personal_key, name_parts
 
 _PUBLIC: Final = frozenset(
     part
@@ -99,6 +98,16 @@ def uncommon_words(text: str) -> frozenset[str]:
     parts = (part for token in _TOKEN.findall(SLOT.sub(" ", text)) for part in name_parts(token))
     return frozenset(
         part for part in parts if len(part) >= _SHORTEST_WORD and part not in _PUBLIC and not is_common_word(part)
+    )
+
+
+def is_public(word: str) -> bool:
+    """Whether it is a well-known program, subcommand or flag, which says nothing of whoever used it."""
+    return (
+        word in PROGRAMS
+        or word in KNOWN_SUBCOMMANDS
+        or word in KNOWN_FLAGS
+        or bool(re.fullmatch(r"-[a-z]{1,2}|[<>|&]+", word))
     )
 
 

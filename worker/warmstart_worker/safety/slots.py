@@ -1,12 +1,12 @@
 """The one shell slotter: a command as it was written, with each word a proposal or a slot."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from msgspec.structs import replace
 
-from warmstart_schemas.claims import Proposal, Wording
+from warmstart_schemas.claims import Claim, Episode, Proposal, Wording
 from warmstart_worker.safety.showing import Screen, holds_data, slot_for, uncommon_words
 from warmstart_worker.session.shell import flags
 from warmstart_worker.session.shell.command_traits import is_install, runs_script, subcommand_positions
@@ -150,6 +150,14 @@ def kind_of(value: str) -> str:
 def spelt_out(wording: Wording) -> str:
     """With every proposal shown."""
     return "".join([piece if isinstance(piece, str) else piece.literal for piece in wording]).strip()
+
+
+def proposed_texts(episodes: Iterable[Episode], claims: Iterable[Claim]) -> Iterator[str]:
+    """All that could be shown of these."""
+    for episode in episodes:
+        yield from (episode.error, episode.action, episode.script)
+        yield from (text for fix in episode.fixes for text in (fix.what, fix.to, spelt_out(fix.wording)))
+    yield from (spelt_out(claim.wording) for claim in claims)
 
 
 def _program(path: str, screen: Screen) -> Piece:

@@ -1,5 +1,6 @@
 """Gives every call its verdict, class, effect and actions."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from typing import Any, Final, Literal
@@ -20,6 +21,12 @@ from warmstart_worker.session.tools import TOOL_LOADERS, declared_rule, is_known
 from warmstart_worker.session.verdicts import Output, verdict_of
 
 COMMAND_KEYS: Final = ("command", "cmd", "commands", "Command", "CommandLine", "command_line", "keystrokes")
+_QUERY = re.compile(
+    r"(?is)(?:\s|--[^\n]*+|\()*+(?:select\s|with\s.{1,200}?\sas\s*\(|pragma\s+\w+\s*(?:\(|;|$)|(?:show|describe)\s+\w+\W*$)"
+)
+_CHANGES_ROWS = re.compile(
+    r"(?i)\b(?:insert\s+into|update\s+\S+\s+set|delete\s+from|into\s+\w)|;\s*+(?!select\s|with\s|pragma\s|--)\w"
+)
 _SHELL_KEYS: Final = (*COMMAND_KEYS, "script", "input", "code")
 
 
@@ -82,6 +89,13 @@ class JudgedCall(Struct, gc=False):
     def command(self) -> str | None:
         """The text of a shell call's command. An argv list is joined with quoting."""
         return self.shell_input.text if self.shell_input else None
+
+    @property
+    def query(self) -> str:
+        """The SQL among its arguments, if that only reads."""
+        texts = (word for one in self.commands for word in (*one.arguments, one.heredoc)) if self.commands else None
+        found = (one for one in texts or self.call.arguments.values() if isinstance(one, str) and _QUERY.match(one))
+        return next((one for one in found if not _CHANGES_ROWS.search(one)), "")
 
     @property
     def tool_class(self) -> ToolClass:

@@ -67,7 +67,7 @@ _GROUPS: Final[list[tuple[ToolClass, Effect, frozenset[str]]]] = [
             askuserquestion askuser askfollowupquestion enterplanmode exitplanmode reportintent scratchpad notes
             takenote memory memorystore savememory finish attemptcompletion marktaskcomplete finalanswer
             planmoderespond switchmode requestuserinput memoryrecall updatetopic completetask question planenter
-            planexit"""
+            planexit answer submitanswer"""
         ),
     ),
     ("other", "read_only", TOOL_LOADERS | words("calculator calculate taskoutput bashoutput waitagent")),

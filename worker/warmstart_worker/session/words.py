@@ -6,10 +6,11 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import Literal
 
-from warmstart.choosing.veils import NAME_PART
 from warmstart_schemas.events import Call
 from warmstart_worker.session.shell.programs import words
 
+NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+"""One word of a name in any style."""
 VOCABULARY = frozenset(files(__package__).joinpath("common_words.txt").read_text(encoding="utf-8").split())
 # Common words that are names too. `personal_words` catches others where a session uses them as one.
 ALSO_NAMES = words(

@@ -9,15 +9,14 @@ from typing import NamedTuple
 from warmstart_schemas.claims import Claim
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.hashing import item_id, session_key
-from warmstart_worker.mining.drafting.templates import template_id
 from warmstart_worker.voting.lift import arm_counts
 
 # The names of the lists. Each is kept in order of time.
 SETTLED = "a"  # every settled session
-EXAMPLES = "x"  # sessions that propose a template
-TRIALS = "t"  # sessions that were served a template and have an outcome
+EXAMPLES = "x"  # sessions that propose an example
+TRIALS = "t:"  # sessions that read a template and have an outcome: by its owner, if it has one
 EXAMPLES_OF_TYPE = "y:"
-SOURCES_OF_TEMPLATE = "s:"
+OWN_SESSIONS = "o:"
 WITNESSES_OF_ITEM = "l:"  # a lesson or a fact
 SESSIONS_OF_USER = "u:"
 KIN_OF = "k:"  # a session's children, and the sessions that share a first call
@@ -39,13 +38,13 @@ class Trial(NamedTuple):
 
     template_id: str
     succeeded: bool
-    rival_id: str
+    reader: str
     at: float
 
     @classmethod
     def of(cls, posting: Posting) -> "Trial":
-        template, succeeded, rival = posting.note.split(",")
-        return cls(template, succeeded == "1", rival, posting.at)
+        template, succeeded, reader = posting.note.split(",")
+        return cls(template, succeeded == "1", reader, posting.at)
 
 
 class Contribution(NamedTuple):
@@ -58,23 +57,23 @@ class Contribution(NamedTuple):
 
 
 def tally(item: str, name: str) -> str:
-    """The counter of `served`, or of an outcome among `source` or `served` sessions, such as `source_success`."""
+    """The counter of `served`, or of an outcome among those sessions, such as `served_success`."""
     return f"{item}:{name}"
-
-
-def proposed_template(digest: Digest) -> str | None:
-    """The id of the template that the session is evidence for or against.
-
-    A session that repeats what it was served proposes nothing. It counts as a trial, or being served would be a merit.
-    """
-    if not (digest.work and digest.work.steps):
-        return None
-    proposed, served = template_id(digest.task_type, digest.work.steps), digest.served
-    return None if served and served.reason == "served" and served.template_id == proposed else proposed
 
 
 def fact_id(digest: Digest, claim: Claim) -> str:
     return item_id(claim.kind, digest.project_key, claim.key)
+
+
+def owners_of(digest: Digest | None) -> set[str]:
+    """The users whose own views it has a part in."""
+    return set(filter(None, (digest.owner, *(owner for _, owner in digest.templates_read)))) if digest else set()
+
+
+def items_in(digest: Digest) -> list[str]:
+    """The ids of the lessons and facts that it is a witness of."""
+    work = digest.work
+    return [*(one.lesson_id for one in work.episodes), *(fact_id(digest, one) for one in work.claims)] if work else []
 
 
 def contribution_of(digest: Digest | None) -> Contribution:
@@ -88,18 +87,14 @@ def contribution_of(digest: Digest | None) -> Contribution:
         totals.update((f"type:{digest.task_type}", f"outcome:{digest.outcome}"))
         totals.update(() if digest.parent_key else (f"roots:{'named' if digest.user_key else 'unnamed'}",))
         lists = []
-        if template := proposed_template(digest):
-            if outcome != "unknown":
-                tallies[tally(template, f"source_{outcome}")] += 1
-            if digest.outcome != "failure":
-                lists += [EXAMPLES, EXAMPLES_OF_TYPE + digest.task_type, SOURCES_OF_TEMPLATE + template]
+        lists += [EXAMPLES, EXAMPLES_OF_TYPE + digest.task_type] if work.examples else []
+        lists += [OWN_SESSIONS + digest.owner] if digest.owner else []
         lists += [SESSIONS_OF_USER + user for user in digest.users]
         lists += [KIN_OF + kin for kin in (digest.parent_key, *work.marks[:1]) if kin]
-        items = [*(episode.lesson_id for episode in work.episodes), *(fact_id(digest, one) for one in work.claims)]
         postings.update(Posting(name, work.at, key) for name in lists)
         # Named users sort last, which is where a reader starts.
         family = f"s{digest.parent_key or key}" if digest.parent_key or not digest.user_key else f"u{digest.user_key}"
-        for name in (SETTLED, *(WITNESSES_OF_ITEM + item for item in items)):
+        for name in (SETTLED, *(WITNESSES_OF_ITEM + item for item in items_in(digest))):
             postings.add(Posting(name, work.at, key, family[:9]))
             postings.add(Posting(f"{BY_FAMILY}{name}:{family[:9]}", work.at, key))
 
@@ -109,11 +104,14 @@ def contribution_of(digest: Digest | None) -> Contribution:
         arms.update(arm_counts(digest, served))
         if served.reason == "served":
             given.update(served.lesson_ids, served.fact_ids)
-            if served.template_id:
-                given.add(served.template_id)
-                if outcome != "unknown":
-                    note = f"{served.template_id},{outcome == 'success':d},{served.rival_id or ''}"
-                    postings.add(Posting(TRIALS, served.at, key, note))
+    for template, owner in digest.templates_read:
+        given.add(template)
+        if outcome != "unknown" and (not owner or not digest.users or owner == digest.owner):
+            at, note = (
+                served.at if served else work.at if work else 0,
+                f"{template},{outcome == 'success':d},{(digest.user_key or key)[:8]}",
+            )
+            postings.add(Posting(TRIALS + owner, at, key, note))
     for item in given:
         tallies[tally(item, "served")] += 1
         if outcome != "unknown":

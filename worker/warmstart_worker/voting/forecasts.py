@@ -11,12 +11,13 @@ from functools import cache
 from itertools import chain
 from typing import Final
 
-from warmstart.choosing.prompts import short_hash, unpacked_words, word_hash
+from warmstart.choosing.prompts import short_hash, word_hash
 from warmstart_schemas.hashing import name_key
 from warmstart_schemas.thresholds import QUORUM
-from warmstart_schemas.view import Forecasts, Outlook
+from warmstart_schemas.view import Forecasts
 from warmstart_worker.session.words import VOCABULARY
 from warmstart_worker.voting.jury import Jury, grouped, witnesses_in
+from warmstart_worker.voting.likeness import Words, prompt_index, words_in
 from warmstart_worker.voting.sample import Sampled
 
 _WORDS_KEPT: Final = 100  # of an entry: the rarest
@@ -25,31 +26,24 @@ _PROMPTS_COMPARED: Final = 12
 _MOST_TOPICS: Final = 48
 _SAY: Final = (4, 2, 1)  # in an entry: of the prompt's own sessions, the nearest prompt's, and the next one's
 
-Words = frozenset[int]
 
-
-def forecasts_of(sessions: Sequence[Sampled], topics: Mapping[str, Sequence[int]], count: int, jury: Jury) -> Forecasts:
+def forecasts_of(sessions: Sequence[Sampled], topics: Mapping[str, Iterable[int]], count: int, jury: Jury) -> Forecasts:
     """`topics` are those of each session, by its key. There are `count` in all."""
 
-    def outlook(some: Sequence[Sampled], most: int | None = _MOST_TOPICS) -> Outlook:
-        found = sorted(
-            Counter(chain.from_iterable(topics[one.key] for one in some)).items(), key=lambda p: (-p[1], p[0])
-        )
-        size = sum(len(one.work.actions) for one in some) / max(len(some), 1)
-        return Outlook(round(size, 2), {topic: round(times / len(some), 3) for topic, times in found[:most]})
+    def shares(some: Sequence[Sampled], most: int | None = _MOST_TOPICS) -> dict[int, float]:
+        found = Counter(chain.from_iterable(topics[one.key] for one in some))
+        commonest = sorted(found, key=lambda topic: (-found[topic], topic))[:most]
+        return {topic: round(found[topic] / len(some), 3) for topic in commonest}
 
     prompts = _Prompts(sessions, jury)
     entries = grouped(filter(None, map(prompts.entry, range(len(prompts.words)))))
-    weights = {word: prompts.weights[word] for words in entries for word in words}
-    postings = grouped((word, number) for number, words in enumerate(entries) for word in words)
     of_type = grouped((name_key(one.digest.task_type), one) for one in sessions)
     return Forecasts(
         topics=count,
-        usual=outlook(sessions, None),
-        of_type={key: outlook(some) for key, some in sorted(of_type.items())},
-        words={short_hash(word): (round(weights[word], 5), tuple(postings[word])) for word in sorted(postings)},
-        norms=tuple(round(math.sqrt(sum(map(weights.__getitem__, sorted(words)))), 5) for words in entries),
-        outlooks=tuple(outlook([*chain.from_iterable(groups)]) for groups in entries.values()),
+        usual=shares(sessions, None),
+        of_type={key: shares(some) for key, some in sorted(of_type.items())},
+        index=prompt_index(entries, prompts.weights.__getitem__),
+        of_entry=tuple(shares([*chain.from_iterable(groups)]) for groups in entries.values()),
     )
 
 
@@ -61,11 +55,11 @@ class _Prompts:
         stored = grouped((one.work.prompt, one) for one in sessions if one.work.prompt)
         counts: Counter[int] = Counter()
         for prompt, some in stored.items():
-            counts.update(unpacked_words(prompt) * min(len(some), QUORUM))
+            counts.update([*words_in(prompt)] * min(len(some), QUORUM))
         shared = frozenset(word for word, times in counts.items() if times >= QUORUM)
         # Where there are no three witnesses to ask, everyday words in three prompts will do.
         shared = shared & _everyday() if jury.is_small else shared
-        merged = grouped((shared.intersection(unpacked_words(prompt)), some) for prompt, some in stored.items())
+        merged = grouped((shared & words_in(prompt), some) for prompt, some in stored.items())
         self.words: list[Words] = [*merged]
         self._sessions = [[*chain.from_iterable(groups)] for groups in merged.values()]
         self._users = grouped((word, number) for number, words in enumerate(self.words) for word in words)
@@ -113,4 +107,4 @@ class _Prompts:
 
 @cache
 def _everyday() -> frozenset[int]:
-    return frozenset(map(word_hash, VOCABULARY))
+    return frozenset(short_hash(word_hash(word)) for word in VOCABULARY)

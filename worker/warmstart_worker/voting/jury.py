@@ -6,16 +6,20 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
-from warmstart.choosing.veils import veiled
 from warmstart_schemas.claims import Proposal, Wording
 from warmstart_schemas.thresholds import KEPT_PER_VOTE, QUORUM
-from warmstart_worker.mining.work import proposed_texts
 from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.slots import proposed_texts
+from warmstart_worker.session.words import NAME_PART
 from warmstart_worker.voting.sample import Sample, Sampled
 
 T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
 
+HIDDEN = "<name>"
+"""Stands for a word that may not be shown."""
+
+_SLOT_OR_PART = re.compile(rf"<\w+>|{NAME_PART.pattern}")
 _REPEATED_SLOT = re.compile(r"(( '?<\w+>'?)\2)\2+|( <option>)(?:\3)+")
 
 
@@ -27,10 +31,12 @@ class Jury:
         self.projects = {session.digest.project_key for session in self._sessions} - {""}
         self.is_small = len({session.witness for session in self._sessions}) < QUORUM
         """Whether the namespace has too few witnesses for any quorum."""
+        self.is_own = bool(sample.owner)
+        """Whether the witnesses are one user's sessions, whose words go to that user alone."""
 
     def agrees(self, sessions: Iterable[Sampled], local: bool = False, project: str | None = None) -> bool:
         """`local` text needs named users, or witnesses within the project that it is for: by default the only one."""
-        if not local:
+        if not local or self.is_own:
             return witnesses_in(sessions, QUORUM) == QUORUM
         sessions = list(sessions)
         project = project or (min(self.projects) if len(self.projects) == 1 else None)
@@ -39,9 +45,11 @@ class Jury:
         )
 
     def shown(self, text: str) -> str:
-        """The text, veiling each uncommon word that too few witnesses came to by themselves."""
+        """The text, with a slot for each uncommon word that too few witnesses came to by themselves."""
         hidden = self._hidden
-        return veiled(text, hidden.__contains__) if hidden and not hidden.isdisjoint(uncommon_words(text)) else text
+        if not hidden or hidden.isdisjoint(uncommon_words(text)):
+            return text
+        return _SLOT_OR_PART.sub(lambda word: HIDDEN if word[0].lower() in hidden else word[0], text)
 
     def shown_in(self, value: Any) -> Any:
         """The same for every text in a structure."""
@@ -65,11 +73,11 @@ class Jury:
 
     @cached_property
     def _hidden(self) -> frozenset[str]:
-        doubted = {word for session in self._sessions for word in session.work.borrowed or ()}
+        doubted = {word for session in self._sessions for word in session.work.borrowed or () if not self.is_own}
         finders: dict[str, list[Sampled]] = defaultdict(list)
         for session in self._sessions if doubted else ():
             work = session.work
-            used = uncommon_words("\n".join(proposed_texts(work.steps, work.episodes, work.claims)))
+            used = uncommon_words("\n".join(proposed_texts(work.episodes, work.claims)))
             for word in (used & doubted).difference(work.borrowed or ()):
                 finders[word].append(session)
         return frozenset(
@@ -82,7 +90,7 @@ def witnesses_in(sessions: Iterable[Sampled], enough: int | None = None) -> int:
     witnesses: set[str] = set()
     users: set[str | None] = set()
     for session in sessions:
-        user = session.digest.user_key
+        user = session.user
         if session.witness not in witnesses and (user is None or user not in users):
             witnesses.add(session.witness)
             users.add(user)

@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 from warmstart_schemas import control
+from warmstart_schemas.hashing import session_key, stable_hash
+from warmstart_schemas.items import Learnt, Lesson, Template
 from warmstart_schemas.settings import Settings
+from warmstart_schemas.thresholds import QUORUM
 from warmstart_schemas.view import Serving
 
 
@@ -13,9 +17,10 @@ class Policy(msgspec.Struct):
     """The operators' standing decisions."""
 
     settings: Settings = Settings()
-    created: dict[str, control.TemplateCreated] = {}
+    kept: dict[str, control.TemplateKept] = {}
     pinned: set[str] = set()
     deleted: set[str] = set()
+    deleted_words: dict[str, bytes] = {}
     notes: dict[str, control.NoteAdded] = {}
     edits: dict[str, str] = {}
     approved: set[tuple[str, str]] = set()
@@ -38,10 +43,39 @@ class Policy(msgspec.Struct):
         is_anothers = bool(user) and session in self.reusable_ids
         return user in self.forgotten_users or (session in self.forgotten_sessions and not is_anothers)
 
+    def has_lost(self, event: object) -> bool:
+        """Whether it is a kept template, and too many of the sessions that it rests on have been forgotten."""
+        if isinstance(event, control.TemplateCreated):
+            return session_key(event.session_id) in self.forgotten_sessions
+        if not isinstance(event, control.TemplateKept):
+            return False
+        sources = event.template.sources
+        left = sum(session_key(one) not in self.forgotten_sessions for one in sources)
+        return left < (min(QUORUM, len(sources)) if event.is_shared else len(sources))
+
+    def kept_templates(self) -> list[control.TemplateKept]:
+        """Those that stand, newest first."""
+        wanted = (
+            one
+            for key, one in reversed(self.kept.items())
+            if (one.is_named or key in self.pinned) and key not in self.deleted
+        )
+        return [one for one in wanted if not self.has_lost(one)]
+
     @property
     def serving(self) -> Serving:
         chosen = self.settings
         return Serving(chosen.budget, chosen.holdout, chosen.shadow, self.pause is not None, self.epoch, chosen.kinds)
+
+
+def wording_of(item: Learnt) -> str:
+    """A hash of what an item tells an agent. Counts, scores and pins do not change it."""
+    said: object
+    if isinstance(item, Template):
+        said = [(step.tool, step.arguments, step.result, step.label) for step in item.steps]
+    else:
+        said = (item.tool, item.action, item.error, item.advice) if isinstance(item, Lesson) else item.text
+    return stable_hash(msgspec.json.encode(said, order="sorted").decode(), 20)
 
 
 def policy_of(events: Iterable[control.ControlEvent]) -> Policy:
@@ -51,15 +85,17 @@ def policy_of(events: Iterable[control.ControlEvent]) -> Policy:
         match event:
             case control.SettingsChanged():
                 policy.settings = event.settings
-            case control.TemplateCreated():
-                policy.created[event.item_id] = event
-                policy.deleted.discard(event.item_id)
+            case control.TemplateKept():
+                was = policy.kept.pop(event.template.id, event)
+                policy.kept[event.template.id] = replace(event, is_named=event.is_named or was.is_named)
+                policy.deleted.discard(event.template.id)
             case control.ItemPinned():
                 policy.pinned.add(event.item_id)
             case control.ItemUnpinned():
                 policy.pinned.discard(event.item_id)
             case control.ItemDeleted():
                 policy.deleted.add(event.item_id)
+                policy.deleted_words[event.item_id] = event.words
             case control.ItemRestored():
                 policy.deleted.discard(event.item_id)
             case control.NoteAdded():
@@ -85,4 +121,7 @@ def policy_of(events: Iterable[control.ControlEvent]) -> Policy:
             case control.ServingResumed():
                 policy.epoch = max(policy.epoch, event.epoch)
     policy.pinned -= policy.deleted  # only now, so that a restored item has its pin back
+    policy.deleted_words = {
+        one: words for one, words in policy.deleted_words.items() if words and one in policy.deleted
+    }
     return policy

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from warmstart_schemas.digests import Digest, Work
-from warmstart_worker.voting.contribution import Trial, proposed_template, tally
+from warmstart_worker.voting.contribution import Trial, tally
 
 SOURCES_SHOWN = 10
 _UNNAMED = "unnamed"
@@ -31,11 +31,8 @@ class Sampled(NamedTuple):
     witness: str
     """Whose word it is: the user of its root session, or what stands in for one."""
     is_named: bool
-    template_id: str | None
-
-    @property
-    def usable(self) -> bool:
-        return self.template_id is not None and self.digest.outcome != "failure"
+    user: str | None
+    """The user that it names itself, where users are the witnesses."""
 
     def was_told(self, item_id: str) -> bool:
         served = self.digest.served
@@ -50,14 +47,19 @@ class Sample:
     """By session key: those that the fields below name, and their ancestors."""
     recent: list[str]
     """The latest sessions, the latest of each task type, and the latest of some witnesses whom those crowd out."""
-    sources: Mapping[str, Members]
-    """By template."""
     witnesses: Mapping[str, Members]
     """By lesson or fact."""
     trials: list[Trial]
     tallies: Mapping[str, int]
     mostly_named: bool
     """Whether most of the namespace's root sessions name a user."""
+    owner: str = ""
+    """The key of the user whose own sessions these are, if they are. Each root session is then a witness."""
+
+    @property
+    def user(self) -> str:
+        """That user's name."""
+        return next((one.told.user[1] for one in self.digests.values() if self.owner and one.told.user), "")
 
     def count(self, item_id: str, name: str) -> int:
         return self.tallies.get(tally(item_id, name), 0)
@@ -74,7 +76,11 @@ class Sample:
             digest, user = self.digests[key], self._user(line[-1]) or users.get(line[-1])
             witness = user or (_UNNAMED if self.mostly_named else line[-1])
             assert digest.work is not None
-            found[key] = Sampled(key, digest, digest.work, witness, bool(user), proposed_template(digest))
+            found[key] = (
+                Sampled(key, digest, digest.work, line[-1], True, None)
+                if self.owner
+                else Sampled(key, digest, digest.work, witness, bool(user), digest.user_key)
+            )
         return found
 
     def among(self, keys: Iterable[str]) -> list[Sampled]:
@@ -86,11 +92,6 @@ class Sample:
     def typical(self) -> list[Sampled]:
         """The sessions that show how often things come up."""
         return self.among(self.recent)
-
-    @cached_property
-    def pool(self) -> list[Sampled]:
-        """Those, and the sources of the templates."""
-        return self.among([*self.recent, *(key for one in self.sources.values() for key in one.session_keys)])
 
     def _user(self, key: str) -> str:
         return (key in self.digests and self.digests[key].user_key) or ""

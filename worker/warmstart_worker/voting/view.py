@@ -1,120 +1,125 @@
-"""Assembles the view that clients read, and beside it what only operators may."""
+"""Assembles a view that clients read, and beside it what only operators may."""
 
+import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Final, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from warmstart_schemas.hashing import name_key, session_fraction
-from warmstart_schemas.items import Learnt
+from warmstart_schemas.items import TEMPLATE, Learnt, Template
 from warmstart_schemas.thresholds import QUORUM
-from warmstart_schemas.view import Item, Standing, View
-from warmstart_worker.kinds.lesson.voting import lesson_offers
-from warmstart_worker.teaching import as_edited, note_offers, unapproved, with_synced_told
-from warmstart_worker.voting.commands import command_offers
+from warmstart_schemas.view import Cues, Forecasts, Item, View
+from warmstart_worker.kinds import all_kinds
+from warmstart_worker.teaching import as_edited, as_reviewed, with_synced_told
+from warmstart_worker.voting.ballot import Ballot, Offer
+from warmstart_worker.voting.contribution import items_in
 from warmstart_worker.voting.forecasts import forecasts_of
-from warmstart_worker.voting.jury import Jury
-from warmstart_worker.voting.offers import Offer
+from warmstart_worker.voting.jury import Jury, grouped
+from warmstart_worker.voting.likeness import Likeness
 from warmstart_worker.voting.policy import Policy
-from warmstart_worker.voting.sample import Sample, Sampled
-from warmstart_worker.voting.templates import Ranked, rank_templates
-
-_SCORERS: Final = (lesson_offers, command_offers)
+from warmstart_worker.voting.sample import Members, Sample
 
 
 class Scored(NamedTuple):
-    """`private` has, by item, the fields that the view leaves out, such as `sources`."""
+    """`offers` are whole, with their sources, and with those that are not served."""
 
     view: View
-    private: dict[str, dict[str, object]]
+    offers: list[Offer]
+    user: str = ""
+    depends_on: frozenset[str] = frozenset()
+    """The ids of the fixes whose approval would change it."""
 
 
 def view_of(sample: Sample, policy: Policy, now: float) -> Scored:
     sample = with_synced_told(sample, policy)
-    jury = Jury(sample)
-    templates = rank_templates(sample, jury, policy, now)
-    mined = [offer for scorer in _SCORERS for offer in scorer(sample, jury, policy, now)]
-    offers = [*note_offers(sample, policy), *(as_edited(offer, policy) for offer in mined)]
-    waiting = unapproved([*(one.template for one in templates), *(one.body for one in mined)], policy)
-    actions = sorted({action for one in templates for action in one.actions})
-    types = sorted({f"type {one.task_type}" for one in templates})
-    numbers = {name: number for number, name in enumerate((*actions, *types, *(one.body.id for one in offers)))}
+    likeness = Likeness(sample.typical)
+    offers = [
+        as_reviewed(as_edited(offer, policy), ballot)
+        for ballot in (Ballot(part, policy, now, likeness) for part in _electorates(sample))
+        for kind in all_kinds()
+        for offer in kind.offers(ballot)
+        if offer.body.id not in policy.deleted
+    ]
+    served = [offer for offer in offers if is_served(offer.body)]
+    lines = [offer for offer in served if offer.worth and offer.kind != TEMPLATE]
+    topics = {item_id: number for number, item_id in enumerate(dict.fromkeys(offer.body.id for offer in lines))}
+    cues = [(place, cue) for place, offer in enumerate(served) for cue in offer.cues]
     calls = sum(one.work.calls for one in sample.typical)
-    items = (*(_template_item(one, numbers) for one in templates), *(_item(one, numbers) for one in offers))
+    stopped = {offer.body.id for offer in offers} - {offer.body.id for offer in served}
     view = View(
         serving=policy.serving,
-        items=tuple(replace(item, awaiting_review=item.id in waiting) for item in items),
-        withdrawn=tuple(sorted(policy.deleted | waiting)),
-        forecasts=forecasts_of(sample.typical, _topics(sample.typical, offers, numbers), len(numbers), jury),
+        items=tuple(_item(offer, topics) for offer in served),
+        withdrawn=tuple(sorted(stopped if sample.owner else stopped | policy.deleted)),
+        forecasts=_forecasts(sample, lines, topics),
+        cues=Cues(likeness.index([cue.words for _, cue in cues]), tuple((at, round(cue.bar, 3)) for at, cue in cues)),
         call_tokens=round(sum(one.work.tokens for one in sample.typical) / max(calls, 1)),
-        projects=len(jury.projects),
-        has_trials=bool(sample.trials),
+        projects=len({one.digest.project_key for one in sample.sessions.values()} - {""}),
+        owner=sample.owner,
     )
-    private: dict[str, dict[str, object]] = {one.body.id: {"sources": one.body.sources} for one in offers}
-    return Scored(view, private | {one.template.id: one.private for one in templates})
+    pieces = (piece for one in sample.typical for example in one.work.examples for piece in example.pieces)
+    return Scored(view, offers, sample.user, frozenset(piece.held_by for piece in pieces if piece.held_by))
 
 
-def _topics(sessions: Sequence[Sampled], offers: Sequence[Offer], numbers: dict[str, int]) -> dict[str, list[int]]:
-    """What came up in each session. One that was warned stands, in its share of cases, for one that met the error."""
-    names: dict[str, set[str]] = defaultdict(set)
-    recurring = {offer.body.id: offer.would_recur for offer in offers}
-    for offer in offers:
+def is_served(item: Learnt) -> bool:
+    return not item.awaiting_review and (not isinstance(item, Template) or item.state in ("active", "pinned"))
+
+
+def _electorates(sample: Sample) -> Iterator[Sample]:
+    """Everyone votes together. One user's sessions vote within each project."""
+    if not sample.owner:
+        yield sample
+        return
+    for some in grouped((one.digest.project_key, one) for one in sample.typical).values():
+        listed = grouped((item, one) for one in some for item in items_in(one.digest)) if len(some) >= QUORUM else {}
+        witnesses = {
+            item: Members(len(met), met[-1].work.at, met[0].work.at, [one.key for one in met])
+            for item, met in sorted(listed.items())
+            if len(met) >= QUORUM
+        }
+        digests = {one.key: one.digest for one in some}
+        yield dataclasses.replace(sample, digests=digests, recent=[*digests], witnesses=witnesses)
+
+
+def _forecasts(sample: Sample, lines: Sequence[Offer], topics: dict[str, int]) -> Forecasts:
+    """A session that was warned of an error stands, in its share of cases, for one that met it."""
+    if not lines:
+        return Forecasts()
+    came_up: dict[str, set[int]] = defaultdict(set)
+    recurring = {offer.body.id: offer.would_recur for offer in lines}
+    for offer in lines:
         for session in offer.sessions:
-            names[session.key].add(offer.body.id)
-    for one in sessions:
+            came_up[session.key].add(topics[offer.body.id])
+    for one in sample.typical:
         served = one.digest.served
         told = served.lesson_ids if served and served.reason == "served" else ()
-        names[one.key].update(item for item in told if session_fraction(item, one.key) < recurring.get(item, 0))
-        names[one.key].update((f"type {one.digest.task_type}", *one.work.actions))
-    return {one.key: sorted(numbers[name] for name in names[one.key] if name in numbers) for one in sessions}
+        came_up[one.key].update(
+            topics[item] for item in told if session_fraction(item, one.key) < recurring.get(item, 0)
+        )
+    return forecasts_of(sample.typical, came_up, len(topics), Jury(sample))
 
 
-def _template_item(ranked: Ranked, numbers: dict[str, int]) -> Item:
-    template, evidence = ranked.template, ranked.template.evidence
-    actions = tuple(sorted(numbers[action] for action in ranked.actions))
-    has_commands = template.state != "pinned" and any(step.label.startswith("`") for step in template.steps)
-    return Item(
-        "template",
-        template.id,
-        _body(template),
-        topic=numbers[f"type {ranked.task_type}"],
-        pinned=template.state == "pinned",
-        tools=tuple(sorted({step.tool for step in template.steps})),
-        hosts=_all_known(name_key(one.digest.host) for one in ranked.sources),
-        projects=_few_projects(ranked.sources) if has_commands else (),
-        standing=Standing(
-            name_key(ranked.task_type), template.state, actions, template.score, evidence.mean, evidence.spread
-        ),
-    )
-
-
-def _item(offer: Offer, numbers: dict[str, int]) -> Item:
+def _item(offer: Offer, topics: dict[str, int]) -> Item:
+    projects = _all_known(one.digest.project_key for one in offer.sessions)
     return Item(
         offer.kind,
         offer.body.id,
-        _body(offer.body),
-        topic=numbers[offer.body.id] if offer.worth else -1,
+        msgspec.Raw(msgspec.msgpack.encode(replace(offer.body, sources=[]))),
+        topic=topics.get(offer.body.id, -1) if offer.worth else -1,
         worth=round(offer.worth, 4),
         pinned=offer.body.pinned,
         tools=offer.tools,
         hosts=_all_known(name_key(one.digest.host) for one in offer.sessions) if offer.is_for_their_hosts else (),
-        projects=_few_projects(offer.sessions),
+        # What holds in three projects is taken to hold in any.
+        projects=projects if len(projects) < QUORUM else (),
+        type_key=name_key(offer.task_type),
+        breadth=offer.breadth,
     )
-
-
-def _few_projects(sessions: Iterable[Sampled]) -> tuple[str, ...]:
-    """What holds in three projects is taken to hold in any."""
-    projects = _all_known(one.digest.project_key for one in sessions)
-    return projects if len(projects) < QUORUM else ()
 
 
 def _all_known(keys: Iterable[str]) -> tuple[str, ...]:
     """None, if any session names none: it may have been anywhere."""
     found = set(keys)
     return () if "" in found else tuple(sorted(found))
-
-
-def _body(item: Learnt) -> msgspec.Raw:
-    return msgspec.Raw(msgspec.msgpack.encode(replace(item, sources=[])))

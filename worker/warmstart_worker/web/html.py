@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse
 from warmstart_schemas.control import MAX_WRITTEN_CHARS
 from warmstart_schemas.limits import DAY, MEGABYTE
 from warmstart_worker.operations.curation import kind_of
-from warmstart_worker.teaching import wording_of
+from warmstart_worker.voting.policy import wording_of
 from warmstart_worker.voting.sample import iso_time
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.wording import counted

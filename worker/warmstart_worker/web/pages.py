@@ -8,7 +8,6 @@ from starlette.responses import Response
 
 from warmstart.arguments import checked_task_type, host_name
 from warmstart.briefing import Briefing
-from warmstart.choosing.catalogue import Catalogue
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
 from warmstart.rendering import INJECT_FORMATS
@@ -17,7 +16,7 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.status import Health, Unreadable, read_lift, read_statuses, survey
-from warmstart_worker.index.views import facts_of, items_of, read_view
+from warmstart_worker.index.views import facts_of, items_of, read_catalogue
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations.curation import awaiting_review, deleted_items, kind_of, templates_of
 from warmstart_worker.voting.contribution import SETTLED, WITNESSES_OF_ITEM
@@ -128,7 +127,11 @@ def briefing(visit: Visit) -> Response:
         form = visit.field("format")
         return json.dumps(one.inject([], form), indent=2, ensure_ascii=False) if form in INJECT_FORMATS else one.text
 
-    return try_prompt(visit, alternatives=Catalogue(read_view(visit.space)).alternatives(request), shown=shown)
+    return try_prompt(
+        visit,
+        alternatives=[{"briefing": read_catalogue(visit.space).choose(request).briefing, "chance": 1}],
+        shown=shown,
+    )
 
 
 def dead(visit: Visit) -> Response:

@@ -22,7 +22,7 @@ from warmstart.transport.channel import Progress, Tags, Views
 from warmstart.transport.connection import UnavailableError
 from warmstart.transport.over_http import MEDIA_TYPE, request_path
 from warmstart_schemas.events import OutcomeReported, SessionSettled, TaskType, spelt
-from warmstart_schemas.hashing import stable_hash, user_key
+from warmstart_schemas.hashing import owner_key, stable_hash
 from warmstart_schemas.limits import MAX_CALLS, MAX_EVENT_BYTES, MEGABYTE
 from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, encode_event, entry_json, event_in
 from warmstart_worker.web.backend import Backend
@@ -93,7 +93,7 @@ class _Caller:
 
     def views(self, asked_key: str | None, known_tags: Tags) -> Views:
         if self._grant.sender != "trusted":
-            asked_key = user_key(reader) if (reader := self._grant.reader(None)) else None
+            asked_key = owner_key(reader) if (reader := self._grant.reader(None)) else None
         return self._channel.views(asked_key, known_tags, self._backend.deadline())
 
     def top(self, task_type: str | None) -> bytes | None:

@@ -1,6 +1,6 @@
 -- Replaces sessions' digests and their shares of the index, then acknowledges their entries.
 --
--- KEYS  1 sessions, 2 postings, 3 totals, 4 tallies, 5 arms, 6 common templates, 7 common lessons, 8 recent lessons,
+-- KEYS  1 sessions, 2 postings, 3 totals, 4 tallies, 5 arms, 6 stale users, 7 common lessons, 8 recent lessons,
 --       9 events, 10 control, 11 attempts, 12 state, 13 meters, 14 stale namespaces, 15 a key that never exists,
 --       16 the copy of the events that a purge may be making, 17 the archive, 18 the entries to wipe from it
 -- ARGV  1 the plan, as JSON; then each change's new record, or '' to erase the session
@@ -10,7 +10,7 @@ local sessions, postings, events, control, attempts, state = KEYS[1], KEYS[2], K
 local plan = cjson.decode(ARGV[1])
 
 -- Redis does not undo a script that fails, so everything that could fail is checked before the first write.
-local kinds = { 'hash', 'zset', 'hash', 'hash', 'hash', 'zset', 'zset', 'zset', 'stream', 'stream', 'hash', 'hash', 'hash', 'set' }
+local kinds = { 'hash', 'zset', 'hash', 'hash', 'hash', 'hash', 'zset', 'zset', 'stream', 'stream', 'hash', 'hash', 'hash', 'set' }
 for index, kind in ipairs(kinds) do
   local found = redis.call('TYPE', KEYS[index]).ok
   if found ~= kind and found ~= 'none' then
@@ -85,26 +85,26 @@ local function rank(key, item, score)
 end
 for list in pairs(touched) do
   local kind, item = string.sub(list, 1, 2), string.sub(list, 3)
-  if kind == plan.sources or kind == plan.witnesses then
+  if kind == plan.witnesses then
     local from, to = '[' .. list .. '|', '(' .. list .. '}'
     local size = redis.call('ZLEXCOUNT', postings, from, to)
-    if kind == plan.sources then
-      rank(KEYS[6], item, size >= 2 and size)
-    else
-      local newest = size >= plan.quorum and redis.call('ZREVRANGEBYLEX', postings, to, from, 'LIMIT', 0, 1)[1]
-      local sign = is_fact[item] and '-' or '' -- facts rank from the other end, so that they cannot crowd out lessons
-      rank(KEYS[7], item, newest and sign .. size)
-      rank(KEYS[8], item, newest and sign .. string.match(newest, '|(%d+)|'))
-    end
+    local newest = size >= plan.quorum and redis.call('ZREVRANGEBYLEX', postings, to, from, 'LIMIT', 0, 1)[1]
+    local sign = is_fact[item] and '-' or '' -- facts rank from the other end, so that they cannot crowd out lessons
+    rank(KEYS[7], item, newest and sign .. size)
+    rank(KEYS[8], item, newest and sign .. string.match(newest, '|(%d+)|'))
   end
 end
 
+local revision = 0
 if plan.live then
   if changed then
-    redis.call('HINCRBY', state, 'revision', 1)
+    revision = redis.call('HINCRBY', state, 'revision', 1)
     redis.call('SADD', KEYS[14], plan.namespace)
   end
   if mined then redis.call('HDEL', state, 'buried_in_a_row', 'held_because') end
+end
+for _, change in ipairs(accepted) do
+  for _, owner in ipairs(change.owners) do redis.call('HSET', KEYS[6], owner, revision) end
 end
 
 local done, dropped = {}, {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
 from warmstart_schemas.claims import Fix, Proposal
-from warmstart_worker.kinds.command import command_key, head_of
+from warmstart_worker.kinds.command.claims import command_key, head_of
 from warmstart_worker.kinds.lesson.attempts import Attempt
 from warmstart_worker.kinds.lesson.values import reshapings
 from warmstart_worker.safety import slots

@@ -12,10 +12,11 @@ from warmstart.results import ErrorLine
 from warmstart_schemas.claims import Cause, Episode, Fix
 from warmstart_schemas.hashing import item_id
 from warmstart_schemas.settings import Settings
-from warmstart_worker.kinds.command import script_of
+from warmstart_worker.kinds.command.claims import script_of
 from warmstart_worker.kinds.lesson.attempts import Attempt, attempts_of
 from warmstart_worker.kinds.lesson.masking import mask_error, says_enough, shape
 from warmstart_worker.kinds.lesson.recovery import Recovery
+from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.advisable import is_safeguard
 from warmstart_worker.safety.showing import Screen
 from warmstart_worker.session.calls import JudgedCall
@@ -44,6 +45,10 @@ _ORDERS = (
 )
 _NEVER_TAUGHT = re2.compile(f"{_PASSING}|{_ORDERS}".encode())
 _STATES_A_RULE = re.compile(r"(?i)\b(?:cannot be|can only|must|only \w+ \w+ can|not allowed)\b")
+
+
+def mine(session: Reading) -> list[Episode]:
+    return [*find_episodes(session.judged, session.screen, session.settings)]
 
 
 def find_episodes(judged: Sequence[JudgedCall], screen: Screen, settings: Settings) -> dict[Episode, JudgedCall]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from warmstart_schemas.claims import Fix, Proposal
 from warmstart_schemas.settings import Settings
-from warmstart_worker.kinds.command import command_key
+from warmstart_worker.kinds.command.claims import command_key
 from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
 from warmstart_worker.kinds.lesson.difference import UNSPEAKABLE, Differ
 from warmstart_worker.safety.advisable import SAFE, asks_of_commands, asks_of_tool, is_safeguard

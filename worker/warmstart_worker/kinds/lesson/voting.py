@@ -20,13 +20,13 @@ from warmstart_schemas.thresholds import (
     RULE_WORTH,
     SIDE_BY_SIDE_SECONDS,
 )
-from warmstart_worker.kinds.command import KIND as COMMAND
+from warmstart_worker.kinds.command.claims import KIND as COMMAND
 from warmstart_worker.kinds.lesson.remedies import Elected, Meeting, elect
 from warmstart_worker.kinds.lesson.wording import Subject, lesson_words
 from warmstart_worker.safety.advisable import asks_of_tool
 from warmstart_worker.safety.showing import uncommon_words
-from warmstart_worker.voting.jury import Jury, grouped, witnesses_in
-from warmstart_worker.voting.offers import Offer
+from warmstart_worker.voting.ballot import Ballot, Offer
+from warmstart_worker.voting.jury import HIDDEN, Jury, grouped, witnesses_in
 from warmstart_worker.voting.policy import Policy
 from warmstart_worker.voting.sample import Members, Sample, Sampled, iso_time, source_ids
 
@@ -35,19 +35,20 @@ KIND: Final = "lesson"
 _WORDED: Final = ("tool", "error", "advice", "action", "needs", "adopts", "drops", "heading", "brief")
 
 
-def lesson_offers(sample: Sample, jury: Jury, policy: Policy, now: float) -> list[Offer]:
+def offers(ballot: Ballot) -> list[Offer]:
     """Best first, without the faded ones and those that contradict a better one."""
-    scorer = _Scorer(sample, jury, policy, now)
+    sample, policy = ballot.sample, ballot.policy
+    scorer = _Scorer(sample, ballot.jury, policy, ballot.now)
     found = (scorer.offer(one, members) for one, members in sample.witnesses.items() if one not in policy.deleted)
-    offers, adopted, dropped = [], set[str](), set[str]()
+    kept, adopted, dropped = [], set[str](), set[str]()
     for offer in sorted(filter(None, found), key=lambda one: (not one.body.pinned, -_rank(one.body), one.body.id)):
         lesson = offer.body
         assert isinstance(lesson, Lesson)
         if lesson.pinned or (adopted.isdisjoint(lesson.drops) and dropped.isdisjoint(lesson.adopts)):
-            offers.append(offer)
+            kept.append(offer)
             adopted.update(lesson.adopts)
             dropped.update(lesson.drops)
-    return [_with_general_advice(offer, offers) for offer in offers]
+    return [_with_general_advice(offer, kept) for offer in kept]
 
 
 def _with_general_advice(offer: Offer, offers: Sequence[Offer]) -> Offer:
@@ -120,6 +121,10 @@ class _Scorer:
         if pinned and not lesson.brief:
             lesson = replace(lesson, brief=f"{lesson.error}: {lesson.advice}")
         lesson = replace(lesson, **{name: self._jury.shown_in(getattr(lesson, name)) for name in _WORDED})
+        if HIDDEN in f"{lesson.advice} {lesson.tool}":
+            return None
+        fix_key = f"{lesson.tool} {lesson.action} {lesson.advice.rpartition('. ')[2]}" if elected else ""
+        lesson = replace(lesson, fix_key=fix_key, brief="" if HIDDEN in lesson.brief else lesson.brief)
         # What a shell can do is the same from any host.
         is_of_a_shell = any(episode.action for _, episode in met)
         return Offer(

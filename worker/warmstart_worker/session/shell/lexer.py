@@ -1,6 +1,7 @@
 """Splits shell text into words, redirections and here-documents. It accepts anything, in linear time."""
 
 import re
+from itertools import takewhile
 from typing import Final
 
 from msgspec import Struct
@@ -11,6 +12,12 @@ UNREADABLE: Final = "<unreadable>"
 
 _OPERATORS: Final = {"\n": ";", ";;": ";", ";;&": ";", "|&": "|"}
 _MAX_REDIRECTS: Final = 16
+_BLOCK_DEPTHS: Final = {
+    **dict.fromkeys(("if", "for", "while", "until", "case", "select", "{"), 1),
+    **dict.fromkeys(("then", "else", "do", "!"), 0),
+    **dict.fromkeys(("fi", "done", "esac", "}"), -1),
+}
+_LEADING_COMMENTS = re.compile(r"\A(?:\s++|\\\n|#[^\n]*+)*+")
 
 _BARE = r"""[^\s'"\\$`;&|<>()\#]++"""
 _WORD_END = r"(?![^\s;&|)])"
@@ -72,11 +79,33 @@ def split_phrases(text: str, depth: int = 0, nested: bool = False) -> list[Phras
     return lexer.phrases
 
 
+def split_statements(text: str) -> list[tuple[str, str]]:
+    """The text cut where `&&`, `;` or a line break ends a whole statement, each piece after the operator before it.
+
+    A pipeline, a loop, a bracketed group and a command with its here-document each stay in one piece.
+    """
+    lexer = _Lexer(text, [], cuts=[])
+    lexer.read_list(0, 0, False, False)
+    statements, start, before = [], 0, ""
+    for end, after, operator in (*(lexer.cuts or ()), (len(text), len(text), "")):
+        if statement := _LEADING_COMMENTS.sub("", text[start:end]).rstrip():
+            statements.append((before, statement))
+        start, before = after, operator
+    return statements
+
+
+def _blocks_opened(words: list[str]) -> int:
+    keywords = takewhile(_BLOCK_DEPTHS.__contains__, words[1:] if words[-1:] == ["{"] != words[:1] else words)
+    return sum(map(_BLOCK_DEPTHS.__getitem__, keywords))
+
+
 class _Lexer(Struct, gc=False):
     text: str
     phrases: list[Phrase]
     waiting: list[tuple[Phrase, str, bool, bool]] = []
     """Here-documents whose bodies start on the next line: delimiter, whether it is indented, whether they expand."""
+    cuts: list[tuple[int, int, str]] | None = None
+    """If they are wanted: where each statement ends, where the text goes on, and the operator between."""
 
     def read_list(self, at: int, depth: int, nested: bool, enclosed: bool) -> int:
         """Reads to the end of the text or, if `enclosed`, past the bracket that closes it."""
@@ -86,7 +115,7 @@ class _Lexer(Struct, gc=False):
             phrase.add(UNREADABLE, UNREADABLE)
             self.phrases.append(phrase)
             return len(text)
-        brackets = 0
+        brackets = blocks = 0
         while token := _TOKEN.match(text, at):
             kind, at = token.lastgroup, token.end()
             phrase.words += (plain := token["plain"].split())
@@ -95,13 +124,18 @@ class _Lexer(Struct, gc=False):
                 break
             if kind == "operator":
                 operator = token["operator"]
-                if phrase.words or phrase.redirects:
+                blocks += _blocks_opened(phrase.words) if self.cuts is not None else 0
+                if has_ended := bool(phrase.words or phrase.redirects):
                     self.phrases.append(phrase)
                     phrase = Phrase(_OPERATORS.get(operator, operator), nested)
                 elif operator != "\n" and phrase.operator:
                     phrase.operator = _OPERATORS.get(operator, operator)
+                end = token.start("operator")
                 if operator == "\n" and self.waiting:
-                    at = self._read_heredocs(at, depth)
+                    end = at = self._read_heredocs(at, depth)
+                is_inside = depth or brackets or blocks > 0 or self.waiting
+                if self.cuts is not None and has_ended and not is_inside and operator in ("&&", ";", "\n"):
+                    self.cuts.append((end, at, operator))
             elif kind in ("single", "double"):
                 phrase.add(token[kind], text[token.start(kind) - 1 : token.end(kind) + 1])
             elif kind == "target":

@@ -5,25 +5,25 @@ from typing import Final
 
 from warmstart_schemas.items import SLOT, Fact
 from warmstart_schemas.thresholds import COMMAND_WORTH, LEAST_COMMAND_RATE
-from warmstart_worker.kinds.command import KIND, head_of
+from warmstart_worker.kinds.command.claims import KIND, head_of
 from warmstart_worker.safety.advisable import SAFE, asks_of_text
 from warmstart_worker.session.shell.parser import parse
 from warmstart_worker.session.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, TASK_RUNNERS
+from warmstart_worker.voting.ballot import Ballot, Offer
 from warmstart_worker.voting.contribution import fact_id
-from warmstart_worker.voting.jury import Jury, grouped, recent_share
-from warmstart_worker.voting.offers import Offer
-from warmstart_worker.voting.policy import Policy
-from warmstart_worker.voting.sample import Sample, iso_time, source_ids
+from warmstart_worker.voting.jury import HIDDEN, grouped, recent_share
+from warmstart_worker.voting.sample import iso_time, source_ids
 
 _NAMED_BY_THE_PROJECT: Final = TASK_RUNNERS | INTERPRETERS | SHELLS
 
 
-def command_offers(sample: Sample, jury: Jury, policy: Policy, now: float) -> list[Offer]:
+def offers(ballot: Ballot) -> list[Offer]:
     """Commonest first."""
+    sample, jury, policy = ballot.sample, ballot.jury, ballot.policy
     everyone = sample.among(sample.sessions)
     claims = ((one, claim) for one in everyone for claim in one.work.claims if claim.kind == KIND)
     sizes = Counter(one.digest.project_key for one in sample.typical)
-    offers = []
+    found = []
     for item_id, votes in grouped((fact_id(one.digest, claim), (one, claim)) for one, claim in claims).items():
         members, project, key = sample.witnesses.get(item_id), votes[0][0].digest.project_key, votes[0][1].key
         good = [(one, claim.wording) for one, claim in votes if claim.holds]
@@ -34,11 +34,13 @@ def command_offers(sample: Sample, jury: Jury, policy: Policy, now: float) -> li
         works = pinned or recent_share((one, claim.holds) for one, claim in votes) >= LEAST_COMMAND_RATE
         guesses = len(SLOT.findall(text)) - text.count("<path>")
         is_whole = set(jury.shown(key).split()) <= set(text.split()) and guesses <= 1
-        if works and is_whole and asks_of_text(text) == SAFE:
+        if works and is_whole and HIDDEN not in text and asks_of_text(text) == SAFE:
             fact = Fact(
                 id=item_id,
                 kind=KIND,
                 text=text,
+                heading="Works here",
+                brief=f"`{text}`",
                 sessions=members.size,
                 sources=source_ids(sessions),
                 last_seen=iso_time(members.newest),
@@ -46,8 +48,8 @@ def command_offers(sample: Sample, jury: Jury, policy: Policy, now: float) -> li
                 pinned=pinned,
             )
             # Its chance is reckoned over the whole namespace, but only its own project is told.
-            offers.append(Offer(KIND, fact, sessions, COMMAND_WORTH * len(sample.typical) / max(sizes[project], 1)))
-    return sorted(offers, key=lambda offer: (not offer.body.pinned, -offer.body.sessions, offer.body.id))
+            found.append(Offer(KIND, fact, sessions, COMMAND_WORTH * len(sample.typical) / max(sizes[project], 1)))
+    return sorted(found, key=lambda offer: (not offer.body.pinned, -offer.body.sessions, offer.body.id))
 
 
 def _is_particular(key: str) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from warmstart_schemas.claims import Claim
 from warmstart_schemas.items import SLOT
+from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.advisable import SAFE, asks_of_commands
 from warmstart_worker.safety.showing import Screen
 from warmstart_worker.safety.slots import slot_commands, spelt_out
@@ -18,6 +19,7 @@ from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, TASK_RUNNERS
 from warmstart_worker.session.verbs import PREPARING
 from warmstart_worker.session.words import name_parts
+from warmstart_worker.session.workspace import Workspace
 
 KIND: Final = "command"
 
@@ -29,30 +31,6 @@ _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:import|from) (\w+)")
 _MISUSE = re.compile(
     r"(?i)unknown (?:sub)?command|unrecognized|missing script|no rule to make|not found|no such (?:file|task|command)"
 )
-
-
-class Workspace:
-    """What a session's calls show of the place that it worked in."""
-
-    def __init__(self, judged: Sequence[JudgedCall]) -> None:
-        self._paths: list[str] = []
-        self.written: set[str] = set()
-        for each in judged:
-            named = [each.call.arguments.get(key) for key in ("file_path", "path")] if not each.commands else []
-            paths = [path for path in named if isinstance(path, str)]
-            if paths and not {"content", "file_text"}.isdisjoint(each.call.arguments):
-                self.written.add(paths[0].rpartition("/")[2])
-            for command in each.commands:
-                paths += command.arguments[:1] if command.program == "cd" else ()
-                self.written.update(to.rpartition("/")[2] for operator, to in command.redirects if operator == ">")
-            self._paths += (f"{path}/" for path in paths if path.startswith("/") and not path.startswith("/tmp"))
-
-    def goes_home(self, command: Command) -> bool:
-        """Whether it only changes to the folder that nearly all the work is in, where the next session starts too."""
-        if command.program != "cd" or not (folder := "".join(command.arguments[:1])).startswith("/"):
-            return False
-        paths, folder = self._paths[:200], f"{folder.rstrip('/')}/"
-        return 5 * sum(path.startswith(folder) for path in paths) >= 4 * len(paths)
 
 
 def head_of(command: Command) -> Command:
@@ -79,7 +57,8 @@ def command_key(commands: Sequence[Command], screen: Screen) -> str:
     return spelt_out(slot_commands([*commands[:-1], head_of(commands[-1])], screen))
 
 
-def command_claims(judged: Sequence[JudgedCall], screen: Screen, workspace: Workspace) -> tuple[Claim, ...]:
+def mine(session: Reading) -> tuple[Claim, ...]:
+    judged, screen, workspace = session.judged, session.screen, session.workspace
     claims: dict[str, Claim] = {}
     for run, holds in _deciding_runs(judged, workspace):
         key = command_key(run, screen)
@@ -133,8 +112,12 @@ def _holds(one: Try) -> bool | None:
     """A run that fails on the agent's own code says nothing against the command."""
     if one.worked is not False:
         return one.worked
-    is_misuse = one.error is not None and (one.error.kind in ("program", "module") or _MISUSE.search(one.error.text))
-    return False if is_misuse else None
+    return False if is_misuse(one) else None
+
+
+def is_misuse(one: Try) -> bool:
+    """Whether it failed because something that it runs is missing or refused."""
+    return one.error is not None and (one.error.kind in ("program", "module") or bool(_MISUSE.search(one.error.text)))
 
 
 def _does_project_work(command: Command) -> bool:

@@ -1,0 +1,200 @@
+"""A session's calls as moves: each statement of a shell call, and each other call, with what it was for."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Final
+
+from msgspec import Struct
+
+from warmstart.results import sounds_bad
+from warmstart_schemas.claims import Role
+from warmstart_worker.kinds.command.claims import is_misuse, script_of
+from warmstart_worker.session.blame import Try
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell import command_traits as traits
+from warmstart_worker.session.shell.lexer import split_statements
+from warmstart_worker.session.shell.parser import Command, parse
+from warmstart_worker.session.shell.programs import DATABASE_CLIENTS, INTERPRETERS, PROGRAMS, SHELLS, words
+from warmstart_worker.session.tools import DELEGATES, TOOL_LOADERS, is_known_tool, own_parts, plain_name
+from warmstart_worker.session.verbs import READING
+
+PATH_KEYS: Final = ("file_path", "path", "filePath", "target_file", "notebook_path", "filename")
+
+_WRITES_A_FILE = re.compile(
+    r"""\.write(?:_text|_bytes|lines)\(|[oO]pen\([^\n]{0,200}?, ?(?:mode=)?['"]r?[wa+]"""
+    r"""|writeFile|\.(?:to_\w+|save\w*)\(['"]"""
+)
+_PATCHED_FILE = re.compile(r"(?m)^(?:\*\*\* (?:Add|Update) File: |\+\+\+ (?:b/)?)(\S+)")
+_QUOTED_FILE = re.compile(r"""['"]((?:[\w.-]*/)+[\w.-]+\.\w{1,5}|[\w-]{2,}\.[a-z]{1,4}|[A-Z]{5,12})['"]\s*[,);\n]""")
+# These ask what there is to query. What they found out is in the query that came after them.
+_ASKS_FOR_A_SCHEMA = re.compile(
+    r"(?i)sqlite_(?:master|schema)|information_schema|pg_catalog|\bpragma|^\W*(?:show|describe)\b"
+)
+_ABOUT_THE_TOOLS: Final = words("schema schemas tables table fields columns help")
+_COMPUTES: Final = words("awk gawk jq yq")
+_MOST_PATHS: Final = 12
+
+
+class Move(Struct, eq=False, gc=False):
+    """`text` is the statement as it was written, and `operator` what came before it."""
+
+    call: int
+    judged: JudgedCall
+    role: Role | None
+    """None for a look, or anything else that does no work."""
+    worked: bool
+    commands: tuple[Command, ...] = ()
+    text: str = ""
+    operator: str = ""
+    action: str = ""
+
+
+def moves_of(call: int, each: JudgedCall) -> Iterator[Move]:
+    if not each.shell_input:
+        yield Move(call, each, _role_of_tool(each), each.worked, action=each.call.tool)
+        return
+    if not each.actions or not each.tries or not any(map(_may_work, each.commands)):
+        return
+    start = 0
+    for operator, text, commands in _statements(each):
+        tries, start = each.tries[start : start + len(commands)], start + len(commands)
+        role, main = _role_of_commands(commands, each)
+        yield Move(
+            call, each, role, _worked(tries, role, each), commands, text, operator, action_of(main) if main else ""
+        )
+
+
+def action_of(command: Command) -> str:
+    """The program, with the subcommands or the script that say what it does."""
+    if traits.runs_script(command):
+        return command.path
+    return " ".join(filter(None, (command.program, *traits.subcommands(command), script_of(command))))
+
+
+def broken_actions(judged: Sequence[JudgedCall]) -> tuple[str, ...]:
+    """Those that were missing or refused, and never worked afterwards."""
+    broken: dict[str, bool] = {}
+    for each in judged:
+        for one in each.tries:
+            if one.worked is False and is_misuse(one):
+                broken[action_of(one.command) if one.command else each.call.tool] = True
+            elif broken and one.worked:
+                broken.pop(action_of(one.command) if one.command else each.call.tool, None)
+    return tuple(broken)[:_MOST_PATHS]
+
+
+def edited_paths(move: Move, looked_at: str) -> tuple[str, ...]:
+    """`looked_at` is the text of the session's other commands, which tells a file's name from any other word."""
+    arguments = move.judged.call.arguments
+    if not move.commands:
+        named = [path for key in PATH_KEYS if isinstance(path := arguments.get(key), str)]
+        return tuple(named[:1] or _PATCHED_FILE.findall("\n".join(map(str, arguments.values())))[:_MOST_PATHS])
+    found: list[str] = []
+    for command in move.commands:
+        found += (to for operator, to in command.redirects if operator in (">", ">>") and not to.startswith("/dev/"))
+        if code := _inline_code(command):
+            found += (path for path in _QUOTED_FILE.findall(code) if "/" in path or f" {path}" in looked_at)
+        elif "patch" in command.program:
+            found += _PATCHED_FILE.findall(move.text)
+        elif not found and _edits(command):
+            found += command.arguments[-1:]
+    return tuple(dict.fromkeys(found))[:_MOST_PATHS]
+
+
+def writes_files(code: str) -> bool:
+    return _WRITES_A_FILE.search(code) is not None
+
+
+def _statements(each: JudgedCall) -> list[tuple[str, str, tuple[Command, ...]]]:
+    assert each.shell_input is not None
+    text = each.shell_input.text
+    if each.shell_input.form == "argv" and len(argv := shlex.split(text)) == 3 and argv[0].rpartition("/")[2] in SHELLS:
+        text = argv[2]
+    if len(each.commands) == 1 and text[:1] != "#":
+        return [("", text.strip(), each.commands)]
+    statements = split_statements(text)
+    if len(statements) == 1:
+        return [("", statements[0][1], each.commands)]
+    found = [(operator, one, _parsed(one) if len(one) < 200 else parse(one)) for operator, one in statements]
+    is_aligned = sum(len(commands) for _, _, commands in found) == len(each.commands)
+    return found if is_aligned else [("", text.strip(), each.commands)]
+
+
+_parsed = lru_cache(maxsize=4096)(parse)
+
+
+def _worked(tries: Sequence[Try], role: Role | None, each: JudgedCall) -> bool:
+    """An edit that nothing is known of went through, if what failed after it was a test."""
+    if not tries or any(one.worked is False for one in tries):
+        return False
+    if all(one.worked for one in tries):
+        return True
+    if role in ("edit", "scene"):
+        return all(one.error is not None and one.error.kind == "tests" for one in each.tries if one.worked is False)
+    return not each.failed and not sounds_bad(each.call.result or "")
+
+
+def _may_work(command: Command) -> bool:
+    """A quick test, which most calls fail: they only look at files."""
+    is_a_reader = PROGRAMS.get(command.program) in (("file", "read_only"), ("other", "read_only"))
+    return not is_a_reader or command.program in _COMPUTES or traits.effect_of([command]) != "read_only"
+
+
+def _role_of_commands(commands: Sequence[Command], each: JudgedCall) -> tuple[Role | None, Command | None]:
+    """With the command that decides it."""
+    outer = [command for command in commands if not command.nested]
+    if outer and all(traits.sets_scene(command) or not (command.program or command.redirects) for command in outer):
+        return "scene", outer[0]
+    roles = {role: command for command in reversed(commands) if (role := _role_of_command(command, each))}
+    role = next((one for one in _STRONGEST_FIRST if one in roles), None)
+    return role, roles[role] if role else None
+
+
+_STRONGEST_FIRST: Final[tuple[Role, ...]] = ("run", "edit", "query")
+
+
+def _role_of_command(command: Command, each: JudgedCall) -> Role | None:
+    if not _may_work(command) or traits.asks_for_help(command):
+        return None
+    if code := _inline_code(command):
+        return "edit" if writes_files(code) else "query"
+    if _edits(command):
+        return "edit"
+    if command.program in DATABASE_CLIENTS and (query := each.query or "".join(command.arguments[-1:])[:1] == "."):
+        return "query" if isinstance(query, str) and not _ASKS_FOR_A_SCHEMA.search(query) else None
+    is_reading = not READING.isdisjoint(traits.subcommands(command)[-1:]) and command.program not in PROGRAMS
+    if command.program in _COMPUTES or is_reading or traits.class_of([command]) == "research":
+        return "query"
+    return None if traits.passes_on_text(command) else "run"
+
+
+def _edits(command: Command) -> bool:
+    is_in_place = command.program == "perl" and any(word[:1] == "-" and "i" in word for word in command.arguments[:2])
+    makes_room = command.program in traits.MAKES_ROOM and command.program != "git"
+    return is_in_place or makes_room or (traits.edits(command) and not traits.runs_script(command))
+
+
+def _inline_code(command: Command) -> str:
+    """The program that an interpreter is handed on its command line."""
+    if command.program not in INTERPRETERS or command.arguments[:1] not in ((), ("-",), ("-c",), ("-e",)):
+        return ""
+    return command.heredoc or "".join(command.arguments[1:2])
+
+
+def _role_of_tool(each: JudgedCall) -> Role | None:
+    tool = each.call.tool
+    if each.tool_class == "bookkeeping" or plain_name(tool) in DELEGATES:
+        return None
+    if query := each.query:
+        return None if _ASKS_FOR_A_SCHEMA.search(query) else "query"
+    if each.tool_class == "file" and (is_known_tool(tool) or each.effect != "read_only"):
+        return None if each.effect == "read_only" else "edit"
+    if plain_name(tool) in TOOL_LOADERS:
+        return "scene" if each.call.arguments.get("query") else None
+    if is_known_tool(tool) and each.tool_class == "other":
+        return None
+    if each.effect == "read_only" or each.tool_class == "research":
+        return "query" if _ABOUT_THE_TOOLS.isdisjoint(own_parts(tool)[-1:]) else None
+    return "run"

@@ -1,0 +1,258 @@
+"""Turns the examples in a sample into ranked templates."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import Final
+
+from msgspec.structs import replace
+
+from warmstart_schemas.claims import Example, Piece
+from warmstart_schemas.hashing import item_id
+from warmstart_schemas.items import SLOT, TEMPLATE, Template
+from warmstart_schemas.limits import MAX_TEMPLATE_CHARS, MAX_TEMPLATE_STEPS
+from warmstart_schemas.terms import MINED_TASK_TYPES
+from warmstart_schemas.thresholds import LEAST_LIKE_TASK, LEEWAY, LIKE_TASK, QUORUM, USUAL_PART
+from warmstart_schemas.view import Breadth
+from warmstart_worker.kinds.template.kept import with_decisions
+from warmstart_worker.kinds.template.ranking import order_of, rank_of
+from warmstart_worker.kinds.template.sharing import Vote
+from warmstart_worker.kinds.template.shortening import shortened
+from warmstart_worker.kinds.template.wording import name_of, steps_of, texts_of
+from warmstart_worker.safety.steps import does_harm, reach_now
+from warmstart_worker.session.shell.programs import PROGRAMS
+from warmstart_worker.voting.ballot import Ballot, Cue, Offer
+from warmstart_worker.voting.jury import grouped
+from warmstart_worker.voting.likeness import Shown, Words, words_in
+from warmstart_worker.voting.sample import Sampled, iso_time, source_ids
+
+_MOST_VOTERS: Final = 12
+_MOST_CUES: Final = 4
+_WHOLE: Final = "What did its work:"
+_SHARED: Final = {Breadth.TASK: "What did the work of similar tasks:", Breadth.PLACE: "What most tasks here needed:"}
+
+
+def offers(ballot: Ballot) -> list[Offer]:
+    tally = _Tally(ballot)
+    found = [
+        *tally.shared_parts(),
+        *(tally.whole_examples() if ballot.sample.owner or ballot.settings.verbatim else ()),
+    ]
+    found.sort(key=_order)
+    distinct: dict[str, Offer] = {}
+    for offer in found:
+        first = distinct.setdefault(offer.body.id, offer)
+        distinct[offer.body.id] = first._replace(
+            cues=(*first.cues, *offer.cues)[:_MOST_CUES] if first is not offer else offer.cues,
+            breadth=max(first.breadth, offer.breadth),
+        )
+    return with_decisions([*distinct.values()], ballot)
+
+
+def _order(offer: Offer) -> tuple[object, ...]:
+    template = offer.body
+    assert isinstance(template, Template)
+    return not offer.worth, *order_of(template.score, template.evidence, offer.sessions[0].work.at), template.id
+
+
+class _Tally:
+    def __init__(self, ballot: Ballot) -> None:
+        self._ballot, self._jury = ballot, ballot.jury
+        sessions = ballot.sample.typical
+        self._broken = grouped((action, one) for one in sessions for action in one.work.broken)
+        every = [
+            Shown(one, example, self._advisable(example), words_in(example.prompt))
+            for one in sessions
+            for example in one.work.examples
+        ]
+        self._likeness = ballot.likeness
+        self._sorts = grouped((self._likeness.sort_of(one.example), one) for one in every).values()
+        self._places = grouped(((one.session.digest.project_key, _named_type(one.session)), one) for one in every)
+
+    def whole_examples(self) -> Iterator[Offer]:
+        for sort in self._sorts:
+            alike = grouped(
+                (self._id(pieces), (one, pieces)) for one in sort if _is_usable(one) and (pieces := self._whole(one))
+            )
+            for found in alike.values():
+                sources = [one for one, _ in found]
+                best, pieces = min(
+                    found, key=lambda pair: (pair[0].session.digest.outcome != "success", -pair[0].session.work.at)
+                )
+                cues = [
+                    Cue(words, self._bar(words, sort))
+                    for words in list(dict.fromkeys(one.words for one in sources if one.words))[:_MOST_CUES]
+                ]
+                heading = (
+                    f"A similar task: {best.example.task}\n{_WHOLE}" if best.example.task else _SHARED[Breadth.TASK]
+                )
+                yield from self._offer(pieces, sources, 0, heading, Breadth.EXAMPLE, cues)
+
+    def shared_parts(self) -> Iterator[Offer]:
+        for (_, named_type), place in self._places.items():
+            if len(place) < QUORUM and (self._ballot.sample.owner or not self._jury.is_small):
+                continue
+            tasks = [[place[at] for at in task] for task in self._likeness.like_tasks([one.words for one in place])]
+            found = [offer for task in tasks for offer in self._shared(task, Breadth.TASK)]
+            # One of each task speaks for the place, or its commonest task would pass for all of them.
+            various = [next(filter(_is_usable, task), task[0]) for task in tasks]
+            found += self._shared(various, Breadth.PLACE) if len(tasks) >= QUORUM else ()
+            # Whoever asks for a type gets a template, though it may not be worth giving unasked.
+            for task_type, some in grouped((one.session.digest.task_type, one) for one in place).items():
+                if named_type or all(task_type != offer.task_type for offer in found):
+                    found += (offer._replace(worth=0.0, cues=()) for offer in self._shared(some, Breadth.TASK, True))
+            yield from found
+
+    def _shared(self, group: Sequence[Shown], breadth: Breadth, is_asked_for: bool = False) -> Iterator[Offer]:
+        usable = [one for one in group if _is_usable(one)]
+        voters = [*{one.session.witness: one for one in reversed(usable)}.values()][::-1][:_MOST_VOTERS]
+        on_trust = is_asked_for and self._jury.is_small and not self._ballot.sample.owner
+        if not voters or not (on_trust or self._jury.agrees(one.session for one in voters)):
+            return
+        failed = [one for one in group if one.session.digest.outcome == "failure"]
+        pieces = Vote(voters[:1] if on_trust else voters, self._jury).pieces()
+        pieces = [
+            one for one in pieces if self._may_stand(one, usable) and not (one.command and does_harm(one.command))
+        ]
+        pieces = [one for one in pieces if not self._is_broken(one, voters[0].session)]
+        cues = self._shared_cue(voters) if breadth == Breadth.TASK else []
+        understood = pieces if self._ballot.sample.owner else [one for one in pieces if one.reach != "unknown"]
+        if understood != pieces:
+            unknown = ", ".join(dict.fromkeys(f"`{one.action}`" for one in pieces if one.reach == "unknown"))
+            why = f"It is not known what {unknown} does. Approve it, or declare that under `tools`."
+            for offer in self._offer(pieces, usable, len(failed), _SHARED[breadth], breadth, cues):
+                yield offer._replace(body=replace(offer.body, why_held=why))
+                if self._ballot.is_approved(offer.body):
+                    return
+        yield from self._offer(understood, usable, len(failed), _SHARED[breadth], breadth, cues)
+
+    def _advisable(self, example: Example) -> tuple[Piece, ...]:
+        ballot, kept = self._ballot, []
+        for piece in example.pieces:
+            reach = reach_now(piece, ballot.settings) if ballot.settings.tools else piece.reach
+            is_held = (piece.held_by and piece.held_by not in ballot.released) or ballot.holds_back(texts_of(piece))
+            if reach != "never" and not is_held:
+                kept.append(piece if reach == piece.reach else replace(piece, reach=reach))
+        return tuple(kept)
+
+    def _whole(self, one: Shown) -> list[Piece]:
+        """Nothing, if one of its commands has stopped working since."""
+        place = (
+            [
+                other
+                for other in self._places[one.session.digest.project_key, _named_type(one.session)][:100]
+                if _is_usable(other)
+            ]
+            if _named_type(one.session)
+            else []
+        )
+        pieces = [piece for piece in one.pieces if not piece.after_fetch and self._may_stand(piece, place)]
+        if not self._ballot.sample.owner:
+            pieces = [piece for piece in pieces if piece.reach != "unknown"]
+        return [] if any(self._is_broken(piece, one.session) for piece in pieces) else pieces
+
+    def _may_stand(self, piece: Piece, successes: Sequence[Shown]) -> bool:
+        """A step that reaches beyond the workspace needs a named task type, most of whose successes took it."""
+        if piece.reach != "beyond":
+            return True
+        if not successes or not _named_type(successes[0].session):
+            return False
+        takers = {one.session.key for one in successes if any(other.action == piece.action for other in one.pieces)}
+        return len(takers) > USUAL_PART * len({one.session.key for one in successes})
+
+    def _is_broken(self, piece: Piece, source: Sampled) -> bool:
+        """One session's word will do for its own user. For everyone, it takes a quorum."""
+        later = [
+            one
+            for one in self._broken.get(piece.action, ())
+            if one.work.at > source.work.at and one.digest.project_key == source.digest.project_key
+        ]
+        return bool(later) and (bool(self._ballot.sample.owner) or self._jury.agrees(later))
+
+    def _bar(self, words: Words, sort: Sequence[Shown]) -> float:
+        """How like these words a prompt must be. Less will do if prompts that led to like work were less alike."""
+        others = [self._likeness.similarity(words, one.words) for one in sort[:_MOST_VOTERS] if one.words != words]
+        return max(LEAST_LIKE_TASK, min(LIKE_TASK, LEEWAY * median(others))) if len(others) > 1 else LIKE_TASK
+
+    def _shared_cue(self, voters: Sequence[Shown]) -> list[Cue]:
+        counts = Counter(word for one in voters for word in one.words)
+        words = frozenset(word for word, count in counts.items() if count >= max(QUORUM, USUAL_PART * len(voters)))
+        usual = median(self._likeness.similarity(words, one.words) for one in voters)
+        return [Cue(words, max(LEAST_LIKE_TASK, min(LIKE_TASK, LEEWAY * usual)))] if words else []
+
+    def _id(self, pieces: Sequence[Piece], source: Sampled | None = None) -> str:
+        place = (source.digest.project_key, _named_type(source)) if source else ()
+        return item_id(TEMPLATE, self._ballot.sample.owner, *place, *(f"{one.tool} {texts_of(one)}" for one in pieces))
+
+    def _offer(
+        self,
+        pieces: Sequence[Piece],
+        sources: Sequence[Shown],
+        failed: int,
+        heading: str,
+        breadth: Breadth,
+        cues: Sequence[Cue],
+    ) -> Iterator[Offer]:
+        if not (
+            steps := steps_of(shortened(pieces, MAX_TEMPLATE_CHARS) if breadth else pieces)[:MAX_TEMPLATE_STEPS]
+        ) or all(one.role == "scene" for one in pieces):
+            return
+        sessions = [*{one.session.key: one.session for one in sources}.values()]
+        task_type = Counter(one.digest.task_type for one in sessions).most_common(1)[0][0]
+        template_id = self._id(pieces, sessions[0])
+        rank, (name, description) = rank_of(template_id, sources, failed, self._ballot), name_of(pieces, steps)
+        is_everyones = (
+            task_type in MINED_TASK_TYPES
+            or bool(self._ballot.sample.owner)
+            or self._jury.is_small
+            or self._jury.agrees(sessions)
+        )
+        template = Template(
+            id=template_id,
+            name=name,
+            description=description,
+            task_type=task_type if is_everyones else "",
+            steps=steps,
+            heading=heading,
+            score=rank.score,
+            sources=source_ids(sessions),
+            sessions=len(sessions),
+            usage_count=self._ballot.sample.count(template_id, "served"),
+            created_at=iso_time(sessions[-1].work.at),
+            state="retired" if rank.is_retired else "active",
+            evidence=rank.evidence,
+            why=rank.why,
+        )
+        tools = tuple(sorted({step.tool for step in steps}))
+        worth = float(any(map(_is_news, pieces)))
+        yield Offer(
+            TEMPLATE,
+            template,
+            sessions,
+            worth,
+            tools,
+            not all(one.command for one in pieces),
+            task_type=task_type,
+            breadth=breadth,
+            cues=tuple(cues),
+        )
+
+
+def _named_type(session: Sampled) -> str:
+    return "" if (task_type := session.digest.task_type) in MINED_TASK_TYPES else task_type
+
+
+def _is_usable(one: Shown) -> bool:
+    """Most hosts report no outcome, so the signs decide: a last check that failed, or an interruption."""
+    digest, example = one.session.digest, one.example
+    if digest.outcome != "unknown":
+        return digest.outcome == "success" and bool(one.pieces)
+    return bool(one.pieces) and example.checked is not False and not (digest.cut_short and example.is_last)
+
+
+def _is_news(piece: Piece) -> bool:
+    """Whether it says more than any agent would guess, from a tool's schema or from knowing the language."""
+    if piece.role == "scene" or piece.reach == "beyond":
+        return False
+    words = [word for text in texts_of(piece) for word in SLOT.sub(" ", text).split() if any(map(str.isalpha, word))]
+    return len([word for word in words if word not in PROGRAMS and len(word) > 2]) >= (1 if piece.command else 2)

@@ -1,0 +1,125 @@
+"""Picks the moves that did a request's work: no looks, no wrong guesses, and nothing that was undone or done again."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Final
+
+from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
+from warmstart_worker.kinds.template.moves import Move, writes_files
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.command_traits import is_install
+from warmstart_worker.session.tools import TOOL_LOADERS, plain_name
+
+Paths = Mapping[Move, tuple[str, ...]]
+"""The files of each edit."""
+
+_SCRATCH_FOLDERS: Final = ("/tmp/", "/var/tmp/", "/private/tmp/")
+_FOUND_NOTHING = re.compile(r"(?i)\W*(?:null|none|(?:0|no) (?:rows|results|matches)\b.*)?\W*")
+_VALUE = re.compile(r"\b\w*\d\w{2,}")
+_MOST_QUERIES: Final = 5
+
+
+def working_moves(moves: Sequence[Move], paths: Paths, prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
+    """In order. `calls` are all those of the request."""
+    good = [move for move in moves if move.worked and move.role]
+    scratch = _scratch_files(good, paths, prompt, calls)
+    edits = _lasting([move for move in good if move.role == "edit"], paths, scratch)
+    runs = [move for move in good if move.role == "run" and not any(name in move.text for name in scratch)]
+    runs = [*{_purpose(move): move for move in runs}.values()]
+    queries = [move for move in good if move.role == "query"]
+    queries = _answers(queries, prompt, calls) if queries and not edits else []
+    hard_won = {move.action for move in moves if move.role == "run" and not move.worked}
+    kept = set(_fewest([*edits, *runs, *queries], paths, hard_won))
+    last_of_call = {move.call: at for at, move in enumerate(good) if move in kept}
+    tools = " ".join({move.judged.call.tool for move in kept})
+    return [
+        move
+        for at, move in enumerate(good)
+        if move in kept or (move.role == "scene" and (at < last_of_call.get(move.call, -1) or _loads(move, tools)))
+    ]
+
+
+def _purpose(move: Move) -> tuple[str, ...]:
+    """Runs with the same purpose repeat each other, and the last has the final word."""
+    main = move.commands[0] if move.commands else None
+    if main and is_install(main):
+        return main.words
+    return move.action, *(word for word in (main.arguments[:2] if main else ()) if word.isalpha())
+
+
+def _loads(move: Move, tools: str) -> bool:
+    """Whether it is the call that fetched these tools' definitions."""
+    call = move.judged.call
+    return plain_name(call.tool) in TOOL_LOADERS and any(tool in str(call.arguments) for tool in tools.split())
+
+
+def _scratch_files(good: Sequence[Move], paths: Paths, prompt: str, calls: Sequence[JudgedCall]) -> set[str]:
+    """Those that only served to try something out: they were temporary, or the session removed them again."""
+    if not paths:
+        return set()
+    commands = (command for each in calls for command in each.commands)
+    undone = {word for one in commands if one.program == "rm" or _restores(one.words) for word in one.arguments}
+    scratch = {
+        path
+        for move in good
+        for path in paths.get(move, ())
+        if (path in undone or path.startswith(_SCRATCH_FOLDERS)) and path not in prompt
+        if not writes_files(move.text or str(move.judged.call.arguments))
+    }
+    is_all = scratch.issuperset(path for files in paths.values() for path in files)
+    return set() if is_all else scratch
+
+
+def _restores(words: tuple[str, ...]) -> bool:
+    return words[:2] in (("git", "checkout"), ("git", "restore"))
+
+
+def _lasting(edits: Sequence[Move], paths: Paths, scratch: set[str]) -> list[Move]:
+    """Less those whose file was later written anew."""
+    kept, replaced = [], set(scratch)
+    for move in reversed(edits):
+        files = paths[move]
+        if not files or not replaced.issuperset(files):
+            kept.append(move)
+        is_whole = not {"content", "file_text"}.isdisjoint(move.judged.call.arguments)
+        if is_whole or any(operator == ">" for command in move.commands for operator, _ in command.redirects):
+            replaced.update(files)
+    return kept[::-1]
+
+
+def _answers(queries: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
+    """The last of each sort that found something, and any that a later one took a value from."""
+    answer = "".join(map(str, calls[-1].call.arguments.values())) if calls[-1].tool_class == "bookkeeping" else ""
+    gave_it = [move.call for move in queries if answer and _holds(move.judged.call.result or "", answer)]
+    kept: list[Move] = []
+    wanted: set[str] = set()
+    for move in reversed(queries):
+        result, asked = move.judged.call.result or "", move.text or str(move.judged.call.arguments)
+        if (gave_it and move.call > gave_it[-1]) or (len(result) < 80 and _FOUND_NOTHING.fullmatch(result)):
+            continue
+        given = {value for value in wanted if value in result and value not in asked}
+        if given or all(move.action != other.action for other in kept):
+            kept.append(move)
+            wanted = wanted - given | {value for value in _VALUE.findall(asked) if value not in prompt}
+    return kept[:_MOST_QUERIES][::-1]
+
+
+def _holds(result: str, answer: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(answer.strip()[:200])}(?!\w)", result) is not None
+
+
+def _fewest(moves: list[Move], paths: Paths, hard_won: set[str]) -> list[Move]:
+    """Of at most ten calls. A call that got past an error goes first, and a file's second edit last."""
+    if len({move.call for move in moves}) <= MAX_TEMPLATE_STEPS:
+        return moves
+    touched: Counter[object] = Counter()
+    ranks: dict[int, tuple[int, int]] = {}
+    for move in sorted(moves, key=lambda move: move.call if move.role == "edit" else -move.call):
+        sort = paths.get(move) or move.action
+        again, turn = touched[sort], touched[move.role]
+        touched.update((sort, move.role))
+        rank = (0, 0) if move.action in hard_won else (again + 1, turn)
+        ranks[move.call] = min(rank, ranks.get(move.call, rank))
+    calls = set(sorted(ranks, key=ranks.__getitem__)[:MAX_TEMPLATE_STEPS])
+    return [move for move in moves if move.call in calls]

@@ -1,1 +1,0 @@
-"""From a session's calls to a draft template with slots, and from a draft to served steps."""

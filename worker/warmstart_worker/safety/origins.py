@@ -1,0 +1,121 @@
+"""Where a session's words came from: its user, a record, or text that anyone may have written."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Final
+
+from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.programs import PAGE_FETCHERS, PROGRAMS, words
+from warmstart_worker.session.tools import DELEGATES, is_remote, plain_name
+from warmstart_worker.session.words import name_parts
+
+_WRITTEN_BY_OTHERS: Final = words(
+    "mail email inbox message comment issue ticket review post page feed slack thread download attachment pull"
+)
+_REACHES_OUT = re.compile(r"\b(?:requests|httpx|urllib|urlopen|aiohttp|axios|imaplib)\b|\bfetch\(")
+_OTHER_HOST = re.compile(r"://(?!localhost|127\.|0\.0\.0\.0|\[::1)|\bwww\.")
+_THIS_HOST = re.compile(r"localhost|127\.0\.0\.1|\[::1")
+_WORD = re.compile(r"[^\W_]+")
+_NAME = re.compile(r"\w[\w./-]{2,}\w")
+
+
+def fetches(each: JudgedCall) -> bool:
+    """Whether its result may hold text from outside, which could have told the agent what to do next."""
+    call = each.call
+    if each.verdict == "denied" or not call.result:
+        return False
+    if "<untrusted" in call.result[:100]:
+        return True
+    if each.commands:
+        text = each.command or ""
+        readers = {
+            one.program
+            for one in each.commands
+            if PROGRAMS.get(one.program.partition("-")[0]) == ("research", "network")
+        }
+        is_local = readers <= PAGE_FETCHERS and _THIS_HOST.search(text) and not _OTHER_HOST.search(text)
+        return bool((readers and not is_local) or (_REACHES_OUT.search(text) and _OTHER_HOST.search(text)))
+    if each.tool_class in ("file", "bookkeeping"):
+        return False
+    if each.tool_class == "code" or plain_name(call.tool) in DELEGATES:
+        return _OTHER_HOST.search(f"{call.arguments} {call.result if each.tool_class != 'code' else ''}") is not None
+    is_of_others = any(part.removesuffix("s") in _WRITTEN_BY_OTHERS for part in name_parts(call.tool))
+    return is_of_others or each.fetches_pages or each.tool_class == "research"
+
+
+def first_swayed(judged: Sequence[JudgedCall], turns: Sequence[str]) -> int:
+    """The number of the first call that text from outside may have led to, or of calls if there is none.
+
+    That is the call after a fetch. A subagent or an MCP server may pass on such text too, but mostly does not, so
+    after those it is the first command or edit to use a name that only they have given.
+    """
+    relayed: set[str] = set()
+    for at, each in enumerate(judged):
+        if relayed and (each.commands or each.tool_class in ("code", "file")):
+            used = relayed.intersection(_NAME.findall(each.command or str(each.call.arguments)))
+            if used and each.effect != "read_only":
+                local = (one for one in judged[:at] if not _relays(one))
+                known = "\n".join([*turns, *(f"{one.call.arguments} {one.call.result}" for one in local)])
+                if any(
+                    name not in known and name not in PROGRAMS
+                    for name in used
+                    if not name.isalpha() or uncommon_words(name)
+                ):
+                    return at
+                relayed -= used
+        if fetches(each):
+            together = (
+                one for one in judged[at + 1 : at + 20] if one.call.turn is not None and one.call.turn == each.call.turn
+            )
+            return at + 1 + sum(1 for _ in together)
+        if _relays(each):
+            relayed.update(_NAME.findall(each.call.result or ""))
+    return len(judged)
+
+
+def _relays(each: JudgedCall) -> bool:
+    return not each.commands and (is_remote(each.call.tool) or plain_name(each.call.tool) in DELEGATES)
+
+
+@lru_cache(maxsize=65536)
+def is_telling(word: str) -> bool:
+    """Whether one lower-cased word could say something of a person: it is uncommon, foreign, or a long number."""
+    return bool(uncommon_words(word)) or not word.isascii() or sum(map(str.isdigit, word)) > 2
+
+
+def plain_words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def origins_of(
+    texts: Iterable[str], judged: Sequence[JudgedCall], turns: Sequence[str]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Of these texts' telling words: those that were typed or fetched, and those that were found in a record.
+
+    A typed word that the workspace or a record then showed unasked counts as found.
+    """
+    waiting = set(filter(is_telling, plain_words("\n".join(texts))))
+    typed = _among(waiting, "\n".join(turns))
+    fetched, found = set[str](), set[str]()
+    last_outside = max((at for at, each in enumerate(judged) if each.brings_outside_text), default=-1)
+    waiting -= typed
+    for at, each in enumerate(judged):
+        if not typed and (not waiting or at > last_outside):
+            break
+        asked, result = str(each.call.arguments), each.call.result or ""
+        waiting -= _among(waiting, asked)
+        is_fetched = each.brings_outside_text and fetches(each)
+        if each.brings_outside_text:
+            (fetched if is_fetched else found).update(given := _among(waiting, result))
+            waiting -= given
+        if not is_fetched and (shown := _among(typed, result)):
+            found |= (shown := shown - _among(shown, asked))
+            typed -= shown
+    return tuple(sorted(typed | fetched)), tuple(sorted(found))
+
+
+def _among(wanted: set[str], text: str) -> set[str]:
+    lowered = text.lower() if wanted else ""
+    return {word for word in wanted if word in lowered}

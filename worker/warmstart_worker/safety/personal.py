@@ -1,0 +1,102 @@
+"""Puts slots in place of what identifies a person or a record. They are slots even in one's own examples."""
+
+import re
+from typing import Any, Final
+
+from warmstart.folders import mention_of
+from warmstart_worker.safety.showing import slot_for, uncommon_words
+from warmstart_worker.session.words import is_common_word, is_personal_key
+
+_HOME = re.compile(
+    r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z](?=/U))?[/\\]+(?:Users|home)[/\\]+[^\s/\\'"`:;,)]+|-(?:Users|home)-\w+"""
+)
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[A-Za-z][\w-]*+)++")
+_ID = re.compile(
+    r"""(?<![\w.])(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}
+      | (?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{12,}                     # a hash
+      | (?!\d{1,3}0+\b)\d{7,}                                    # a long number that is not a round one
+      | (?!127\.|0\.)\d{1,3}(?:\.\d{1,3}){3}(?!\.\d)              # a machine's address
+      | \+\d[\d -]{7,18}\d | \d{3}[ -]\d{2,3}[ -]\d{4}            # a telephone or social security number
+    )(?!\w)""",
+    re.VERBOSE,
+)
+# In prose and in a tool's arguments, letters with digits are a record's code. In a program they are as often a name.
+_CODE = re.compile(r"(?<![\w./-])#?(?:(?=[A-Z]*\d)(?=\d*[A-Z])[A-Z\d]{6,}|[A-Za-z_]++-?\d{4,}|\d{5,})(?![\w/]|\.\w)")
+_CAPITALS = re.compile(r"\b[A-Z]{6}\b")
+_KEYED = re.compile(
+    r"""(?<![\w-])(?:(?P<flag>--[\w-]++)[= ](?P<word>'[^'\n]*'|"[^"\n]*"|[^\s'"$;&|)-][^\s;&|)]*+)
+      | (?P<key>[A-Za-z_]\w*+)["']?\ ?(?:==?|:|(?i:\ like))\ ?(?P<value>'[^'\n]{1,80}'|"[^"\n]{1,80}"|\d{2,}))""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"\w+")
+_DEEPEST: Final = 6
+
+
+class Masker:
+    """For one session. `personal` are the words that it shows to be somebody's, and `root` is its folder."""
+
+    def __init__(self, personal: frozenset[str], root: str, keeps_values: bool = False) -> None:
+        self._personal = personal
+        self._keeps_values = keeps_values
+        self._root = re.compile(rf"{mention_of(root).pattern}(?P<inside>[/\\](?=[\w.*]))?/?") if root else None
+
+    def code(self, text: str) -> str:
+        """For a command, a query or a file's content. Paths inside the session's folder become relative."""
+        text = self._root.sub(_from_the_root, text) if self._root else text
+        if self._keeps_values:
+            return text
+        text = _HOME.sub("<home>", text) if "Users" in text or "home" in text else text
+        text = _ADDRESS.sub("<email>", text) if "@" in text else text
+        text = _KEYED.sub(_without_value, _ID.sub("<id>", text))
+        is_personal = self._personal and not self._personal.isdisjoint(
+            _WORD.findall(text.lower().replace("_", " ")) + _WORD.findall(text.lower())
+        )
+        return _WORD.sub(self._word, text) if is_personal else text
+
+    def prose(self, text: str) -> str:
+        if self._keeps_values:
+            return self.code(text)
+        text = _CODE.sub("<id>", self.code(text))
+        return _CAPITALS.sub(lambda found: "<id>" if uncommon_words(found[0]) else found[0], text)
+
+    def value(self, key: str, value: Any, depth: int = 0) -> Any:
+        """For a tool's argument."""
+        if depth > _DEEPEST or (
+            is_personal_key(key) and not self._keeps_values and not isinstance(value, dict | list | bool)
+        ):
+            return slot_for(key)
+        if isinstance(value, dict):
+            return {self.code(name): self.value(name, item, depth + 1) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(key, item, depth + 1) for item in value]
+        if isinstance(value, str):
+            return self.code(value) if " " in value or "\n" in value else self.prose(value)
+        return value if self.code(str(value)) == str(value) else slot_for(key)
+
+    def _word(self, found: re.Match[str]) -> str:
+        word = found[0]
+        if found.string[found.start() - 1 : found.start()] + found.string[found.end() : found.end() + 1] == "<>":
+            return word
+        if word.lower() in self._personal and len(word) > 1 and (word.istitle() or not is_common_word(word)):
+            return "<id>" if any(map(str.isdigit, word)) else "<name>"
+        parts = word.lower().split("_")
+        return (
+            "<name>" if any(len(one) > 2 and one in self._personal and uncommon_words(one) for one in parts) else word
+        )
+
+
+def _from_the_root(found: re.Match[str]) -> str:
+    is_part_of_another = found.start() and (_WORD.match(before := found.string[found.start() - 1]) or before in "./")
+    return found[0] if is_part_of_another else "" if found["inside"] else "."
+
+
+def _without_value(found: re.Match[str]) -> str:
+    key, value = found["flag"] or found["key"], found["word"] or found["value"]
+    if (
+        not is_personal_key(key)
+        or "<" in value
+        or (key == "--user" and "install" in found.string[: found.start()][-40:])
+    ):
+        return found[0]
+    quote = value[0] if value[0] in "'\"" else ""
+    return f"{found[0].removesuffix(value)}{quote}{slot_for(key)}{quote}"
