@@ -43,6 +43,8 @@ class Scenario(NamedTuple):
     """Whether the effect is large enough that a run should find it."""
     tells: float = 1.0
     """The share of finished sessions that tell an outcome."""
+    tells_success: float = 1.0
+    """The share of those successes that are really told."""
     vanishes: bool = False
     """Whether a session that is given up never settles, instead of settling as aborted."""
 
@@ -61,6 +63,14 @@ SCENARIOS = [
     Scenario("failed calls x8; no outcomes", Arm(failed_calls=0.4), Arm(failed_calls=0.05), "hurts", True, tells=0),
     Scenario("failed calls x8; 1% tell outcomes", Arm(failed_calls=0.4), Arm(failed_calls=0.05), "hurts", True, 0.01),
     Scenario("failed calls /8; no outcomes", Arm(failed_calls=0.05), Arm(failed_calls=0.4), "helps", True, tells=0),
+    Scenario("no effect; only failures are told", Arm(), tells_success=0),
+    Scenario("no effect; only failures are told, held-out ones late", Arm(), Arm(failure_days=5), tells_success=0),
+    Scenario("no effect; only failures are told; served users abort", Arm(gives_up=0.8), tells_success=0),
+    Scenario(
+        "no effect; only failures are told; served ones vanish", Arm(gives_up=0.8), tells_success=0, vanishes=True
+    ),
+    Scenario("no effect; failures and a tenth of successes are told", Arm(), tells_success=0.1),
+    Scenario("45% fail against 10%; only failures are told", Arm(0.55), Arm(0.9), "hurts", tells_success=0),
 ]
 
 
@@ -90,7 +100,7 @@ def _session(scenario: Scenario, rng: random.Random, at: float) -> tuple[dict[st
 
     if is_given_up:
         return {}, counts(Reported(), None) if scenario.vanishes else counts(Reported((at, "aborted")), work), 0
-    if rng.random() >= scenario.tells:
+    if rng.random() >= scenario.tells * (scenario.tells_success if succeeds else 1):
         return {}, counts(Reported(), work), 0
     days = rng.random() * (arm.success_days if succeeds else arm.failure_days)
     told = Reported(outcome=(at + days * DAY, "success" if succeeds else "failure"))

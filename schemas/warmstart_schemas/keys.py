@@ -19,6 +19,7 @@ HEARTBEATS = f"{PREFIX}:@heartbeats"  # sorted set of "role host pid" by expiry;
 HALTED = f"{PREFIX}:@halted"  # string, why a worker stopped itself; workers; until a sound worker starts
 ARCHIVE = f"{PREFIX}:@archive"  # hash: the archive's name, and where it was set up; workers; until it is abandoned
 TOKENS = f"{PREFIX}:@tokens"  # hash: a token's hash -> what it grants; operators; until it is revoked
+PROBE = f"{PREFIX}:@probe"  # string; `doctor`, to prove that writes work; deleted in the same script
 NOTHING = f"{PREFIX}:@nothing"  # never exists; a script that deletes it first may go on to write on a full server
 STREAM_PATTERN = f"{PREFIX}:*"  # with TYPE stream, finds namespaces whose producers only XADD
 
@@ -101,6 +102,7 @@ class Keys:
         self.parked = f"{prefix}:parked"  # sorted set of their pending entries' ids by that time; workers; expires
         self.segments = f"{prefix}:segments"  # sorted set of the archive's files, read by range; workers; the retention
         self.loose_segments = f"{prefix}:loose-segments"  # set of files that may exist unlisted; workers; until deleted
+        self.damaged = f"{prefix}:damaged"  # set of files found damaged or lost; any reader; until restored or expired
         self.erased = f"{prefix}:erased"  # set of erased entries that the archive may still hold; workers; until wiped
         self.index = IndexKeys(f"{prefix}:index")
         self.staging = IndexKeys(f"{prefix}:staging")  # an index being rebuilt; renamed over `index` when done

@@ -168,8 +168,8 @@ def findings(cli):
 
 
 def test_doctor_names_the_fix_for_each_fault(cli, space, learnt):
-    assert findings(cli).keys() == {"workers", "dispatcher"}
-    for role in ("work", "dispatch"):
+    assert findings(cli).keys() == {"workers", "dispatcher", "clock"}
+    for role in ("work", "dispatch", "clock"):
         WholeServer(space.server).beat(f"{role} here 1", 600)
     assert (cli("doctor").code, findings(cli)) == (0, {})
     space.server.config_set("maxmemory-policy", "allkeys-lru", "appendonly", "no")

@@ -20,7 +20,7 @@ from warmstart_worker.pipeline.catch_up import catch_up
 
 
 def test_the_doctor_finds_nothing_wrong_with_the_configuration(deployment):
-    assert {finding.check for finding in diagnose(deployment.login("worker"))} == {"workers", "dispatcher"}
+    assert {finding.check for finding in diagnose(deployment.login("worker"))} == {"workers", "dispatcher", "clock"}
     settings = deployment.login("default").config_get("bind", "appendfsync", "maxmemory")
     assert (settings["bind"], settings["appendfsync"]) == ("127.0.0.1", "always")
     assert int(settings["maxmemory"]) > 0

@@ -155,15 +155,11 @@ def test_events_stay_in_redis_while_the_archive_cannot_be_written_and_the_state_
     assert (archive_if_free(space, 0), space.state().archive_error) == (1, None)
 
 
-def test_a_damaged_or_lost_archive_stops_a_rebuild_until_it_is_abandoned(space, folder):
+def test_a_lost_archive_stops_a_rebuild_until_it_is_abandoned(space, folder):
     learn(space, settled("s", READ))
     archive_now(space)
-    (file,) = segments(folder)
-    file.write_bytes(file.read_bytes()[:-5])
-    with pytest.raises(ArchiveError, match="damaged"):
-        maintain(rebuild, space)
-    file.unlink()
-    with pytest.raises(ArchiveError, match="lost"):
+    shutil.rmtree(folder)
+    with pytest.raises(ArchiveError, match="--abandon"):
         maintain(rebuild, space)
     abandon_archive(space.server)
     maintain(rebuild, space)

@@ -188,6 +188,27 @@ def test_sessions_open_for_over_a_week_have_not_succeeded():
     assert [lift_at(counters, day).verdict for day in (OPEN_DAYS, OPEN_DAYS + 1)] == ["undecided", "hurts"]
 
 
+def complained_of(rate, count, arm, **silent):
+    return many(round(rate * count), arm, False) + many(count - round(rate * count), arm, **silent)
+
+
+@pytest.mark.parametrize("praise", [0, 20])
+@pytest.mark.parametrize(
+    ("served", "held", "verdict"), [(0.45, 0.1, "hurts"), (0.1, 0.45, "helps"), (0.3, 0.3, "undecided")]
+)
+def test_where_only_failures_are_reported_silence_is_success(served, held, verdict, praise):
+    counters = complained_of(served, 900, "served") + complained_of(held, 300, "holdout") + many(praise, "served", True)
+    lift = lift_at(counters, OPEN_DAYS + 1)
+    assert (lift.verdict, lift.basis) == (verdict, "success")
+    assert lift.difference == pytest.approx(held - served, abs=0.01)
+    assert lift_at(counters, OPEN_DAYS).verdict == "undecided"  # complaints may still come
+
+
+def test_sessions_that_vanish_are_no_successes_where_only_failures_are_reported():
+    served = many(100, "served", False) + many(400, "served", settled=False) + many(500, "served")
+    assert lift_at(served + complained_of(0.5, 1000, "holdout"), OPEN_DAYS + 1).difference == 0
+
+
 @pytest.mark.parametrize(("measure", "served", "held"), [("failed_calls", 7, 1), ("calls", 12, 8)])
 def test_harm_is_called_with_no_outcomes(measure, served, held):
     lift = lift_at(many(270, "served", **{measure: served}) + many(30, "holdout", **{measure: held}))

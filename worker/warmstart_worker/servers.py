@@ -47,8 +47,8 @@ def ensure_embedded() -> bool:
     A server that has stalled counts as running: its callers' own timeouts decide how long to wait for it.
     """
     socket, folder = server_socket(), private_folder(server_folder())
-    private_folder(socket.parent)
-    check_owner(socket)
+    with suppress(FileNotFoundError):
+        check_owner(socket)
     if _has_started(socket):
         return False
     if (program := server_program()) is None:
@@ -67,6 +67,7 @@ def ensure_embedded() -> bool:
         return process is None or process.poll() is None
 
     if not _wait_until_it_starts(socket, alive):
+        _tidy_if_stopped()
         raise RefusedError(_why_it_did_not_start(program, logged))
     return process is not None
 
@@ -82,16 +83,25 @@ def revive_embedded() -> None:
 def stop_embedded() -> bool:
     """Returns whether it was running."""
     if not _is_listening(server_socket()):
+        if server_folder().exists():
+            _tidy_if_stopped()  # it may have been killed
         return False
     with suppress(redis.ConnectionError, redis.TimeoutError), _probe(server_socket()) as server:
         server.shutdown()
     until = time.monotonic() + _STOP_SECONDS
     while time.monotonic() < until:
-        with _lock() as lock:
-            if lock is not None:
-                return True
+        if _tidy_if_stopped():
+            return True
         time.sleep(0.02)
     raise RefusedError(f"The embedded server has not stopped. Its log is {_log_file()}")
+
+
+def _tidy_if_stopped() -> bool:
+    """Returns whether it has stopped. Where the home folder is too deep for a socket, that has a folder of its own."""
+    with _lock() as lock:
+        if lock is not None and server_socket().parent != server_folder():
+            shutil.rmtree(server_socket().parent, ignore_errors=True)
+        return lock is not None
 
 
 @contextmanager
@@ -113,6 +123,8 @@ def sharing_embedded() -> Iterator[None]:
 
 
 def _start_embedded(program: str, socket: Path, folder: Path, lock: int) -> "subprocess.Popen[bytes]":
+    private_folder(socket.parent)
+    check_owner(socket)
     if copy := mend_tail(folder):
         message = "The append-only file ended in an unfinished write, as after a power cut. That write was cut off."
         log.warning("server.mended", message=message, bytes=copy.stat().st_size, copy=str(copy))

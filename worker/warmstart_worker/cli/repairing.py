@@ -17,6 +17,7 @@ from warmstart_worker.cli.options import (
     address_of,
     check_exists,
     given_namespace,
+    namespace_here,
     open_existing,
     open_namespace,
     open_server,
@@ -25,6 +26,7 @@ from warmstart_worker.cli.output import console, counted, note, print_json, prog
 from warmstart_worker.cli.panels import Panels
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index import dead_letters as dead
+from warmstart_worker.index.archive_check import refuse_damage
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import read_status
 from warmstart_worker.index.whole_server import WholeServer
@@ -46,9 +48,9 @@ LetterIds = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Defau
 def rescore(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
     """Do the nightly job now: decay, retire and prune templates, and trim the log.
 
-    It covers every namespace unless one is named.
+    It covers every namespace unless one is named, or it is run inside a project.
     """
-    now, chosen, server = _timestamp(as_of), given_namespace(namespace), open_server(url)
+    now, chosen, server = _timestamp(as_of), namespace_here(url, namespace), open_server(url)
     results = []
     for name in [chosen] if chosen else WholeServer(server).namespaces():
         space = Namespace(server, name)
@@ -84,6 +86,7 @@ def rebuild(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None
             f"Rebuilt {space.name}: {counted(after.sessions, 'session')}, {counted(after.templates, 'template')}, "
             f"{counted(after.lessons, 'lesson')}."
         )
+    refuse_damage(space)
 
 
 def drop(

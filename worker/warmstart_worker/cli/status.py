@@ -15,7 +15,7 @@ from warmstart_worker.cli.options import (
     Url,
     address_of,
     check_exists,
-    given_namespace,
+    namespace_here,
     open_for_reading,
     open_namespace,
     open_server,
@@ -26,12 +26,12 @@ from warmstart_worker.cli.panels import Panels
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import Status, Unreadable, read_lift, read_status, read_statuses
 from warmstart_worker.index.whole_server import WholeServer
-from warmstart_worker.operations.diagnosis import diagnose
+from warmstart_worker.operations.diagnosis import diagnose, diagnose_spools
 from warmstart_worker.pipeline.spools import local_spool
 from warmstart_worker.voting.lift import Comparison, Measure
 from warmstart_worker.voting.lift_words import MEASURES, difference_words, verdict_words
 from warmstart_worker.voting.sample import iso_time
-from warmstart_worker.wording import command_in
+from warmstart_worker.wording import NAMING_ADVICE, command_in
 
 _WATCH_SECONDS = 1.0
 
@@ -48,7 +48,8 @@ def status(
     check_exists(space, only_warn=watch or as_json or bool(spool))
     with Live(console=console(), auto_refresh=False, redirect_stdout=False) as screen:
         while True:
-            current, local = read_status(space), {"spooled": len(spool), "dropped": spool.dropped_in_all()}
+            current = read_status(space)
+            local = {"spooled": len(spool), "set_aside": spool.set_aside_in_all(), "dropped": spool.dropped_in_all()}
             if as_json:
                 print_json(msgspec.structs.asdict(current) | local)
             elif watch and console().is_terminal:
@@ -69,6 +70,7 @@ def _status_table(now: Status, local: dict[str, int]) -> Table:
     )
     rescored = iso_time(now.last_rescore) if now.last_rescore else "never"
     shed = f"{counted(now.shed_events, 'event')} left the log early for lack of memory"
+    unnamed = f"nobody is named in {counted(now.unnamed_sessions, 'session')}. {NAMING_ADVICE}"
     overdue = f" (OVERDUE: run `warmstart clock`, or {command_in(now.namespace, 'rescore')})"
     return fields(
         [
@@ -79,6 +81,10 @@ def _status_table(now: Status, local: dict[str, int]) -> Table:
             ),
             ("HALTED", now.halted_because),
             ("sessions", f"{now.sessions:,}" + (f" ({listed(now.task_types)})" if now.sessions else "")),
+            (
+                "users",
+                unnamed if now.unnamed_sessions else None,
+            ),
             ("outcomes", listed(now.outcomes)),
             ("calls", f"{now.calls:,} ({now.failed_calls:,} failed)"),
             (
@@ -90,7 +96,7 @@ def _status_table(now: Status, local: dict[str, int]) -> Table:
             ("backlog", f"{now.backlog:,}" + (waiting if now.unread + now.pending else "")),
             ("dead letters", now.dead),
             ("shed", now.shed_at and f"{shed}, last at {iso_time(now.shed_at)}; raise maxmemory to keep them"),
-            ("this machine", listed({name: count for name, count in local.items() if count})),
+            ("this machine", listed({name.replace("_", " "): count for name, count in local.items() if count})),
             ("running", running),
             ("last rescore", rescored + overdue * now.rescore_overdue),
         ]
@@ -162,10 +168,12 @@ def doctor(url: Url = None, namespace: NamespaceName = None, as_json: Json = Fal
 
     Exits with 1 if anything risks data or stops learning.
     """
-    chosen, server = given_namespace(namespace), reach_server(url)
-    findings = diagnose(server, [chosen] if chosen else None)
-    if chosen and not any(finding.severity == "fatal" for finding in findings):
-        check_exists(Namespace(server, chosen), only_warn=True)  # the server is worth checking before any agent runs
+    chosen, server = namespace_here(url, namespace), reach_server(url)
+    findings = diagnose(server, names := [chosen] if chosen else None)
+    if not any(finding.severity == "fatal" for finding in findings):
+        findings += diagnose_spools(address_of(url), names)
+        if chosen:  # only a warning: the server is worth checking before any agent runs
+            check_exists(Namespace(server, chosen), only_warn=True)
     if as_json:
         print_json(findings)
     else:

@@ -44,6 +44,10 @@ class DeadLetter(msgspec.Struct, frozen=True, kw_only=True):
     user_key: str | None = None
     parent_key: str | None = None
 
+    @property
+    def entry_id(self) -> str:
+        return self.id.rpartition(":")[2]
+
     def is_forgotten(self, policy: Policy) -> bool:
         keys = session_key(self.session_id) if self.session_id else "", self.parent_key or ""
         return any(policy.forgets(key, self.user_key) for key in keys)
@@ -104,7 +108,7 @@ def dead_letters(space: Namespace) -> list[DeadLetter]:
     letters = {
         key: msgspec.json.decode(text, type=DeadLetter) for key, text in space.server.hscan_iter(space.keys.dead)
     }
-    return sorted(letters.values(), key=lambda letter: order(letter.id.rpartition(":")[2]))
+    return sorted(letters.values(), key=lambda letter: order(letter.entry_id))
 
 
 def retry(space: Namespace, letters: Iterable[DeadLetter]) -> list[str]:

@@ -1,22 +1,26 @@
 """A namespace's events, wherever they are: the older ones in the archive, and the rest in the stream.
 
 Redis lists the archive's segments. One script lists a segment and trims its entries, so each is in just one place.
+Readers pass over what a damaged or lost file no longer holds, and note the file.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+
+import msgspec
 
 from warmstart.recent import ENTRY_BYTES, Recent
 from warmstart_schemas.keys import Keys
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_worker.index.archive import Archive, has_archive, open_archive
-from warmstart_worker.index.connection import Redis, run_script, write_essential
-from warmstart_worker.index.segments import Place, Segment, segment_of, sortable
+from warmstart_worker.index.connection import Redis, Word, run_script, write_essential
+from warmstart_worker.index.segments import DamagedTableError, Place, Segment, segment_of, sortable
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import BEGINNING, PAGE, Entry, Stream, following, order, time_of
 from warmstart_worker.index.typed_client import checked
+from warmstart_worker.logs import log
 
 _SEGMENT_BYTES, _SEGMENT_ENTRIES = 4 * MEGABYTE, 2000
 _SEGMENT_SECONDS = 3600  # a segment expires whole, so this is how far an event can outlast the retention
@@ -52,7 +56,7 @@ class EventLog(Stream):
             if segment := self._segment_after(after):
                 entries = [
                     entry
-                    for entry in self._read(segment)
+                    for entry in self.read(segment)
                     if order(after) < order(entry.id) and (last == "+" or order(entry.id) <= order(last))
                 ]
                 yield from (entries[start : start + size] for start in range(0, len(entries), size))
@@ -80,7 +84,8 @@ class EventLog(Stream):
         while names := self._server.zrangebylex(keys.segments, "-", f"({sortable(before)}", 0, _EXPIRED_AT_ONCE):
             open_archive(self._server)
             removed += sum(Segment.named(name.decode()).entry_count for name in names)
-            write_essential(self._server, ("ZREM", keys.segments, *names), ("SADD", keys.loose_segments, *names))
+            unlisting: list[Sequence[Word]] = [("ZREM", keys.segments, *names), ("SREM", keys.damaged, *names)]
+            write_essential(self._server, *unlisting, ("SADD", keys.loose_segments, *names))
             self.delete_loose_files()
             on_progress()
         return removed + super().trim(before)
@@ -122,13 +127,25 @@ class EventLog(Stream):
         self.delete_loose_files()
         for segment, ids in self._locate(erased).items():
             archive = open_archive(self._server)
-            with self._unless_expired(segment):
-                path = self._path(archive, segment.name)
-                data = segment.without(archive.store.get(path), set(ids))
+            path = self._path(archive, segment.name)
+            with self._noting_damage(segment):
+                try:
+                    data = segment.without(archive.store.get(path), set(ids))
+                except DamagedTableError:
+                    archive.store.delete(path)  # the erased bytes could be anywhere in it, and the rest is unreadable
+                    raise
                 on_progress()
                 archive.store.put(path, data)
-        if erased:
-            self._server.srem(self._keys.erased, *erased)
+        # A backup of a damaged file still holds them, so their marks stay for the day that it is restored.
+        if wiped := set(erased).difference(in_any(self.damaged(), erased)):
+            self._server.srem(self._keys.erased, *wiped)
+
+    def segments(self) -> list[Segment]:
+        return [Segment.named(name.decode()) for name in self._server.zrange(self._keys.segments, 0, -1)]
+
+    def damaged(self) -> list[Segment]:
+        """The files that were damaged or lost when they were last read."""
+        return [Segment.named(name.decode()) for name in sorted(self._server.smembers(self._keys.damaged))]
 
     def delete_archived(self) -> None:
         """Every file of the namespace, listed or not."""
@@ -167,7 +184,7 @@ class EventLog(Stream):
                 if not (names := self._server.zrangebylex(self._keys.segments, f"[{sortable(entry_id)}", "+", 0, 1)):
                     break
                 segment = Segment.named(names[0].decode())
-            if order(segment.first) <= order(entry_id):
+            if segment.spans(entry_id):
                 located[segment].append(entry_id)
         return located
 
@@ -175,11 +192,15 @@ class EventLog(Stream):
         marks = self._server.smismember(self._keys.erased, ids) if ids else []
         return [entry_id for entry_id, is_erased in zip(ids, marks, strict=True) if not is_erased]
 
-    def _read(self, segment: Segment) -> list[Entry]:
+    def read(self, segment: Segment) -> list[Entry]:
         # The marks are read first, because they are cleared once the file has been wiped.
         erased, archive = self._server.smembers(self._keys.erased), open_archive(self._server)
-        with self._unless_expired(segment):
-            entries = segment.entries(archive.store.get(self._path(archive, segment.name)))
+        with self._noting_damage(segment):
+            data = archive.store.get(self._path(archive, segment.name))
+            found = [(one, place, data[slice(*place.span)]) for one, place in segment.places(data).items()]
+            entries, is_sound = self._decoded(segment, found)
+            if is_sound and self._server.sismember(self._keys.damaged, segment.name):
+                self._server.srem(self._keys.damaged, segment.name)
             return [entry for entry in entries if entry.id.encode() not in erased]
         return []
 
@@ -187,28 +208,46 @@ class EventLog(Stream):
         path = self._path(archive, segment.name)
         found = {one: entry for one in ids if (entry := _fetched.get((path, one)))}
         if len(found) < len(ids):
-            with self._unless_expired(segment):
+            with self._noting_damage(segment):
                 if (places := _tables.get(path)) is None:
                     places = segment.places(*archive.store.get_spans(path, [(0, segment.table_bytes)]))
                     _tables.keep(path, places, ENTRY_BYTES + len(places) * _PLACE_BYTES)
                 unread = [one for one in ids if one in places and one not in found]
                 bodies = archive.store.get_spans(path, [places[one].span for one in unread]) if unread else []
-                for one, body in zip(unread, bodies, strict=True):
-                    if entry := segment.entry(one, places[one], body):
-                        found[one] = entry
-                        _fetched.keep((path, one), entry, ENTRY_BYTES + len(body))
+                entries, _ = self._decoded(segment, zip(unread, (places[one] for one in unread), bodies, strict=True))
+                for entry in entries:
+                    found[entry.id] = entry
+                    _fetched.keep((path, entry.id), entry, ENTRY_BYTES + entry.size)
         return list(found.values())
 
     def _path(self, archive: Archive, name: str) -> str:
         return f"{archive.folder(self._keys.namespace)}/{name}"
 
+    def _decoded(self, segment: Segment, found: Iterable[tuple[str, Place, bytes]]) -> tuple[list[Entry], bool]:
+        """The entries that are whole, and whether none was damaged."""
+        entries, is_sound = [], True
+        for entry_id, place, body in found:
+            if place.holds(body):
+                entries.append(Entry(entry_id, msgspec.msgpack.decode(body, type=dict[bytes, bytes])))
+            elif not place.is_erased(body):
+                is_sound = False
+        if not is_sound:
+            self._note_damage(segment)
+        return entries, is_sound
+
     @contextmanager
-    def _unless_expired(self, segment: Segment) -> Iterator[None]:
+    def _noting_damage(self, segment: Segment) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
-            if self._server.zscore(self._keys.segments, segment.name) is not None:
-                raise ArchiveError(
-                    f"The archive has lost {segment.name}, a file of namespace {self._keys.namespace}. "
-                    "Restore it, or run `warmstart archive --abandon`."
-                ) from None
+        except (FileNotFoundError, DamagedTableError):
+            self._note_damage(segment)
+
+    def _note_damage(self, segment: Segment) -> None:
+        has_expired = self._server.zscore(self._keys.segments, segment.name) is None
+        if not has_expired and write_essential(self._server, ("SADD", self._keys.damaged, segment.name)):
+            log.error("archive.damaged", namespace=self._keys.namespace, file=segment.name)
+
+
+def in_any(segments: Sequence[Segment], entry_ids: Iterable[str]) -> list[str]:
+    """Those of the entries that belong in one of the files."""
+    return [entry_id for entry_id in entry_ids if any(segment.spans(entry_id) for segment in segments)]

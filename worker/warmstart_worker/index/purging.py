@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from redis import ResponseError
 
@@ -19,27 +20,31 @@ from warmstart_worker.index.whole_server import WholeServer
 _COPIED_AT_ONCE = 64
 _MOST_PASSES = 5
 _POLL_SECONDS = 0.05
+_FILES_REMAIN = (
+    "Its bytes may remain in the server's own files, because the server did not run {}. Have an administrator do so, "
+    "or allow it (`warmstart acl`). On a managed server, they go when the provider's snapshots and backups expire."
+)
 
 
 def purge(space: Namespace, on_progress: Callable[[], None]) -> None:
-    """Raises RefusedError, naming what is left to do, if the server will not. The nightly rescore then tries again."""
+    """Does all that it can, then raises RefusedError if anything is left. The nightly rescore then tries again."""
     space.set_state(holds_erased=0)
+    left = []
     try:
-        for stream in (space.keys.events, space.keys.control):
-            _rewrite_stream(space, stream, on_progress)
-        _persist_afresh(space.server, on_progress)
-        space.events.wipe_erased(on_progress)
-    except BaseException as error:
+        try:
+            space.events.wipe_erased(on_progress)
+        except ArchiveError as error:
+            left.append(f"Its bytes stay in the archive until a rescore can reach it. {error}")
+        try:
+            for stream in (space.keys.events, space.keys.control):
+                _rewrite_stream(space, stream, on_progress)
+        except ResponseError as error:
+            left.append(f"Its bytes may remain in the server's memory until the next rescore: {error}.")
+        left += _persist_afresh(space.server, on_progress)
+        if left:
+            raise RefusedError(" ".join(["It is erased, and is no longer served or exported.", *left]))
+    except BaseException:
         space.set_state(holds_erased=1)
-        if isinstance(error, ResponseError):
-            raise RefusedError(
-                f"Nothing erased is served or exported, but its bytes may remain in the server's files: {error}. "
-                "Have an administrator run BGREWRITEAOF and BGSAVE, or allow them (`warmstart acl`) and forget again."
-            ) from None
-        if isinstance(error, ArchiveError):
-            raise ArchiveError(
-                f"Nothing erased is served or exported, but its bytes stay in the archive until a rescore. {error}"
-            ) from None
         raise
 
 
@@ -70,20 +75,15 @@ def delete_namespace(space: Namespace, on_progress: Callable[[], None]) -> int:
 def abandon_archive(server: Redis) -> None:
     """Has the server do without its archive, whose files are left as they are. Digests stand for the events there."""
     every = [Keys(name) for name in WholeServer(server).namespaces()]
-    lists = (key for keys in every for key in (keys.segments, keys.loose_segments, keys.erased))
+    lists = (key for keys in every for key in (keys.segments, keys.loose_segments, keys.erased, keys.damaged))
     write_essential(server, ("UNLINK", ARCHIVE), *(("UNLINK", key) for key in lists))
     for keys in every:
         server.hdel(keys.state, "archiving", "archive_error")
 
 
 def rewrite_files(server: Redis, on_progress: Callable[[], None]) -> None:
-    try:
-        _persist_afresh(server, on_progress)
-    except ResponseError as error:
-        raise RefusedError(
-            f"It is deleted, but its bytes may remain in the server's files: {error}. "
-            "Have an administrator run BGREWRITEAOF and BGSAVE."
-        ) from None
+    if left := _persist_afresh(server, on_progress):
+        raise RefusedError(" ".join(["It is deleted.", *left]))
 
 
 def _rewrite_stream(space: Namespace, stream: str, on_progress: Callable[[], None]) -> None:
@@ -105,7 +105,9 @@ def _rewrite_stream(space: Namespace, stream: str, on_progress: Callable[[], Non
         raise ResponseError("the log kept changing while it was being copied")
 
 
-def _persist_afresh(server: Redis, on_progress: Callable[[], None]) -> None:
+def _persist_afresh(server: Redis, on_progress: Callable[[], None]) -> list[str]:
+    """Has the server write its files again. Returns what to tell the user if it would not."""
+
     def when_idle() -> dict[str, object]:
         while (now := server.info("persistence")) and any(
             now.get(busy) for busy in ("aof_rewrite_in_progress", "aof_rewrite_scheduled", "rdb_bgsave_in_progress")
@@ -114,16 +116,24 @@ def _persist_afresh(server: Redis, on_progress: Callable[[], None]) -> None:
             time.sleep(_POLL_SECONDS)
         return dict(now)
 
-    # A rewrite that is under way began too early. A snapshot is taken only where the server already keeps one.
-    state = when_idle()
-    has_snapshot = state.get("rdb_saves") or (state.get("rdb_last_load_keys_loaded") and not state.get("aof_enabled"))
-    for is_kept, command, status in (
-        (state.get("aof_enabled"), "BGREWRITEAOF", "aof_last_bgrewrite_status"),
-        (has_snapshot, "BGSAVE", "rdb_last_bgsave_status"),
-    ):
-        if is_kept:
-            server.execute_command(command)
-            if when_idle().get(status) != "ok":
-                raise ResponseError(f"{command} failed")
     for file in cut_tails(server_folder()) if is_embedded(server) else ():
         file.unlink()
+    # A rewrite that is under way began too early. A snapshot is taken only where the server already keeps one.
+    try:
+        state = when_idle()
+    except ResponseError:
+        return [_FILES_REMAIN.format("BGREWRITEAOF and BGSAVE")]  # it does not even say which files it keeps
+    has_snapshot = state.get("rdb_saves") or (state.get("rdb_last_load_keys_loaded") and not state.get("aof_enabled"))
+
+    def succeeds(command: str, status: str) -> bool:
+        with suppress(ResponseError):
+            server.execute_command(command)
+            return when_idle().get(status) == "ok"
+        return False
+
+    rewrites = (
+        (state.get("aof_enabled"), "BGREWRITEAOF", "aof_last_bgrewrite_status"),
+        (has_snapshot, "BGSAVE", "rdb_last_bgsave_status"),
+    )
+    refused = [command for is_kept, command, status in rewrites if is_kept and not succeeds(command, status)]
+    return [_FILES_REMAIN.format(" and ".join(refused))] if refused else []

@@ -10,8 +10,14 @@ from zlib import crc32
 
 import msgspec
 
-from warmstart_worker.index.stores import ArchiveError, Span
+from warmstart_worker.index.stores import Span
 from warmstart_worker.index.streams import Entry, order
+
+_RANDOM_BYTES = 6
+
+
+class DamagedTableError(Exception):
+    """None of a file's entries can be found."""
 
 
 class Place(NamedTuple):
@@ -19,6 +25,13 @@ class Place(NamedTuple):
 
     span: Span
     checksum: int
+
+    def holds(self, body: bytes) -> bool:
+        """Whether these are the entry's bytes, and so neither erased nor damaged."""
+        return crc32(body) == self.checksum
+
+    def is_erased(self, body: bytes) -> bool:
+        return body == bytes(self.span[1] - self.span[0])
 
 
 class Segment(NamedTuple):
@@ -29,7 +42,7 @@ class Segment(NamedTuple):
     entry_count: int
     table_bytes: int
     nonce: str
-    """Two writers of the same entries never share a file."""
+    """Two writers of the same entries never share a file. Since 0.3.0, it ends in the table's checksum."""
 
     @classmethod
     def named(cls, name: str) -> "Segment":
@@ -40,39 +53,31 @@ class Segment(NamedTuple):
     def name(self) -> str:
         return f"{sortable(self.last)}_{self.first}_{self.entry_count}_{self.table_bytes}_{self.nonce}"
 
+    def spans(self, entry_id: str) -> bool:
+        return order(self.first) <= order(entry_id) <= order(self.last)
+
     def places(self, data: bytes) -> dict[str, Place]:
         """By entry id, from the start of the file."""
+        table, expected = data[: self.table_bytes], self.nonce[2 * _RANDOM_BYTES :]
         try:
-            rows = msgspec.msgpack.decode(data[: self.table_bytes], type=list[tuple[str, int, int]])
-        except (msgspec.DecodeError, UnicodeError):
-            raise self._damaged() from None
+            rows = msgspec.msgpack.decode(table, type=list[tuple[str, int, int]])
+            is_in_range = all(self.spans(entry_id) for entry_id, _, _ in rows)
+        except (msgspec.DecodeError, ValueError):
+            raise DamagedTableError from None
+        if not is_in_range or (expected and int(expected, 16) != crc32(table)):
+            raise DamagedTableError
         places, start = {}, self.table_bytes
         for entry_id, size, checksum in rows:
             places[entry_id] = Place((start, start + size), checksum)
             start += size
         return places
 
-    def entry(self, entry_id: str, place: Place, body: bytes) -> Entry | None:
-        """None if it was erased."""
-        if crc32(body) == place.checksum:
-            return Entry(entry_id, msgspec.msgpack.decode(body, type=dict[bytes, bytes]))
-        if body != bytes(place.span[1] - place.span[0]):
-            raise self._damaged()
-        return None
-
-    def entries(self, data: bytes) -> list[Entry]:
-        found = (self.entry(one, place, data[slice(*place.span)]) for one, place in self.places(data).items())
-        return [entry for entry in found if entry]
-
     def without(self, data: bytes, entry_ids: Collection[str]) -> bytes:
         left = bytearray(data)
         for entry_id, ((start, end), _) in self.places(data).items():
             if entry_id in entry_ids:
-                left[start:end] = bytes(end - start)
+                left[start:end] = bytes(len(left[start:end]))  # the file may have been cut short
         return bytes(left)
-
-    def _damaged(self) -> ArchiveError:
-        return ArchiveError(f"The archive's file {self.name} is damaged. Restore it from a backup.")
 
 
 def segment_of(entries: Sequence[Entry]) -> tuple[Segment, bytes]:
@@ -80,9 +85,8 @@ def segment_of(entries: Sequence[Entry]) -> tuple[Segment, bytes]:
     table = msgspec.msgpack.encode(
         [(one.id, len(body), crc32(body)) for one, body in zip(entries, bodies, strict=True)]
     )
-    return Segment(entries[-1].id, entries[0].id, len(entries), len(table), os.urandom(6).hex()), b"".join(
-        [table, *bodies]
-    )
+    nonce = f"{os.urandom(_RANDOM_BYTES).hex()}{crc32(table):08x}"
+    return Segment(entries[-1].id, entries[0].id, len(entries), len(table), nonce), b"".join([table, *bodies])
 
 
 def sortable(entry_id: str) -> str:

@@ -63,6 +63,9 @@ class Status(Health, frozen=True, kw_only=True):
     commands: int
     notes: int
     awaiting_review: int
+    named_sessions: int
+    """Those that name a user, subagents aside. So too `unnamed_sessions`."""
+    unnamed_sessions: int
     task_types: dict[str, int]
     outcomes: dict[str, int]
     briefings: dict[str, int]
@@ -132,6 +135,8 @@ def _status(health: Health, roles: Counter[str], space: Namespace) -> Status:
         commands=summary.commands,
         notes=summary.notes,
         awaiting_review=summary.waiting,
+        named_sessions=totals.get("roots:named", 0),
+        unnamed_sessions=totals.get("roots:unnamed", 0),
         task_types=group("type:"),
         outcomes=group("outcome:"),
         briefings=group("briefings:"),
@@ -219,9 +224,6 @@ def _waiting(space: Namespace) -> _Waiting:
 def _health(
     space: Namespace, waiting: _Waiting, state: State, dead: int, *, stale: bool, pause: str | None, halt: str | None
 ) -> Health:
-    now = time.time()
-    # A namespace that was never rescored has been waiting since its first event.
-    since = state.rescored_at or (time_of(first) if (first := space.events.first_id()) else now)
     return Health(
         namespace=space.name,
         backlog=waiting.unread + waiting.pending or int(stale),
@@ -233,10 +235,16 @@ def _health(
         paused_because=pause,
         halted_because=halt or state.held_because,
         last_rescore=state.rescored_at or None,
-        rescore_overdue=now - since > OVERDUE_SECONDS,
+        rescore_overdue=seconds_unrescored(space, state) > OVERDUE_SECONDS,
         shed_events=state.shed_events,
         shed_at=state.shed_at or None,
     )
+
+
+def seconds_unrescored(space: Namespace, state: State) -> float:
+    """A namespace that was never rescored has been waiting since its first event."""
+    since = state.rescored_at or (time_of(first) if (first := space.events.first_id()) else None)
+    return time.time() - since if since else 0
 
 
 def read_lift(space: Namespace) -> Lift:

@@ -7,24 +7,30 @@ from typing import Literal
 import redis
 from msgspec import Struct
 
+from warmstart.transport.address import Address
 from warmstart.transport.over_redis import FULL_SHARE
+from warmstart.transport.spool import client_folder, file_names
+from warmstart_schemas.keys import PROBE
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.terms import STORE_FORMAT
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.archive import archive_location, has_archive, is_embedded
-from warmstart_worker.index.archive_check import try_reading, try_writing
+from warmstart_worker.index.archive_check import RESTORE_FILES, damage_in, try_reading, try_writing
 from warmstart_worker.index.configuration import read_configuration
-from warmstart_worker.index.connection import Redis
+from warmstart_worker.index.connection import Redis, write_essential
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.status import OVERDUE_SECONDS, read_status
+from warmstart_worker.index.status import OVERDUE_SECONDS, Unreadable, guarded, read_status, seconds_unrescored
 from warmstart_worker.index.stores import ArchiveError
-from warmstart_worker.index.streams import time_of
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.pipeline.heartbeat import server_error
+from warmstart_worker.pipeline.spools import drain_spools, local_spool
 from warmstart_worker.voting.sample import iso_time
+from warmstart_worker.wording import NAMING_ADVICE, counted
 
 _OLDEST_SERVER = 7
+_READING_SECONDS, _SENDING_SECONDS = 20, 3
+_LONGEST_WAIT_SECONDS = 300
 _MAKE_ROOM = "Set WARMSTART_ARCHIVE for every process, raise `maxmemory`, or lower `retention_days`."
 _TURN_ON_AOF = (
     "On the running server, run `CONFIG SET appendonly yes`, and wait until `INFO persistence` shows "
@@ -77,8 +83,37 @@ def diagnose(server: Redis, namespaces: Sequence[str] | None = None) -> list[Fin
     except redis.ConnectionError as error:
         raise RefusedError(f"Cannot reach the server: {server_error(error)}\n{_IF_UNREACHABLE}") from None
     spaces = [Namespace(server, name) for name in (whole.namespaces() if namespaces is None else namespaces)]
-    findings = [*_durability(whole), *_processes(whole), *_archive(server, spaces)]
-    return findings + [finding for space in spaces for finding in _namespace(space)]
+    findings = [*_durability(whole), *_writes(server), *_processes(whole), *_archive(server, spaces)]
+    readable = []
+    for space in spaces:
+        if isinstance(found := guarded(lambda one: list(_namespace(one)), space), Unreadable):
+            message = f"Namespace {space.name} cannot be read: {found.unreadable}."
+            findings.append(Finding("unreadable", "problem", message, "Restore a backup, or `warmstart drop` it."))
+        else:
+            readable.append(space)
+            findings += found
+    return [*findings, *_clock(whole, readable)]
+
+
+def diagnose_spools(address: Address, namespaces: Sequence[str] | None = None) -> Iterator[Finding]:
+    """What this machine's clients could not send. It tries to send it first: a spool that shrinks is not jammed."""
+    folder = client_folder(address)
+    spools = {name: local_spool(address, name) for name in namespaces or sorted(file_names(folder))}
+    before = {name: len(spool) for name, spool in spools.items()}
+    drain_spools(address, _SENDING_SECONDS)
+    for name, spool in spools.items():
+        if 0 < before[name] <= len(spool):
+            message = f"This machine has {counted(before[name], 'event')} for {name} that it cannot send."
+            fix = f"Mend the other findings, and check that this user may publish there. They wait in {folder / name}."
+            yield Finding("spool", "problem", message, fix)
+        if refused := spool.set_aside_in_all():
+            message = f"This machine has set aside {counted(refused, 'event')} for {name} that the server refused."
+            fix = f"Raise the size limit and move the files in {spool.set_aside_folder} to `spool`, or delete them."
+            yield Finding("set_aside", "problem", message, fix)
+        if dropped := spool.dropped_in_all():
+            message = f"This machine dropped {counted(dropped, 'event')} for {name} that it could not send or keep."
+            fix = f"Free disk space, `warmstart learn` their transcripts, and delete {folder / name / 'dropped'}."
+            yield Finding("dropped", "problem", message, fix)
 
 
 def _compatibility(whole: WholeServer) -> Iterator[Finding]:
@@ -116,6 +151,14 @@ def _durability(whole: WholeServer) -> Iterator[Finding]:
         yield Finding("memory", "problem", message, _MAKE_ROOM)
 
 
+def _writes(server: Redis) -> Iterator[Finding]:
+    try:
+        write_essential(server, ("SET", PROBE, 1), ("DEL", PROBE))
+    except (redis.ResponseError, redis.TimeoutError) as error:
+        fix = "For NOREPLICAS, bring a replica back or lower `min-replicas-to-write`. For rights, see `warmstart acl`."
+        yield Finding("writes", "problem", f"The server refused a trial write: {server_error(error)}", fix)
+
+
 def _no_append_only_file(whole: WholeServer) -> Finding:
     settings = read_configuration(whole.server, "appendonly", "save")
     if settings is not None and "appendonly" not in settings:
@@ -137,6 +180,14 @@ def _processes(whole: WholeServer) -> Iterator[Finding]:
             yield Finding(check, "problem", message, f"Run `warmstart {role}`, or `warmstart up` for everything.")
 
 
+def _clock(whole: WholeServer, spaces: Sequence[Namespace]) -> Iterator[Finding]:
+    if not whole.roles()["clock"]:
+        has_cron = spaces and all(time.time() - space.state().rescored_at < OVERDUE_SECONDS for space in spaces)
+        message = "No live clock, so nothing asks for the nightly rescore, which deletes expired events."
+        fix = "Run `warmstart clock`, unless cron runs `warmstart rescore` every night."
+        yield Finding("clock", "notice" if has_cron else "problem", message, fix)
+
+
 def _archive(server: Redis, spaces: Sequence[Namespace]) -> Iterator[Finding]:
     if not has_archive(server):  # opening one would give it to the server, and stop workers that lack it
         if archive_location(server) and not is_embedded(server):
@@ -145,11 +196,16 @@ def _archive(server: Redis, spaces: Sequence[Namespace]) -> Iterator[Finding]:
         return
     try:
         try_writing(server)
-        for space in spaces:
-            try_reading(space)
+        unread = try_reading(spaces, _READING_SECONDS)
     except ArchiveError as error:
-        fix = "Check WARMSTART_ARCHIVE, and its owner or the AWS_ variables. Restore any lost file from a backup."
+        fix = "Check WARMSTART_ARCHIVE, and its owner or the AWS_ variables."
         yield Finding("archive", "problem", str(error), fix)
+        return
+    if damage := damage_in(*spaces):
+        yield Finding("archive", "problem", damage, RESTORE_FILES)
+    if unread:
+        message = f"There was no time to check {counted(unread, 'file')} of the archive."
+        yield Finding("archive", "notice", message, "`warmstart export` reads all of a namespace's files.")
 
 
 def _namespace(space: Namespace) -> Iterator[Finding]:
@@ -158,6 +214,12 @@ def _namespace(space: Namespace) -> Iterator[Finding]:
     if cause := space.state().held_because:
         yield Finding("held", "problem", f"In {space.name}, {cause}.", "Roll back or mend the deploy.")
     yield from _log(space)
+    if status.workers and status.dispatchers and status.oldest_pending_seconds > _LONGEST_WAIT_SECONDS:
+        message = f"An event of {space.name} has waited {status.oldest_pending_seconds / 60:,.0f} minutes."
+        yield Finding("backlog", "problem", message, "Add workers, or look for `job.failed` in their logs.")
+    if status.unnamed_sessions > status.named_sessions:
+        message = f"In {space.name}, nobody is named in {counted(status.unnamed_sessions, 'session')}."
+        yield Finding("users", "notice", message, NAMING_ADVICE)
     if status.dead:
         fix = f"See `warmstart dead list {where}`, then `dead retry {where}` or `dead drop {where}`."
         yield Finding("dead", "notice", f"{space.name} has {status.dead} dead letter(s).", fix)
@@ -171,6 +233,9 @@ def _log(space: Namespace) -> Iterator[Finding]:
     if state.archive_error:
         message = f"Workers cannot archive the events of {space.name}, which stay in Redis. {state.archive_error}"
         yield Finding("archiving", "problem", message, "Mend the workers' access to the archive; they keep trying.")
+    if state.holds_erased:
+        message = f"Bytes of sessions erased from {space.name} may remain in the server's files or the archive."
+        yield Finding("erased", "notice", message, "`warmstart rescore` tries again, and says what stops it.")
     # After the retention, they would have left anyway.
     if state.shed_events and (age := time.time() - state.shed_at) < space.policy().settings.retention_days * DAY:
         message = (
@@ -181,8 +246,6 @@ def _log(space: Namespace) -> Iterator[Finding]:
 
 
 def _rescore(space: Namespace) -> Iterator[Finding]:
-    first = space.events.first_id()
-    since = space.state().rescored_at or (time_of(first) if first else time.time())
-    if (age := time.time() - since) > OVERDUE_SECONDS:
+    if (age := seconds_unrescored(space, space.state())) > OVERDUE_SECONDS:
         message = f"The rescore of {space.name} is overdue: none has completed in {age / DAY:.1f} days."
         yield Finding("rescore", "problem", message, "Run `warmstart clock`, or `warmstart rescore` from cron.")

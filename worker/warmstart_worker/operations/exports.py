@@ -15,6 +15,7 @@ from warmstart_schemas.events import Event, SessionSettled
 from warmstart_schemas.hashing import session_key, user_key
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
 from warmstart_schemas.wire import InvalidEventError, cause_of, decode_event, repaired_json
+from warmstart_worker.index.event_log import in_any
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.operations.settings import check_patterns
@@ -37,7 +38,7 @@ def export_lines(space: Namespace) -> Iterator[bytes]:
     policy = space.policy()
     erased = policy.forgotten_sessions - Sessions(space).digests(policy.reusable_ids).keys()
     for item in _contents(space, policy):
-        if not _is_forgotten(item, policy, erased):  # it may be in the backlog still, on its way to being erased
+        if not is_forgotten(item, policy, erased):  # it may be in the backlog still, on its way to being erased
             yield msgspec.json.encode(item) + b"\n"
 
 
@@ -48,12 +49,14 @@ def _contents(space: Namespace, policy: Policy) -> Iterator[Exported]:
             with suppress(InvalidEventError):
                 yield Arrival(entry.id, clean(decode_event(entry.fields), policy.settings)).timed
     # Last, so that they also stand for anything trimmed while the log was being read.
-    first_logged = space.events.first_id()
+    first_logged, damaged = space.events.first_id(), space.events.damaged()
     for records in Sessions(space).pages():
-        yield from (record.digest for record in records.values() if outlives_log(record, first_logged))
+        yield from (
+            one.digest for one in records.values() if outlives_log(one, first_logged) or in_any(damaged, one.entries)
+        )
 
 
-def _is_forgotten(item: Exported, policy: Policy, erased: set[str]) -> bool:
+def is_forgotten(item: Exported, policy: Policy, erased: set[str]) -> bool:
     """`erased` are the forgotten ids that no other user has a session under."""
     if isinstance(item, SessionSettled):
         user = item.user and user_key(item.user)

@@ -1,6 +1,7 @@
 """Erases a session or a user, wherever warmstart has kept anything of them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from warmstart.briefing import Briefing
 from warmstart.kept_briefings import KeptBriefings
@@ -13,8 +14,10 @@ from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.purging import purge
 from warmstart_worker.index.views import read_items
 from warmstart_worker.operations.curation import stamp
+from warmstart_worker.operations.exports import is_forgotten
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.maintenance import maintenance
+from warmstart_worker.pipeline.spools import erase_set_aside
 from warmstart_worker.voting.contribution import SESSIONS_OF_USER
 
 
@@ -49,6 +52,7 @@ def _forget(space: Namespace, tombstones: Sequence[control.ControlEvent], kept: 
             )
 
         kept.erase(is_affected)
+    erase_set_aside(space.name, partial(is_forgotten, policy=space.policy(), erased=set()))
     with maintenance(space) as turn:
         purge(space, turn.keep)
     return erased

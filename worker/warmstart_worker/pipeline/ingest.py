@@ -20,6 +20,7 @@ from warmstart_schemas.limits import MEGABYTE
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event, encode_event, entry_json, event_in
 from warmstart_worker.index.dead_letters import bury, without_secrets
+from warmstart_worker.index.event_log import in_any
 from warmstart_worker.index.meters import readings
 from warmstart_worker.index.sessions import Change, Sessions, Stored
 from warmstart_worker.index.streams import Entry, order
@@ -60,6 +61,8 @@ class Update(NamedTuple):
     remine: bool = False
     adopted: Digest | None = None
     """An account of the session from elsewhere, for events that this log does not have."""
+    unread: Sequence[str] = ()
+    """Entries of the session that are in a damaged file."""
 
 
 def clean(event: Event, settings: Settings) -> Event:
@@ -183,6 +186,7 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
     # A rebuild may have listed an entry that is only now being replaced by its scrubbed copy.
     replaced = {arrival.replaces for arrival in update.arrivals}
     entries = [entry_id for entry_id in record.entries if entry_id not in replaced] if record else []
+    entries += set(update.unread).difference(entries)
     partial = bool(record and record.partial)
     if adopted:
         merged = merged_digests(earlier, adopted) if earlier else adopted
@@ -196,7 +200,9 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
     must_mine = update.remine or update.adopted is not None
     if fresh or must_mine:
         logged = _logged(sessions, entries, settings)
-        entries, partial = list(logged), partial or len(logged) < len(entries)
+        if missing := [entry_id for entry_id in entries if entry_id not in logged]:
+            # Those in a damaged file stay listed, or `forget` would not find their bytes.
+            entries, partial = [*logged, *in_any(sessions.space.events.damaged(), missing)], True
         settled = {entry_id: event for entry_id, event in logged.items() if isinstance(event, SessionSettled)}
         by_time = defaultdict(list)
         for event in settled.values():

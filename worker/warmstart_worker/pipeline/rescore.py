@@ -8,13 +8,16 @@ from rq.timeouts import JobTimeoutException
 
 from warmstart_schemas.limits import DAY
 from warmstart_worker.errors import RefusedError, describe
-from warmstart_worker.index.archive import uses_archive
+from warmstart_worker.index.archive import is_embedded, uses_archive
+from warmstart_worker.index.dead_letters import dead_letters, drop
 from warmstart_worker.index.meters import prune_meters
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.purging import purge
 from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.status import seconds_unrescored
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import id_at, order, time_of
+from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.mining.work import miner_fingerprint
 from warmstart_worker.pipeline.archiving import archive_events
@@ -61,7 +64,13 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None) -> Re
                 horizon = min(horizon, max(time_of(record.entries[0]), started - _MOST_RETENTIONS * retention))
         remined += _remine(sessions, outdated)
         turn.keep()
+    expired = [letter for letter in dead_letters(space) if time_of(letter.entry_id) < cutoff]
+    # The embedded server is too quiet ever to rewrite its append-only file by itself.
+    if is_embedded(space.server) and (expired or (first_logged and time_of(first_logged) < horizon)):
+        space.set_state(holds_erased=1)
+    drop(space, expired)
     trimmed = space.events.trim(id_at(horizon), turn.keep)
+    refresh(space, now)
     turn.keep()
     if space.state().holds_erased:
         try:
@@ -70,14 +79,29 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None) -> Re
             log.error("purge.refused", cause=str(error))
     if uses_archive(space.server):
         try:
+            space.events.wipe_erased(turn.keep)  # a damaged file may have been restored from before a `forget`
             archive_events(space, turn, tail_seconds())
         except ArchiveError as error:
             log.error("archive.failed", cause=str(error))
     prune_meters(space, started)
-    refresh(space, now)
     space.set_state(rescored_at=started, rescore_wanted=int(miner_fingerprint(space.policy().settings) != fingerprint))
     log.info("rescore.done", sessions=seen, remined=remined, trimmed=trimmed, seconds=round(time.time() - started, 2))
     return Rescored(seen, remined, trimmed)
+
+
+def rescore_in_passing(space: Namespace) -> None:
+    """For a command that runs where no process does. Without it, nothing would ever expire there."""
+    waited = seconds_unrescored(space, space.state())
+    # The log may be empty, or hold only new events, while a dead letter waits to expire.
+    if not space.state().rescored_at and (letters := dead_letters(space)):
+        waited = max(waited, time.time() - time_of(letters[0].entry_id))
+    if waited > DAY and not WholeServer(space.server).processes() and (turn := Maintenance(space)).take():
+        try:
+            rescore(space, turn)
+        except RefusedError as error:  # the command has its own work to finish
+            log.error("rescore.failed", cause=str(error))
+        finally:
+            turn.release()
 
 
 def _remine(sessions: Sessions, keys: list[str]) -> int:

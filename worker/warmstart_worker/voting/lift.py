@@ -17,6 +17,9 @@ from warmstart_schemas.thresholds import ALPHA, CLEAR_HARM, OPEN_DAYS, STRAY_OUT
 _MIXTURE_SESSIONS: Final = 30
 # Counts have no bound to lean on, so their intervals use the observed variance, which needs some sessions first.
 _FEWEST_FOR_VARIANCE: Final = 30
+# A fleet reports only failures once it has told this many outcomes, of which at most this share were successes.
+_FEWEST_COMPLAINTS: Final = 20
+_MOST_PRAISE: Final = 0.2
 # Tokens are squared in hundreds, and capped, so that the sums stay inside Redis's 64-bit counters.
 _UNITS: Final = {"success": 1, "failed_calls": 1, "calls": 1, "tokens": 100}
 _COUNTS: Final = ("failed_calls", "calls")
@@ -121,7 +124,7 @@ def lift_of(
         field_epoch, share, task_type, name = field.split("|")
         name, _, day = name.partition("@")
         if day and int(day) < now // DAY - OPEN_DAYS:
-            name = name.replace("open", "success.n")
+            name = name.replace("open", "silent")
         if int(field_epoch) == epoch:
             overall[share][name] += amount
             by_type[task_type][share][name] += amount
@@ -139,9 +142,18 @@ def lift_of(
 
 
 def compare(strata: Sequence[_Stratum], alpha: float) -> Comparison:
-    measures = {name: measure_of(name, [_arms(one, name) for one in strata], alpha) for name in _UNITS}
     served, holdout = _total(strata, "served.assigned"), _total(strata, "holdout.assigned")
-    if not (told := _total(strata, "served.told") + _total(strata, "holdout.told")):
+    told = _total(strata, "served.told") + _total(strata, "holdout.told")
+    successes = _total(strata, "served.success.sum") + _total(strata, "holdout.success.sum")
+    # Silence stands for the outcome that a fleet does not report, as where a thumbs-down is the only signal.
+    is_silence_success = (
+        told >= _FEWEST_COMPLAINTS
+        and successes <= _MOST_PRAISE * told
+        and successes <= STRAY_OUTCOMES * (served + holdout)
+    )
+    strata = [_with_silence_judged(one, is_silence_success) for one in strata]
+    measures = {name: measure_of(name, [_arms(one, name) for one in strata], alpha) for name in _UNITS}
+    if not told:
         measures["success"] = Measure(None, None, 0, 0)  # a fleet that reports no outcomes has only its aborts here
     success, (basis, verdict) = measures["success"], _verdict(measures, told > STRAY_OUTCOMES * (served + holdout))
     return Comparison(
@@ -157,6 +169,16 @@ def compare(strata: Sequence[_Stratum], alpha: float) -> Comparison:
         sessions_needed=(measures[basis].sessions_needed or None) if verdict == "undecided" else 0,
         measures=measures,
     )
+
+
+def _with_silence_judged(stratum: _Stratum, is_success: bool) -> _Stratum:
+    """Closes the sessions that are too old to tell an outcome. One that never settled did not succeed in any fleet."""
+    judged = Counter(stratum)
+    for arm in ("served", "holdout"):
+        silent, unsettled = stratum[f"{arm}.silent"], stratum[f"{arm}.assigned"] - stratum[f"{arm}.calls.n"]
+        judged[f"{arm}.success.n"] += silent
+        judged[f"{arm}.success.sum"] += max(0, silent - unsettled) if is_success else 0
+    return judged
 
 
 def _verdict(measures: Mapping[str, Measure], has_outcomes: bool) -> tuple[str, LiftVerdict]:
