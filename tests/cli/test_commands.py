@@ -168,10 +168,10 @@ def findings(cli):
 
 
 def test_doctor_names_the_fix_for_each_fault(cli, space, learnt):
-    assert findings(cli).keys() == {"workers", "dispatcher", "clock"}
+    assert findings(cli).keys() == {"workers", "dispatcher", "clock", "users"}
     for role in ("work", "dispatch", "clock"):
         WholeServer(space.server).beat(f"{role} here 1", 600)
-    assert (cli("doctor").code, findings(cli)) == (0, {})
+    assert (cli("doctor").code, list(findings(cli))) == (0, ["users"])
     space.server.config_set("maxmemory-policy", "allkeys-lru", "appendonly", "no")
     space.set_state(rescored_at=time.time() - 3 * 86_400)
     found = findings(cli)

@@ -38,7 +38,9 @@ def one(
         tokens=usage and (1, usage),
     )
     work = Work(1, "", "file", calls, failed_calls, tokens, b"", (), (), (), b"") if settled else None
-    return Counter(arm_counts(Digest(version=FORMAT_VERSION, session_id="s", told=told, work=work), served))
+    return Counter(
+        arm_counts(Digest(version=FORMAT_VERSION, session_id="s", told=told, served=served, work=work), served)
+    )
 
 
 def many(count, arm, success=None, **fields):

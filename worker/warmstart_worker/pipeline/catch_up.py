@@ -7,6 +7,7 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.delayed_entries import unpark
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.streams import Stream, order
+from warmstart_worker.index.subagents import count_subagents, has_reminders
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.pipeline.archiving import archive_in_passing
 from warmstart_worker.pipeline.batches import BATCH_ENTRIES, index_entries, index_one_by_one, index_parked
@@ -38,10 +39,18 @@ def catch_up(space: Namespace, on_progress: Callable[[], None] | None = None) ->
 def take_effect(space: Namespace) -> None:
     """Returns once every control event so far has been carried out and shows in the view."""
     apply_all_decisions(space)
-    refresh(space)
+    recount_and_refresh(space)
     apply_all_decisions(space)  # the refresh may have paused serving
     if space.is_stale() and not has_workers(space):
-        refresh(space)
+        recount_and_refresh(space)
+
+
+def recount_and_refresh(space: Namespace, now: float | None = None) -> None:
+    """In that order, because a refresh pauses serving on what `lift` says."""
+    count_subagents(space)
+    refresh(space, now)
+    if has_reminders(space):
+        space.mark_stale()  # which asks for another turn
 
 
 def apply_all_decisions(space: Namespace) -> None:

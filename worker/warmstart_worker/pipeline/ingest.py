@@ -24,6 +24,7 @@ from warmstart_worker.index.event_log import in_any
 from warmstart_worker.index.meters import readings
 from warmstart_worker.index.sessions import Change, Sessions, Stored
 from warmstart_worker.index.streams import Entry, order
+from warmstart_worker.index.subagents import reminders_for
 from warmstart_worker.logs import log
 from warmstart_worker.mining.digesting import digest_of, merged_digests
 from warmstart_worker.mining.upgrade import upgraded
@@ -153,6 +154,7 @@ def _change(sessions: Sessions, stored: Stored, update: Update, policy: Policy) 
     else:
         change = _revised(sessions, stored, update._replace(arrivals=new), policy.settings)
         change.meters = readings((arrival.id for arrival in new), time.time()) if sessions.live else {}
+    change.reminders = reminders_for(stored.key, stored.digest, change.record.digest if change.record else None)
     change.drop = [*change.drop, *(arrival.replaces for arrival in update.arrivals if arrival.replaces)]
     change.acknowledge = [arrival.replaces or arrival.id for arrival in update.arrivals] if sessions.live else ()
     return change

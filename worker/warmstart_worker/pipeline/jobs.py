@@ -16,9 +16,9 @@ from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.pipeline.archiving import archive_if_free
 from warmstart_worker.pipeline.batches import index_batch, index_one_by_one, index_parked
+from warmstart_worker.pipeline.catch_up import recount_and_refresh
 from warmstart_worker.pipeline.decisions import apply_decisions
 from warmstart_worker.pipeline.maintenance import Maintenance
-from warmstart_worker.pipeline.refresh import refresh
 from warmstart_worker.pipeline.rescore import rescore
 from warmstart_worker.pipeline.timing import job_seconds, tail_seconds
 
@@ -42,7 +42,7 @@ def run_job(kind: Kind, space: Namespace, arguments: Sequence[str], on_progress:
             apply_decisions(space, arguments)
         case "refresh":
             if space.is_stale():
-                refresh(space)
+                recount_and_refresh(space)
             Lease(space, "refresh", arguments[0]).release()
         case "rescore":
             _rescore_once(space, float(arguments[0]), on_progress)

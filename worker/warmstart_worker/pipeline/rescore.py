@@ -21,10 +21,10 @@ from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.mining.work import miner_fingerprint
 from warmstart_worker.pipeline.archiving import archive_events
+from warmstart_worker.pipeline.catch_up import recount_and_refresh
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.pipeline.maintenance import Maintenance
 from warmstart_worker.pipeline.rebuild import rebuild
-from warmstart_worker.pipeline.refresh import refresh
 from warmstart_worker.pipeline.timing import tail_seconds
 
 # A session that never ends would hold the log forever. Past this, its digest alone keeps its oldest calls.
@@ -70,7 +70,7 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None) -> Re
         space.set_state(holds_erased=1)
     drop(space, expired)
     trimmed = space.events.trim(id_at(horizon), turn.keep)
-    refresh(space, now)
+    recount_and_refresh(space, now)
     turn.keep()
     if space.state().holds_erased:
         try:

@@ -28,6 +28,8 @@ _MOST_FORESEEN: Final = 10**7
 
 LiftVerdict = Literal["helps", "hurts", "undecided"]
 _Stratum = Mapping[str, int]
+Effort = tuple[int, int, int]  # failed calls, calls and tokens
+NO_WORK: Final[Effort] = (0, 0, 0)
 
 
 class Moments(NamedTuple):
@@ -92,10 +94,8 @@ def arm_counts(digest: Digest, served: BriefingServed) -> dict[str, int]:
     is_open = digest.outcome == "unknown" and not digest.cut_short
     values = {} if is_open else {"success": int(digest.outcome == "success")}
     if work := digest.work:
-        # Reported usage already includes the briefing, which the model read. The estimate does not.
-        estimate = work.tokens + (served.tokens if served.reason == "served" else 0)
-        tokens = min(digest.told.tokens[1] if digest.told.tokens else estimate, _MOST_TOKENS)
-        values |= {"failed_calls": work.failed_calls, "calls": work.calls, "tokens": tokens}
+        failed_calls, calls, tokens = summed([work_of(digest), digest.subagents])
+        values |= {"failed_calls": failed_calls, "calls": calls, "tokens": min(tokens, _MOST_TOKENS)}
     counts = {"assigned": 1, "cut": int(digest.cut_short), "told": int(digest.told.outcome is not None)}
     counts[f"open@{served.at // DAY:.0f}"] = int(is_open)
     for name, value in values.items():
@@ -103,6 +103,20 @@ def arm_counts(digest: Digest, served: BriefingServed) -> dict[str, int]:
     # A type named at the start cannot have been changed by the briefing, so it is preferred.
     task_type = served.task_type or (digest.task_type if work else "unknown")
     return {f"{served.epoch}|{served.holdout:g}|{task_type}|{served.arm}.{name}": n for name, n in counts.items() if n}
+
+
+def work_of(digest: Digest) -> Effort:
+    """Without that of its subagents."""
+    if not (work := digest.work):
+        return NO_WORK
+    # Reported usage already includes the briefing, which the model read. The estimate does not.
+    estimate = work.tokens + (digest.served.tokens if digest.served and digest.served.reason == "served" else 0)
+    return work.failed_calls, work.calls, min(digest.told.tokens[1] if digest.told.tokens else estimate, _MOST_TOKENS)
+
+
+def summed(efforts: Iterable[Effort]) -> Effort:
+    failed_calls, calls, tokens = map(sum, zip(NO_WORK, *efforts, strict=True))
+    return failed_calls, calls, tokens
 
 
 def square_of(name: str, value: int) -> int:
