@@ -75,6 +75,8 @@ class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="t
     """The templates that its later requests were given, each with its owner's key if it has an owner."""
     senders: tuple[str, ...] = ()
     """The `sender` of each of its settled events, or `unnamed` for a trusted one that named no user."""
+    subagents: tuple[int, int, int] = (0, 0, 0)
+    """The failed calls, calls and tokens of all the sessions below it, if it is in an arm of `lift`."""
 
     @property
     def owner(self) -> str | None:

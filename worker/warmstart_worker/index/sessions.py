@@ -17,7 +17,7 @@ from warmstart_worker.index.connection import Word, run_script
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import member_of
-from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM, contribution_of, fact_id, owners_of
+from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM, Posting, contribution_of, fact_id, owners_of
 
 _READ_AT_ONCE = 500
 _COMMITTED_AT_ONCE = 64  # keeps the script to a few milliseconds
@@ -48,6 +48,8 @@ class Change:
     erases: bool = False
     """Whether what it removes is being forgotten, so that its bytes must go too."""
     meters: Mapping[str, int] = field(default_factory=dict)
+    reminders: Sequence[Posting] = ()
+    """Postings that are no part of its contribution: they ask for work after the commit, which then removes them."""
 
 
 class Sessions:
@@ -131,7 +133,7 @@ def _planned(change: Change) -> dict[str, Any]:
         "facts": [fact_id(one, claim) for one in (before, after) if one and one.work for claim in one.work.claims],
         "owners": sorted(owners_of(before) | owners_of(after)) if changed else [],
         "remove": [member_of(posting) for posting in old.postings - new.postings],
-        "add": [member_of(posting) for posting in new.postings - old.postings],
+        "add": [member_of(posting) for posting in (*(new.postings - old.postings), *change.reminders)],
         "counters": {
             "totals": _difference(old.totals, new.totals),
             "tallies": _difference(old.tallies, new.tallies),

@@ -13,6 +13,7 @@ from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.streams import BEGINNING, order
 from warmstart_worker.pipeline.carrying_over import carry_over_curation
 from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.damaged_files import keep_unreadable
 from warmstart_worker.pipeline.ingest import Update, ingest, update_sessions
 from warmstart_worker.pipeline.maintenance import Maintenance, maintenance
 from warmstart_worker.pipeline.refresh import refresh
@@ -33,6 +34,7 @@ def rebuild(space: Namespace, turn: Maintenance, now: float | None = None) -> No
             complete, replayed = _replay(staging, complete, turn)
             if replayed < _CLOSE_ENOUGH:
                 break
+        keep_unreadable(staging, turn)
         carry_over_curation(staging)
     except BaseException:
         if turn.lease.is_held():
