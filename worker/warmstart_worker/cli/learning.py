@@ -31,6 +31,7 @@ from warmstart_worker.cli.options import (
 from warmstart_worker.cli.output import console, counted, fields, listed, note, print_json, progress_bars, say, table
 from warmstart_worker.cli.panels import Panels
 from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.archive_check import refuse_damage
 from warmstart_worker.mining.digesting import digest_of
 from warmstart_worker.mining.work import judge_session, mine_work
 from warmstart_worker.operations.exports import export_lines
@@ -246,6 +247,7 @@ def export(
         sys.stdout.buffer.writelines(export_lines(space))
     if dead := space.server.hlen(space.keys.dead):
         note(f"{counted(dead, 'dead letter')} not exported. See `warmstart dead list`.", "yellow")
+    refuse_damage(space)
 
 
 PANELS: Panels = {"Learn": [learn, inspect, export, merge]}

@@ -24,6 +24,7 @@ from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations.diagnosis import refuse_unusable
 from warmstart_worker.pipeline.catch_up import catch_up, has_workers
 from warmstart_worker.pipeline.rebuild import upgrade
+from warmstart_worker.pipeline.rescore import rescore_in_passing
 from warmstart_worker.pipeline.spools import drain_spools
 from warmstart_worker.servers import ensure_embedded
 from warmstart_worker.wording import command_in
@@ -134,6 +135,8 @@ def open_for_reading(url: str | None, namespace: str | None) -> Namespace:
     space = open_namespace(url, namespace)
     if address_of(url).embedded and not has_workers(space) and (space.events.oldest_unfinished() or space.is_stale()):
         catch_up(space)
+    if address_of(url).embedded:
+        rescore_in_passing(space)
     return space
 
 

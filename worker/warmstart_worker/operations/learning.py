@@ -23,7 +23,7 @@ from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.pipeline.rebuild import upgrade
-from warmstart_worker.pipeline.rescore import rescore
+from warmstart_worker.pipeline.rescore import rescore, rescore_in_passing
 
 _SENT_AT_ONCE, _BYTES_AT_ONCE = 200, 2 * MEGABYTE
 
@@ -123,6 +123,7 @@ class Learner:
         if self._settings_changed:
             with maintenance(space) as turn:
                 rescore(space, turn)
+        rescore_in_passing(space)
         status, forgotten = read_status(space), space.policy().forgotten_sessions
         return LearnSummary(
             namespace=space.name,
