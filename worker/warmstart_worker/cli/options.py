@@ -135,8 +135,7 @@ def open_for_reading(url: str | None, namespace: str | None) -> Namespace:
     space = open_namespace(url, namespace)
     if address_of(url).embedded and not has_workers(space) and (space.events.oldest_unfinished() or space.is_stale()):
         catch_up(space)
-    if address_of(url).embedded:
-        rescore_in_passing(space)
+    rescore_in_passing(space)
     return space
 
 

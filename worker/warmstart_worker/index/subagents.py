@@ -60,7 +60,7 @@ def _corrections(sessions: Sessions, postings: Postings, keys: Iterable[str]) ->
     line: dict[str, Stored] = {}
     while keys := [key for key in keys if key not in line]:
         line |= {one.key: one for one in sessions.load(keys)}
-        keys = {digest.parent_key for key in keys if (digest := line[key].digest) and digest.parent_key}
+        keys = {one.parent_key for key in keys if (one := line[key].digest) and one.parent_key}
 
     @cache
     def children_of(key: str) -> dict[str, Effort]:
@@ -68,7 +68,8 @@ def _corrections(sessions: Sessions, postings: Postings, keys: Iterable[str]) ->
         return {child: work_of(digest) for child, digest in found.items() if digest.parent_key == key}
 
     for key, stored in line.items():
-        if stored.record and _is_in_an_arm(digest := stored.record.digest):
+        if stored.record and _is_in_an_arm(stored.record.digest):
+            digest = stored.record.digest
             below, parents = {key: NO_WORK}, [key]
             while parents:
                 children = {child: work for child, work in children_of(parents.pop()).items() if child not in below}

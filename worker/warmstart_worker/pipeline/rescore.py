@@ -3,12 +3,12 @@
 import time
 from typing import NamedTuple
 
-from redis import RedisError
+from redis import RedisError, ResponseError
 from rq.timeouts import JobTimeoutException
 
 from warmstart_schemas.limits import DAY
 from warmstart_worker.errors import RefusedError, describe
-from warmstart_worker.index.archive import is_embedded, uses_archive
+from warmstart_worker.index.archive import has_archive, is_embedded, uses_archive
 from warmstart_worker.index.dead_letters import dead_letters, drop
 from warmstart_worker.index.meters import prune_meters
 from warmstart_worker.index.namespace import Namespace
@@ -39,7 +39,7 @@ class Rescored(NamedTuple):
     trimmed: int
 
 
-def rescore(space: Namespace, turn: Maintenance, now: float | None = None) -> Rescored:
+def rescore(space: Namespace, turn: Maintenance, now: float | None = None, *, archives: bool = True) -> Rescored:
     """Mines again what older settings mined, trims the log, and publishes scores as of `now`.
 
     `now` does not move the retention: scoring as of another time must not destroy events.
@@ -77,7 +77,7 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None) -> Re
             purge(space, turn.keep)
         except RefusedError as error:
             log.error("purge.refused", cause=str(error))
-    if uses_archive(space.server):
+    if archives and uses_archive(space.server):
         try:
             space.events.wipe_erased(turn.keep)  # a damaged file may have been restored from before a `forget`
             archive_events(space, turn, tail_seconds())
@@ -95,11 +95,13 @@ def rescore_in_passing(space: Namespace) -> None:
     # The log may be empty, or hold only new events, while a dead letter waits to expire.
     if not space.state().rescored_at and (letters := dead_letters(space)):
         waited = max(waited, time.time() - time_of(letters[0].entry_id))
-    if waited > DAY and not WholeServer(space.server).processes() and (turn := Maintenance(space)).take():
+    if waited > DAY and not WholeServer(space.server).processes():
+        turn = Maintenance(space)
         try:
-            rescore(space, turn)
-        except RefusedError as error:  # the command has its own work to finish
-            log.error("rescore.failed", cause=str(error))
+            if turn.take():  # it gives no shared server an archive that only this user has
+                rescore(space, turn, archives=has_archive(space.server))
+        except (RefusedError, ResponseError) as error:  # the command has its own work to finish
+            log.error("rescore.failed", cause=describe(error))
         finally:
             turn.release()
 
