@@ -47,6 +47,8 @@ def events(folder: Path, session_id: str, sizes: Sequence[int] = ()) -> Iterator
     yield "first prompt", prompt
     yield "later prompt", prompt
     yield "failed call", prompt | {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": ERROR}
+    output = {"stdout": _OUTPUT, "stderr": "", "interrupted": False}
+    yield "call that worked", prompt | {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": output}
     for calls in sizes:
         path = folder / "session.jsonl"
         path.write_text("".join(f"{json.dumps(row)}\n" for row in rows(f"{session_id}-{calls}", calls)))

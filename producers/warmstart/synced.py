@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from warmstart.hosts.projects import checkout_root
 from warmstart_schemas.limits import MEGABYTE
@@ -21,8 +21,15 @@ _MARKER: Final = re.compile(
     rb"(?im)(?:^|(?<=\r)|(?<=\A\xef\xbb\xbf))[ \t]*(<!-- warmstart:(begin|end)\b([^\r\n]*)-->)[ \t]*(?=[\r\n]|\Z)"
 )
 _LINE_BREAK: Final = re.compile(rb"\r\n|\r|\n")
-_ITEM_ID: Final = re.compile(rb"\b[0-9a-f]{12}\b")
+_ITEM_ID: Final = re.compile(r"\b[0-9a-f]{12}\b")
 _IMPORT: Final = re.compile(rb"(?:^|\s)@([\w./-]+\.md)\b")
+
+
+class Entry(NamedTuple):
+    """Lines of a block, and the items that they say."""
+
+    lines: tuple[str, ...]
+    item_ids: frozenset[str]
 
 
 def known_items(folder: str | Path, host: str | None = None) -> frozenset[str]:
@@ -71,20 +78,37 @@ def read_file(file: Path) -> bytes:
 
 
 def items_in(content: bytes) -> frozenset[str]:
-    markers = _markers(content)
-    return frozenset(found.decode() for found in _ITEM_ID.findall(markers[1][3])) if markers else frozenset()
+    return frozenset(item for entry in entries_in(content) for item in entry.item_ids)
 
 
-def with_block(content: bytes, lines: Sequence[str], item_ids: Iterable[str]) -> bytes:
+def entries_in(content: bytes) -> list[Entry]:
+    """The end marker lists each line's ids, with commas between lines. A line with none belongs to the one before."""
+    if not (markers := _markers(content)):
+        return []
+    inside = _LINE_BREAK.split(content[markers[0].end() : markers[1].start()])
+    lines = [line for raw in inside if (line := raw.decode(errors="replace").strip()) not in ("", _HEADING)]
+    listed = markers[1][3].decode(errors="replace")
+    if len(of_lines := listed.split(",")) != len(lines):  # it was edited by hand, or written by 0.2.0
+        return [Entry(tuple(lines), frozenset(_ITEM_ID.findall(listed)))]
+    entries: list[Entry] = []
+    for line, text in zip(lines, of_lines, strict=True):
+        if (item_ids := frozenset(_ITEM_ID.findall(text))) or not entries:
+            entries.append(Entry((), item_ids))
+        entries[-1] = entries[-1]._replace(lines=(*entries[-1].lines, line))
+    return entries
+
+
+def with_block(content: bytes, entries: Sequence[Entry]) -> bytes:
     """The content with its block replaced, or one added at the end. No other byte changes."""
-    markers = _markers(content)
+    markers, lines = _markers(content), [line for entry in entries for line in entry.lines]
     if not (markers or lines):
         return content
     found = _LINE_BREAK.search(content, markers[0].end() if markers else 0)
     newline = found[0] if found else b"\n"
     # A comment that opened inside the block would hide what follows it.
     said = [_HEADING, "", *(line.replace("<!--", "<! --") for line in lines), ""] if lines else []
-    end = " ".join(("<!-- warmstart:end", *sorted(item_ids), "-->"))
+    listed = ", ".join(" ".join(sorted(entry.item_ids)) + "," * (len(entry.lines) - 1) for entry in entries)
+    end = " ".join(filter(None, ("<!-- warmstart:end", listed, "-->")))
     block = newline.join(line.encode() for line in (_BEGIN, *said, end))
     if markers:
         return content[: markers[0].start(1)] + block + content[markers[1].end(1) :]

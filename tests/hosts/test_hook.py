@@ -1,6 +1,7 @@
 """The hook command, run as hosts run it."""
 
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -265,3 +266,20 @@ def test_gemini_cli_gets_no_angle_bracket_to_escape_and_is_told_what_stands_for_
         assert not {"<", ">"} & set(block)
         assert f"s/&lt;// <path> <<'EOF' 2>&1`{more}" in "".join(body).translate(str.maketrans(marks, "<>"))
         assert (f"{marks[0]} and {marks[1]} stand for" in legend, closing[:17]) == (True, "[end of warmstart")
+
+
+def test_a_result_with_no_known_error_is_passed_over_before_the_client_is_imported(namespace, tmp_path):
+    def is_slow(stdout):
+        event = {"hook_event_name": "PostToolUse", "session_id": "s1", "tool_name": "Bash"}
+        text = json.dumps(event | {"tool_response": shell_response(stdout)}).encode()
+        command = [sys.executable, "-X", "importtime", "-m", "warmstart.hosts", "hook", "claude-code"]
+        return b"msgspec" in subprocess.run(command, input=text, capture_output=True).stderr
+
+    namespace.serve(lesson("Bash"))
+    assert [is_slow(stdout) for stdout in ("3 passed", "3 passed", "error: other", ERROR.upper())] == [1, 0, 0, 1]
+    assert ADVICE in context("PostToolUse", tool_name="Bash", tool_response=shell_response(ERROR))
+    (words,) = tmp_path.glob("warmstart/known-errors/*")
+    os.utime(words, (0, 0))
+    assert is_slow("3 passed")
+    context("Stop")
+    assert not words.exists()

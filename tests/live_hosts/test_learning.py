@@ -11,6 +11,7 @@ from tests.hosts.namespace import BRIEFING, FAILING, FIXED, HINT
 from tests.live_hosts.cases import EVERY_HOST, blocks, on
 from tests.live_hosts.scripted_model import Reply
 from tests.servers import wait_until
+from tests.sessions import chat
 from warmstart import Client
 
 
@@ -46,3 +47,20 @@ def test_a_later_session_is_told_how_earlier_ones_recovered(host, model, url, pi
     assert learnt.advice == "Add `--format csv`."
     assert "add `--format csv`" in briefing
     assert len(blocks(after_failure, HINT)) == host.gives_hints
+
+
+@on("claude-code", "codex", "gemini-cli", "opencode", "hermes/chat", "langchain", "openai-agents", "pydantic-ai")
+def test_a_later_request_gets_an_example_once_and_keeps_it(host, model, url, pipeline):
+    with Client(url, host.namespace, deadline=5) as client:
+        call = host.tool, {host.argument: "python3 glaze.py --all > table.txt"}, "written"
+        for user in ("ada", "bo", "cy"):
+            client.settle(user, chat(call, prompt="Regenerate the glaze table."), outcome="success", user=user)
+        client.settle("other", chat(prompt="Say hello."), user="di")
+        wait_until(lambda: client.preview(prompt="Regenerate the glaze table.").template, what="a template")
+    script = model.play(Reply("Noon."), host.runs("ls"), Reply("Regenerated."))
+
+    host.session("What time is it?", "Regenerate the glaze table.")
+
+    first, second, third = (blocks(request, BRIEFING) for request in script.requests)
+    assert ("glaze.py" in str(first), str(second).count("glaze.py --all"), third) == (False, 1, second)
+    assert "&gt;" not in str(second)

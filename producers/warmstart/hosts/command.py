@@ -1,16 +1,19 @@
 """The `hook` and `connect` commands."""
 
+import json
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
+
+from warmstart.hosts.quiet_calls import is_quiet
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
 
 HOOK_HOSTS = ("claude-code", "codex", "gemini-cli", "opencode")
+_CHUNK_BYTES = 1 << 20
 
 
 def main(argv: Sequence[str]) -> int:
@@ -34,11 +37,14 @@ def _hook(argv: Sequence[str]) -> None:
         host, url, namespace = _hook_options(argv)
         if sys.stdin.isatty():
             raise ValueError("it reads a host's event from standard input; set it up with `warmstart connect HOST`")
+        text, event = _read_event(sys.stdin.fileno())
+        if is_quiet(event):
+            return
         _import_msgspec_alone()
         from warmstart.hosts.hook import answer
-        from warmstart.hosts.hook_events import read_event
+        from warmstart.hosts.hook_events import decode_event
 
-        if reply := answer(read_event(sys.stdin.fileno()), host, url, namespace):
+        if reply := answer(decode_event(text), host, url, namespace):
             # Unbuffered, so that a closed pipe is met here and not while Python exits.
             os.write(sys.stdout.fileno(), reply)
     except SystemExit:  # argparse has said why
@@ -46,6 +52,17 @@ def _hook(argv: Sequence[str]) -> None:
     except BaseException as error:  # noqa: BLE001
         with suppress(OSError, ValueError):
             print(f"warmstart hook: {type(error).__name__}: {error}", file=sys.stderr)
+
+
+def _read_event(descriptor: int) -> tuple[bytes, object]:
+    """Its text and, if that is JSON, its value. It does not wait for the end: a host may leave the pipe open."""
+    received = bytearray()
+    while chunk := os.read(descriptor, _CHUNK_BYTES):
+        received += chunk
+        if chunk.rstrip().endswith(b"}"):
+            with suppress(ValueError):  # a brace within the event, which goes on
+                return bytes(received), json.loads(received.decode("utf-8-sig", "replace"), strict=False)
+    return bytes(received), None
 
 
 def _import_msgspec_alone() -> None:
@@ -59,14 +76,18 @@ def _import_msgspec_alone() -> None:
 
 
 def _hook_options(argv: Sequence[str]) -> tuple[str | None, str | None, str | None]:
-    if len(argv) == 2 and argv[1] in HOOK_HOSTS:  # the usual command, which need not wait for argparse
-        return argv[1], None, None
+    match argv:  # the commands that `connect` writes need not wait for argparse
+        case [_, host] if host in HOOK_HOSTS:
+            return host, None, None
+        case [_, host, "--namespace", namespace] if host in HOOK_HOSTS:
+            return host, None, namespace
     options = _parser().parse_args(argv)
     return options.host, options.url_file.read_text().strip() if options.url_file else options.url, options.namespace
 
 
 def _parser() -> "ArgumentParser":
     from argparse import ArgumentParser
+    from pathlib import Path
 
     parser = ArgumentParser(prog="warmstart")
     commands = parser.add_subparsers(required=True)

@@ -11,6 +11,7 @@ import msgspec
 
 from warmstart.hosts.hook_events import Event
 from warmstart.hosts.marks import Mark
+from warmstart.hosts.quiet_calls import drop_errors, note_errors
 from warmstart_schemas.terms import Status
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ class _Hook:
 
                 return self._hint(hooked_output(event.tool_name, event.tool_response))
             case "Stop" | "SessionEnd" | "AfterAgent":
+                drop_errors(event.session_id)
                 self._publish(event.transcript_path)
             case "StopFailure":
                 self._publish(event.transcript_path, "faulted")
@@ -156,6 +158,8 @@ class _Hook:
         text = result if isinstance(result, str) else msgspec.json.encode(result).decode()
         names = _CODEX_TOOLS.get(event.tool_name) if self._host == "codex" else None
         hint = next(filter(None, (self._link.hint(event.session_id, n, text) for n in names or [event.tool_name])), "")
+        if (errors := self._link.known_errors()) is not None:
+            note_errors(event.session_id, errors)
         return self._once(hint, event.tool_use_id)
 
     def _publish(self, path: str | None, status: Status | None = None) -> None:

@@ -1,11 +1,8 @@
 """The events that hosts send to a hook. They follow Claude Code's protocol, as does warmstart's opencode plugin."""
 
-import os
 from typing import Any
 
 import msgspec
-
-_CHUNK_BYTES = 1 << 20
 
 
 class Event(msgspec.Struct):
@@ -29,25 +26,10 @@ class Event(msgspec.Struct):
     is_interrupt: bool | None = None
 
 
-def read_event(descriptor: int) -> Event:
-    """Returns as soon as the event is whole, because a host may leave the pipe open."""
-    received = bytearray()
-    while chunk := os.read(descriptor, _CHUNK_BYTES):
-        received += chunk
-        if chunk.rstrip().endswith(b"}"):
-            try:
-                return _decoded(received)
-            except msgspec.ValidationError:
-                raise
-            except ValueError:  # a brace within the event, which goes on
-                continue
-    return _decoded(received)
-
-
-def _decoded(text: bytearray) -> Event:
+def decode_event(text: bytes) -> Event:
     try:
         return msgspec.json.decode(text, type=Event)
     except (msgspec.DecodeError, UnicodeError):
         from warmstart_schemas.wire import repaired_json  # slow to import, and seldom needed
 
-        return msgspec.json.decode(repaired_json(bytes(text)), type=Event)
+        return msgspec.json.decode(repaired_json(text), type=Event)

@@ -18,7 +18,7 @@ from warmstart.client import Client, Project
 from warmstart.recent import Recent
 from warmstart.rendering import hint_text
 from warmstart.transport.spool import log
-from warmstart_schemas.items import Lesson
+from warmstart_schemas.items import SLOT, Lesson
 from warmstart_schemas.terms import Status
 
 T = TypeVar("T")
@@ -211,6 +211,13 @@ class Link:
                     if self._has_room(hint_text([*fitting, lesson])):
                         fitting.append(lesson)
         return hint_text(fitting)
+
+    def known_errors(self) -> list[str] | None:
+        """All that have a hint, less their slots. None if the server does not say."""
+        with harmless("list the known errors"):
+            if not self._stall.lasts() and (catalogue := self._client.catalogue(self._user)):
+                return [SLOT.sub(" ", error) for error in catalogue.known_errors]
+        return None
 
     def settle(self, session_id: str, messages: Any, status: Status | None = None, **details: Any) -> None:
         """With no status, the messages decide it. `details` are further arguments of `Client.settle`."""
