@@ -1,9 +1,11 @@
+import re
 import time
 
 import pytest
 
 from tests.pipeline.harness import learn, lessons_of, namespace_on, settled
 from tests.sessions import RECOVERY, shell
+from tests.web.site import serving
 from warmstart import synced
 from warmstart.hosts.projects import project_namespace
 from warmstart_schemas.items import Fact
@@ -11,6 +13,7 @@ from warmstart_schemas.limits import DAY
 from warmstart_schemas.settings import Settings
 from warmstart_worker.index.views import items_of
 from warmstart_worker.operations import curation
+from warmstart_worker.operations.issued_tokens import issue
 from warmstart_worker.operations.settings import apply_settings
 
 TEST, LINT = shell("make test"), shell("make lint")
@@ -49,9 +52,9 @@ def test_the_block_is_shown_written_and_then_left_alone_while_only_counts_move(c
 @pytest.mark.parametrize("head", [b"\xef\xbb\xbf# Caf\xe9  \nno last break", b"\xef\xbb\xbf", b"One\n"])
 def test_no_byte_outside_the_block_changes(newline, head):
     head, tail = head.replace(b"\n", newline), newline + b"After \xff\t"
-    first = synced.with_block(head, ["- <!-- warmstart:end -->"], ["a" * 12])
-    second = synced.with_block(first + tail, ["- Other"], ["b" * 12])
-    assert second == synced.with_block(head, ["- Other"], ["b" * 12]) + tail
+    first = synced.with_block(head, [synced.Entry(("- <!-- warmstart:end -->",), {"a" * 12})])
+    second = synced.with_block(first + tail, [synced.Entry(("- Other",), {"b" * 12})])
+    assert second == synced.with_block(head, [synced.Entry(("- Other",), {"b" * 12})]) + tail
     assert (first.startswith(head), synced.items_in(second)) == (True, {"b" * 12})
     assert newline not in head or first.count(b"\n") == first.count(newline)
 
@@ -120,3 +123,59 @@ def test_a_lesson_does_not_fade_because_the_block_works_even_with_no_hook(cli, s
         cli("sync", *["--check"] * (not is_synced))
     learn(space, *(settled(f"t{n}", shell("pytest -q", "3 passed"), at=start + 9 * n * DAY) for n in range(1, 12)))
     assert [one.freshness for one in lessons_of(space) if one.id == lesson.id] == [1.0] * is_synced
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "named"),
+    [
+        ("AGENTS.md", "../profile", "AGENTS.md"),
+        ("AGENTS.md", ".git/config", "AGENTS.md"),
+        ("docs", "..", "docs/profile"),
+    ],
+)
+def test_no_link_leads_it_out_of_the_projects_files(cli, space, file, link, target, named):
+    curation.add_note(space, "Be brief.")
+    file.with_name(".git").mkdir()
+    file.with_name(link).symlink_to(target)
+    (reached := file.parent / named).write_text("mine")
+    ran = cli("sync", named, "-n", "default")
+    assert (ran.code, "a link leads" in ran.err, reached.read_text()) == (1, True, "mine")
+
+
+@pytest.mark.parametrize("release", ["0.2.0", "this"])
+def test_a_newcomers_server_adds_to_the_block_and_removes_nothing(cli, server, space, file, release):
+    for text in ("Be brief.", "Be kind."):
+        curation.add_note(space, text)
+    cli("sync")
+    if release == "0.2.0":
+        file.write_text(re.sub(r"(?<=[0-9a-f]{12}),", "", file.read_text()))
+    note = curation.add_note(new := namespace_on(server, "new"), "Be new.")
+
+    assert "Kept 2 items" in cli("sync", "-n", "new").err
+    assert re.findall(r"Be (\w+)", file.read_text()) == ["brief", "kind", "new"]
+    assert cli("sync", "-n", "new", "--check").code == 0
+    curation.delete(new, note.id)
+    cli("sync", "-n", "new")
+    assert re.findall(r"Be (\w+)", file.read_text()) == ["brief", "kind"]
+    cli("sync", "-n", "new", "--prune")
+    assert "Be " not in file.read_text()
+
+
+@pytest.mark.parametrize("with_tokens", [False, True])
+def test_each_person_adds_their_own_commands_and_those_go_when_forgotten(
+    cli, server, space, file, monkeypatch, with_tokens
+):
+    for user, call in (("ada", TEST), ("bo", LINT)):
+        learn(space, *(settled(f"{user}{n}", call, user=user) for n in range(3)))
+
+    with serving(server.url) as site:
+
+        def commands_after_sync(user):
+            monkeypatch.setenv("WARMSTART_USER", "ada" if with_tokens else user)
+            monkeypatch.setenv("WARMSTART_TOKEN", issue(space.server, "default", "user", user).decode())
+            assert cli("sync", "--url", site.base_url if with_tokens else server.url).code == 0
+            return re.findall(r"make (\w+)", file.read_text())
+
+        assert [commands_after_sync(user) for user in ("ada", "bo", "ada")] == [["test"], *[["test", "lint"]] * 2]
+        cli("forget", "--user", "ada")
+        assert commands_after_sync("ada") == ["lint"]

@@ -8,7 +8,7 @@ from warmstart import AsyncClient, Briefing, Client
 from warmstart.hosts.link import Link, off_loop
 from warmstart.hosts.projects import project_name
 from warmstart.rendering import briefing_text, hint_text
-from warmstart.synced import with_block
+from warmstart.synced import Entry, with_block
 from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.view import Serving
 
@@ -116,7 +116,7 @@ def test_a_stalled_server_is_not_asked_about_a_briefing_before_every_request():
 def test_what_a_host_has_read_in_agents_md_is_served_but_not_said_again(namespace, project, host, own_file, reads):
     tool = {"claude-code": "Bash", "codex": "exec_command", "hermes": "terminal"}.get(host, "bash")
     namespace.serve(synced := lesson(tool), other := lesson(tool, 1, "Something newer."))
-    (project / "AGENTS.md").write_bytes(with_block(b"", [ADVICE], [synced.id]))
+    (project / "AGENTS.md").write_bytes(with_block(b"", [Entry((ADVICE,), {synced.id})]))
     if own_file:
         (project / own_file).write_text("Be brief.")
     link = Link(host, project=project)

@@ -72,7 +72,11 @@ def test_a_second_clone_is_briefed_with_what_the_first_learnt(host, model, url, 
     settings = (bo.project / ".claude" / "settings.json").read_text()
     assert not any(word in settings for word in (TOKEN, site, str(tmp_path)))
 
-    for name, prompt in (("ann", "Build the sales report."), ("cy", "Build the stock report."), ("di", "Report, please.")):
+    for name, prompt in (
+        ("ann", "Build the sales report."),
+        ("cy", "Build the stock report."),
+        ("di", "Report, please."),
+    ):
         ann.environment["WARMSTART_USER"] = name
         assert not ann.build(prompt)
     with Client(site, NAMESPACE, token=TOKEN, deadline=5) as client:

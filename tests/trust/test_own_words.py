@@ -13,7 +13,7 @@ from warmstart import Client
 from warmstart.transport.address import resolve_address
 from warmstart.transport.connection import Deadline
 from warmstart.transport.open_channel import open_channel
-from warmstart_schemas.hashing import user_key
+from warmstart_schemas.hashing import owner_key
 from warmstart_schemas.wire import unpack
 from warmstart_worker.operations.issued_tokens import issue
 from warmstart_worker.pipeline.catch_up import catch_up
@@ -50,7 +50,7 @@ class Caller:
     def read(self, session_id, user):
         client, asked = self._client, {"session_id": session_id, "user": user}
         channel = open_channel(resolve_address(str(self._site.base_url), self._token), "default")
-        views = channel.views(user and user_key(user), (None, None), Deadline(30))
+        views = channel.views(user and owner_key(user), (None, None), Deadline(30))
         answers = [
             *(self._post(call, prompt=PROMPT, format="openai", **asked) for call in ("follow-up", "start")),
             self._post("hint", tool="bash", error_text=ERROR, **asked),

@@ -13,7 +13,7 @@ from warmstart.transport.address import resolve_address
 from warmstart.transport.connection import Deadline
 from warmstart.transport.open_channel import open_channel
 from warmstart_schemas.events import OutcomeReported, SessionSettled
-from warmstart_schemas.hashing import session_key, user_key
+from warmstart_schemas.hashing import owner_key, session_key
 from warmstart_schemas.keys import view_fields
 from warmstart_schemas.wire import decode_event, encode_event, pack
 from warmstart_worker.operations.issued_tokens import issue
@@ -93,13 +93,13 @@ def test_an_event_that_cannot_be_read_is_not_kept_for_a_release_that_can(locked_
 
 def test_the_token_decides_whose_own_view_is_read(locked_site, space, tokens):
     for name in ("ada", "bo"):
-        space.server.hset(space.keys.view, mapping=dict.fromkeys(view_fields(user_key(name)), pack(name)))
+        space.server.hset(space.keys.view, mapping=dict.fromkeys(view_fields(owner_key(name)), pack(name)))
 
     def own(token, key):
         return channel(locked_site, token).views(key, (None, None), Deadline(30)).own.body
 
     ada, bo = pack("ada"), pack("bo")
-    assert {name: [own(token, key) for key in (user_key("ada"), None)] for name, token in tokens.items()} == {
+    assert {name: [own(token, key) for key in (owner_key("ada"), None)] for name, token in tokens.items()} == {
         "ada": [ada, ada],
         "bo": [bo, bo],
         "team": [None, None],

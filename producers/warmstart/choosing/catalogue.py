@@ -122,6 +122,11 @@ class Catalogue:
         return [*found.values()]
 
     @property
+    def known_errors(self) -> list[str]:
+        """All that have a hint."""
+        return [lesson.error for shelf in self._shelves for _, lesson in shelf.hints]
+
+    @property
     def withdrawn(self) -> set[str]:
         return {item for shelf in self._shelves for item in shelf.view.withdrawn}
 

@@ -4,7 +4,8 @@ A hook that has asked the server leaves the words of each known error in a file.
 some word of every one of them needs no second look.
 """
 
-# ruff: noqa: PTH  (importing pathlib, or finding warmstart's usual folder, would take longer than all of this)
+# Importing pathlib, or finding warmstart's usual folder, would take longer than all of this.
+# ruff: noqa: PTH103, PTH108, PTH111, PTH118, PTH120, PTH123, PTH204
 
 import json
 import os

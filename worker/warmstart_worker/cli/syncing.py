@@ -7,38 +7,52 @@ from typing import Annotated
 
 import typer
 
-from warmstart import synced
+from warmstart import Client, synced
+from warmstart.hosts.people import person
 from warmstart.hosts.projects import checkout_root
+from warmstart.transport.address import resolve_address
+from warmstart.transport.spool import client_folder
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
-from warmstart_worker.cli.options import Url, given_namespace, open_for_reading, open_server
+from warmstart_worker.cli.options import Url, given_namespace, namespace_here, open_for_reading, open_server
 from warmstart_worker.cli.output import counted, note, quote, say
-from warmstart_worker.index.whole_server import WholeServer
-from warmstart_worker.operations.sync import FileChange, carry_out, plan
+from warmstart_worker.errors import RefusedError
+from warmstart_worker.operations.curation import require
+from warmstart_worker.operations.sync import FileChange, Source, carry_out, plan
 from warmstart_worker.wording import command_in
 
 _NAMESPACE_HELP = "Default: WARMSTART_NAMESPACE, else this project's, else `default`."
+_ASKING_SECONDS = 30
 _STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def sync(
     file: Annotated[Path | None, typer.Argument(help="Default: AGENTS.md at the top of the checkout.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Change nothing, and exit with 1 if it is stale.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Also remove what came from teammates or other servers.")
+    ] = False,
     url: Url = None,
     namespace: Annotated[str | None, typer.Option("--namespace", "-n", help=_NAMESPACE_HELP, metavar="NAME")] = None,
 ) -> None:
     """Keep a marked block of notes, lessons and commands up to date in AGENTS.md, or another file."""
     checkout = checkout_root(Path.cwd())
     file = file or (checkout or Path.cwd()) / synced.DEFAULT_FILE
-    space = open_for_reading(url, given_namespace(namespace) or _namespace_here(url, checkout))
-    change = plan(space, file)
+    try:
+        name, source = _source(url, namespace, checkout)
+    except ValueError as error:
+        raise RefusedError(str(error)) from None
+    change = plan(source, file, prune=prune)
     if not check:
-        carry_out(space, change)
+        carry_out(source, change)
     _print_difference(change)
-    items = f"{counted(len(change.record.item_ids), 'item')} from namespace {space.name}"
+    if change.unknown:
+        others = counted(len(change.unknown), "item")
+        note(f"Kept {others} from a teammate's own sessions or another server. --prune removes them.")
+    items = f"{counted(len(synced.items_in(change.after) - change.unknown), 'item')} from namespace {name}"
     if change.before == change.after:
         say(f"{file} is up to date, with {items}.")
     elif check:
-        rewrite = command_in(space.name, f"sync {shlex.quote(str(file))}")
+        rewrite = command_in(name, f"sync {shlex.quote(str(file))}")
         note(f"{file} is out of date. {rewrite} rewrites it.", "red")
         raise typer.Exit(1)
     else:
@@ -49,10 +63,17 @@ def sync(
             note(f"Claude Code reads CLAUDE.md here, and not {file.name}. Add the line `@{file.name}` to it.", "yellow")
 
 
-def _namespace_here(url: str | None, checkout: Path | None) -> str:
+def _source(url: str | None, namespace: str | None, checkout: Path | None) -> tuple[str, Source]:
     """A folder outside Git counts as a project once hooks have sent sessions from it."""
-    own = given_namespace(".") or DEFAULT_NAMESPACE
-    return own if checkout or own in WholeServer(open_server(url)).namespaces() else DEFAULT_NAMESPACE
+    if not (address := resolve_address(url)).is_http:
+        open_server(url)
+    name = namespace_here(url, namespace) or (checkout and given_namespace(".")) or DEFAULT_NAMESPACE
+    if space := None if address.is_http else open_for_reading(url, name):
+        require(space)
+    with Client(url, name, deadline=_ASKING_SECONDS) as client:
+        if (catalogue := client.catalogue(user := person(Path.cwd()))) is None:
+            raise RefusedError(f"Cannot read namespace {name}. Check --url, --namespace and WARMSTART_TOKEN.")
+    return name, Source(catalogue, space, f"{client_folder(address)} {name} {user}")
 
 
 def _print_difference(change: FileChange) -> None:

@@ -9,22 +9,44 @@ from typing import Final, NamedTuple
 from warmstart import synced
 from warmstart.choosing.catalogue import Catalogue, body_of
 from warmstart.choosing.request import Request
-from warmstart.files import ORDINARY, replace_file
+from warmstart.files import ORDINARY, check_inside, replace_file
+from warmstart.hosts.marks import Mark
 from warmstart.hosts.projects import checkout_root, project_name
 from warmstart.rendering import blocks
+from warmstart.synced import Entry
 from warmstart_schemas.control import BlockSynced
 from warmstart_schemas.hashing import name_key
 from warmstart_schemas.items import NOTE, Fact, Lesson, Template
 from warmstart_schemas.view import Item
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.views import read_catalogue
-from warmstart_worker.operations.curation import require, stamp
+from warmstart_worker.index.views import read_items
+from warmstart_worker.operations.curation import stamp
 from warmstart_worker.pipeline.catch_up import take_effect
 
 _MOST: Final = {"lesson": 8, "command": 6}  # apart from pinned ones
 _KINDS: Final = (NOTE, *_MOST)
 _INCUMBENCY: Final = 3  # in a full block, a newcomer must be worth this many times the item that it displaces
+
+
+class Source(NamedTuple):
+    """Where a block's items come from. A token gives no `space`."""
+
+    catalogue: Catalogue
+    space: Namespace | None
+    name: str
+    """Stands for the server, the namespace and the user."""
+
+    def has_dropped(self, item_ids: frozenset[str]) -> frozenset[str]:
+        """Those that it no longer has. The rest may be a teammate's own, or come from another server."""
+        dropped = {item for item in item_ids if self.mark(item).is_set()} | self.catalogue.withdrawn
+        if self.space and (written := {item for one in self.space.policy().synced for item in one.item_ids}):
+            dropped |= written - {item.id for item in read_items(self.space)}
+        return item_ids & dropped
+
+    def mark(self, item_id: str) -> Mark:
+        """Set once this person has synced the item."""
+        return Mark("synced", f"{self.name} {item_id}")
 
 
 class FileChange(NamedTuple):
@@ -34,30 +56,36 @@ class FileChange(NamedTuple):
     before: bytes
     after: bytes
     record: BlockSynced
+    unknown: frozenset[str]
+    """The items that stay in it though the source does not have them."""
 
 
-def plan(space: Namespace, file: Path) -> FileChange:
+def plan(source: Source, file: Path, *, prune: bool) -> FileChange:
     """Writes nothing."""
-    require(space)
     place = Path(os.path.realpath(file.parent), file.name)
     if not place.parent.is_dir():
         raise RefusedError(f"{file}: its folder does not exist.")
     checkout = checkout_root(place.parent)
-    project = project_name(checkout)
+    request = Request(project=(project := project_name(checkout)))
     try:
-        before = synced.read_file(file)
-        said = _worth_keeping(read_catalogue(space), Request(project=project), synced.items_in(before))
-        item_ids = tuple(sorted(item.id for item in said))
-        after = synced.with_block(before, blocks.lines_of(said), item_ids)
+        check_inside(file, _top_of(Path(os.path.abspath(file))))  # noqa: PTH100  (`resolve` would follow the link)
+        old, present = synced.entries_in(before := synced.read_file(file)), synced.items_in(before)
+        missing = present - {item.id for item, _ in source.catalogue.lines(request)}
+        dropped = missing if prune else source.has_dropped(missing)
+        kept = [entry for entry in old if entry.item_ids & missing and not entry.item_ids & dropped]
+        entries = _merged(old, kept, _worth_keeping(source.catalogue, request, present))
+        after = synced.with_block(before, entries)
     except ValueError as error:
         raise RefusedError(f"{file} was left as it is: {error}.") from None
-    name = name_key(str(place.relative_to(checkout or place.parent)))
-    return FileChange(
-        file, before, after, BlockSynced(**stamp(), file=name, project=name_key(project), item_ids=item_ids)
-    )
+    name, item_ids = name_key(str(place.relative_to(checkout or place.parent))), synced.items_in(after)
+    # An item that this namespace never had must not pass later for one that it has dropped.
+    theirs = {item.id for item in read_items(source.space)} if source.space and kept else set()
+    known = tuple(sorted(item_ids - (missing - theirs)))
+    record = BlockSynced(**stamp(), file=name, project=name_key(project), item_ids=known)
+    return FileChange(file, before, after, record, item_ids & missing)
 
 
-def carry_out(space: Namespace, change: FileChange) -> None:
+def carry_out(source: Source, change: FileChange) -> None:
     """Writes the file, and tells the namespace what its sessions now know without a briefing."""
     if change.after != change.before:
         try:
@@ -65,10 +93,30 @@ def carry_out(space: Namespace, change: FileChange) -> None:
         except OSError as error:
             raise RefusedError(f"{change.file} was left as it is: {error.strerror}.") from None
     record = change.record
-    earlier = [one for one in space.policy().synced if (one.project, one.file) == (record.project, record.file)]
-    if record.item_ids != (earlier[-1].item_ids if earlier else ()):
-        space.decide(record)
-        take_effect(space)
+    for item_id in set(record.item_ids) - change.unknown:
+        source.mark(item_id).claim()
+    if space := source.space:
+        earlier = [one for one in space.policy().synced if (one.project, one.file) == (record.project, record.file)]
+        if record.item_ids != (earlier[-1].item_ids if earlier else ()):
+            space.decide(record)
+            take_effect(space)
+
+
+def _top_of(file: Path) -> Path:
+    """The folder that a link must not lead out of."""
+    here = checkout_root(Path.cwd())
+    return here if here and file.is_relative_to(here) else checkout_root(file.parent) or file.parent
+
+
+def _merged(old: list[Entry], kept: list[Entry], said: list[Lesson | Fact]) -> list[Entry]:
+    """A line keeps its place, so that teammates who sync in turn do not reorder each other's."""
+    by_line: dict[tuple[str, str], list[Lesson | Fact]] = {}
+    for item in said:
+        if not any(item.id in entry.item_ids for entry in kept):
+            by_line.setdefault((item.heading, "" if item.heading else item.brief), []).append(item)
+    fresh = [Entry(tuple(blocks.lines_of(items)), frozenset(one.id for one in items)) for items in by_line.values()]
+    places = {item_id: at for at, entry in enumerate(old) for item_id in entry.item_ids}
+    return sorted([*kept, *fresh], key=lambda entry: min(places.get(item, len(old)) for item in entry.item_ids))
 
 
 def _worth_keeping(catalogue: Catalogue, request: Request, present: Collection[str]) -> list[Lesson | Fact]:
