@@ -8,7 +8,7 @@ import redis
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.items import Lesson
 from warmstart_schemas.keys import VIEW_BODY, VIEW_TAG, Keys
-from warmstart_schemas.view import Forecasts, Item, Outlook, View
+from warmstart_schemas.view import Forecasts, Item, View
 from warmstart_schemas.wire import decode_event, pack
 
 BRIEFING, HINT = "[warmstart briefing]", "[warmstart hint]"
@@ -18,7 +18,15 @@ ADVICE = "Add --format csv."
 
 
 def lesson(tool, number=0, advice=ADVICE):
-    return Lesson(id=f"{number:012x}", tool=tool, error=ERROR, advice=advice, kind="changed_arguments", sessions=3)
+    return Lesson(
+        id=f"{number:012x}",
+        tool=tool,
+        error=ERROR,
+        advice=advice,
+        brief=f"{tool} ({ERROR}): {advice}",
+        kind="changed_arguments",
+        sessions=3,
+    )
 
 
 class Namespace:
@@ -31,7 +39,7 @@ class Namespace:
             Item("lesson", one.id, msgspec.Raw(msgspec.msgpack.encode(one)), topic=0, worth=100, tools=(one.tool,))
             for one in lessons
         )
-        body = pack(View(items=items, forecasts=Forecasts(topics=1, usual=Outlook(1, {0: 1})), **view))
+        body = pack(View(items=items, forecasts=Forecasts(topics=1, usual={0: 1}), **view))
         with redis.Redis.from_url(self._url) as server:
             server.hset(self._keys.view, mapping={VIEW_TAG: uuid4().hex, VIEW_BODY: body})
 

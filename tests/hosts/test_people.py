@@ -102,7 +102,7 @@ class Listening(Client):
 
     def follow_up(self, _session_id, prompt, *_, user, **__):
         self.heard.append((prompt, user))
-        return SimpleNamespace(within=lambda _: SimpleNamespace(text="Example." * (len(self.heard) == 2)))
+        return SimpleNamespace(text="Example." * (len(self.heard) == 2))
 
     def hint(self, *_, user, project):
         self.heard.append((project, user))
