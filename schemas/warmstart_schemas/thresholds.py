@@ -64,11 +64,9 @@ LIKE_TASK: Final = 0.5
 LEAST_LIKE_TASK: Final = 0.25
 LEEWAY: Final = 0.75
 """Where prompts with many particulars led to like work, a new one needs only this much of their similarity."""
-LIKE_PART: Final = 0.4
-"""The similarity at which two commands, lines or clauses are versions of one."""
 USUAL_PART: Final = 0.5
 """Of like sessions, for a part or a word to be shared. Three in twenty who agree on a value show only a habit."""
-LEAST_SHOWN: Final = 0.6
+LEAST_SHOWN: Final = 0.55
 """Of a line's words. With more slots than that, reading it costs more than it saves."""
 
 # What a line is worth, in calls saved.

@@ -94,7 +94,7 @@ def origins_of(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Of these texts' telling words: those that were typed or fetched, and those that were found in a record.
 
-    A typed word that the workspace or a record then showed unasked counts as found.
+    A typed word that the workspace or a record then showed unasked, or as a folder, counts as found.
     """
     waiting = set(filter(is_telling, plain_words("\n".join(texts))))
     typed = _among(waiting, "\n".join(turns))
@@ -111,7 +111,8 @@ def origins_of(
             (fetched if is_fetched else found).update(given := _among(waiting, result))
             waiting -= given
         if not is_fetched and (shown := _among(typed, result)):
-            found |= (shown := shown - _among(shown, asked))
+            folders = {word for word in shown if f"{word}/" in result.lower() and each.worked}
+            found |= (shown := shown - _among(shown, asked) | folders)
             typed -= shown
     return tuple(sorted(typed | fetched)), tuple(sorted(found))
 

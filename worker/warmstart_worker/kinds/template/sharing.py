@@ -1,57 +1,42 @@
-"""The commands, lines and clauses that several witnesses' examples share, with a slot where they differ."""
+"""The commands, lines and clauses that several witnesses' examples share, with a slot where they differ.
+
+A word is shared if enough witnesses used it in the same place: in the same argument of the same tool, and beside the
+same neighbour. So two agents agree on a line even if one wrote it with `sed` and the other with a script.
+"""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, Final
 
 from msgspec.structs import replace
 
 from warmstart_schemas.claims import Piece
 from warmstart_schemas.items import SLOT
-from warmstart_schemas.thresholds import LEAST_SHOWN, LIKE_PART, QUORUM, USUAL_PART
+from warmstart_schemas.thresholds import LEAST_SHOWN, QUORUM, USUAL_PART
 from warmstart_worker.kinds.template.wording import MORE, texts_of
 from warmstart_worker.safety.origins import is_telling, plain_words
 from warmstart_worker.safety.showing import holds_data, is_public, slot_for, uncommon_words
 from warmstart_worker.voting.jury import Jury
 from warmstart_worker.voting.likeness import Shown
 
-_TOKEN = re.compile(r"<\w+>|\d?>&\d|\\[nt]|(?<![\w-])--?\w[\w-]*|\w+(?:-\w+)*|[<>=!|&]+")
-_CLAUSE = re.compile(
-    r"(?i)(?<!\s)(?=\s+(?<!left )(?<!inner )"
-    r"(?:from|(?:left |inner )?join|where|group by|having|order by|limit|union)\s)"
-)
-_FILTER = re.compile(r"(?<!\s)(?=\s+\| [^'\"]*$)")
+_TOKEN = re.compile(r"<\w+>|\\[nt]|(?<![\w-])--?[^\W_][\w-]*|[^\W_]+(?:-[^\W_]+)*|(?<![<>=!|&])(?:[<>!]=?|\|\|?|&&)(?=\s)")
+_UNSHARED_FILTER = re.compile(r"(?: \S*>&\S+)? (?:\||<value>) (?:(?:head|tail|grep) ?)?<\w+>[^|\n]*$")
 _IS_QUERY = re.compile(r"(?is)\bselect\s.*\bfrom\s")
+_CLAUSE = re.compile(r"(?i)(?<!\s)(?<!left)(?<!inner)(?=\s+(?:from|(?:left |inner )?join|where|group by|order by|union)\s)")
 _ALIAS = re.compile(r"\b([a-z]{1,3}\d?)\.[a-z_*]")
-_SLOTS_IN_A_ROW = re.compile(r"<(\w+)>(?:[ .,/:-]{0,2}<\w+>)+")
+_LETTER = re.compile(r"(?<![\w/.-])[a-z](?=[.=,)(/]| =)")
+_END_MARK = re.compile(r"""<<-? ?['"]?(E|EO[FT]|END|PY)\b""")
+_SLOTS_IN_A_ROW = re.compile(r"<(value|option)>(?:[ .,/:_-]{0,2}<(?:value|option)>)+")
 _MORE_IN_A_ROW = re.compile(rf"{MORE}(?:\s*{MORE})+")
-_LONGEST_PART: Final = 600
-_MOST_SEEDS: Final = 4
+_ID = re.compile(r"(?!\d\d?0+$)\d{4,}")
+_MOST_SEEDS: Final = 6
+_COMMAND, _PATH = "command", "path"
 
-Words = frozenset[str]
-
-
-@lru_cache(maxsize=16384)
-def _words(text: str) -> Words:
-    return frozenset(token for token in _TOKEN.findall(text.lower()) if not SLOT.fullmatch(token))
-
-
-@lru_cache(maxsize=4096)
-def _parts(text: str) -> tuple[str, ...]:
-    """They join up to the text again. Each has the space or line break before it."""
-    if _IS_QUERY.search(text):
-        return tuple(filter(None, _CLAUSE.split(text)))
-    first, *rest = text.split("\n")
-    return *filter(None, _FILTER.split(first[:_LONGEST_PART]) if len(first) <= _LONGEST_PART else [first]), *(
-        f"\n{line}" for line in rest
-    )
-
-
-def _likeness(one: Words, other: Words) -> float:
-    return len(one & other) / math.sqrt(len(one) * len(other) or 1)
+Pair = tuple[str, str]
 
 
 class Vote:
@@ -61,177 +46,155 @@ class Vote:
         self._members, self._jury = members, jury
         self._on_trust = len(members) < QUORUM
         self._usual = min(len(members), max(QUORUM, math.ceil(USUAL_PART * len(members))))
-        self._places: dict[Hashable, dict[int, set[Words]]] = defaultdict(lambda: defaultdict(set))
-        self._doers: dict[Hashable, set[int]] = defaultdict(set)
-        for number, member in enumerate(members):
-            for piece in member.pieces:
-                for name in (piece.action, *((piece.tool, key) for key in piece.arguments)):
-                    self._doers[name].add(number)
-                self._places["paths"][number].update(map(_words, piece.paths))
-                for place, text in _placed(piece):
-                    self._places[place][number].update(map(_words, _parts(text)))
+        self._users: dict[Hashable, list[Shown]] = defaultdict(list)
+        for member in members:
+            for used in {used for piece in member.pieces for used in _uses(piece)}:
+                self._users[used].append(member)
 
     def pieces(self) -> list[Piece]:
-        """Each shared piece in its clearest version, in the order that the witnesses mostly kept."""
-        found: list[tuple[int, int, float, Piece, Shown]] = []
-        for member in self._members[:_MOST_SEEDS]:
-            for at, piece in enumerate(member.pieces):
-                if shared := self._piece(piece, member):
-                    text = "\n".join(texts_of(shared))
-                    worth = len(_words(text)) - 2 * len(SLOT.findall(text))
-                    found.append((-worth, len(found), (at + 1) / len(member.pieces), shared, member))
-        chosen: list[tuple[float, Piece]] = []
-        said: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for _, _, place, piece, member in sorted(found, key=lambda one: one[:2]):
-            sort, words = (
-                (piece.role, "" if piece.role == "edit" else piece.action),
-                _words(" ".join(piece.paths or texts_of(piece))),
-            )
-            if piece.role != "scene" and (sort not in said or (piece.role == "edit" and not words <= said[sort])):
-                said[sort] |= words
-                scenes = (
-                    one for *_, one, of in found if of is member and one.role == "scene" and one.call <= piece.call
-                )
-                chosen += [
-                    (place, replace(one, call=len(chosen)))
-                    for one in (*(s for s in scenes if s.call == piece.call or not s.command), piece)
-                ]
-        return [
-            piece for _, piece in sorted(chosen, key=lambda pair: (pair[1].role != "edit" and pair[0] > 0.5, pair[0]))
-        ]
+        """The example of which most is shared, and from the others any shared command or file that it lacks."""
+        versions = [[one for piece in seed.pieces if (one := self._piece(piece))] for seed in self._members[:_MOST_SEEDS]]
+        chosen, *others = sorted(versions, key=lambda pieces: -sum(map(_worth, pieces)))
+        for number, pieces in enumerate(others, 1):
+            for at, piece in enumerate(pieces):
+                known = [deed for one in chosen for deed in _deeds(one)]
+                if piece.role == "scene" or all(deed in known for deed in _deeds(piece)):
+                    continue
+                later = {deed for one in pieces[at + 1 :] for deed in _deeds(one) if one.role != "edit"}
+                place = next((at for at, one in enumerate(chosen) if not later.isdisjoint(_deeds(one))), len(chosen))
+                scenes = [one for one in pieces[:at] if one.role == "scene" and one.call == piece.call]
+                chosen[place:place] = [replace(one, call=-len(chosen) * number) for one in (*scenes, piece)]
+        return chosen
 
-    def _piece(self, piece: Piece, seed: Shown) -> Piece | None:
-        if piece.role == "edit":
-            return self._edit(piece, seed)
-        if len(self._doers[piece.action]) < self._usual:
+    def _piece(self, piece: Piece) -> Piece | None:
+        paths = (self._with_slots(_PATH, path) for path in piece.paths)
+        piece = replace(piece, paths=tuple(dict.fromkeys(filter(_names_a_place, paths))), result="")
+        if not (piece.paths if piece.role == "edit" else self._is_usual(piece.action)):
             return None
         if not piece.command:
-            return replace(piece, arguments=self._arguments(piece, seed), result="")
-        command = self._text("command", piece.command, seed, _words(piece.action))
-        return replace(piece, command=command, result="") if command and _says_enough(command) else None
+            return replace(piece, arguments=self._value(piece.arguments, (piece.tool,), piece))
+        if piece.role != "edit":
+            command = self._text(_COMMAND, piece.command, piece.action)
+            command = _UNSHARED_FILTER.sub("", command)
+            is_whole = set(piece.action.split()) <= {*command.split(), *re.split(r"[\s/]", command)}
+            return replace(piece, command=command) if is_whole and _says_enough(command) else None
+        command = "" if piece.after_fetch else self._text(_COMMAND, piece.command)
+        is_whole = _says_enough(command) and all(SLOT.split(path)[0] in command for path in piece.paths)
+        return replace(piece, command=command if is_whole else f"<edit> {' '.join(piece.paths)}")
 
-    def _edit(self, piece: Piece, seed: Shown) -> Piece | None:
-        """Whole if most of it is shared. Otherwise it only names its files."""
-        paths = tuple(dict.fromkeys(filter(None, (self._part("paths", path, seed, least=1) for path in piece.paths))))
-        if not paths:
-            return None
-        piece = replace(piece, paths=paths, result="")
-        if not piece.command:
-            arguments = self._arguments(piece, seed)
-            return replace(piece, arguments=arguments)
-        command = "" if piece.after_fetch else self._text("command", piece.command, seed)
-        is_whole = _says_enough(command) and all(SLOT.split(path)[0] in command for path in paths)
-        return replace(piece, command=command if is_whole else f"<edit> {' '.join(paths)}")
-
-    def _arguments(self, piece: Piece, seed: Shown) -> dict[str, Any]:
-        def voted(key: str, value: Any, place: tuple[str, ...]) -> Any:
-            if isinstance(value, dict):
-                keys = (one for one in value if self._on_trust or len(self._places[*place, one]) >= self._usual)
-                return (
-                    {one: voted(one, value[one], (*place, one)) for one in keys if self._may_name(one)} if value else {}
-                )
-            if isinstance(value, list):
-                return list({str(found := voted(key, item, place)): found for item in value}.values())
-            is_content = piece.role == "edit" and piece.after_fetch and "\n" in str(value)
-            text = "" if is_content else self._text(place, str(value), seed)
-            if text == str(value):
-                return value
-            return text if isinstance(value, str) and (_says_enough(text) or "/" in text) else slot_for(key)
-
-        arguments: dict[str, Any] = voted("", piece.arguments, (piece.tool,))
-        return arguments
+    def _value(self, value: Any, place: tuple[str, ...], piece: Piece) -> Any:
+        if isinstance(value, dict):
+            keys = (key for key in value if self._is_usual((*place, key)) and self._may_name(key))
+            return {key: self._value(value[key], (*place, key), piece) for key in keys}
+        if isinstance(value, list):
+            return [*{str(voted := self._value(item, place, piece)): voted for item in value}.values()]
+        is_fetched_content = piece.role == "edit" and piece.after_fetch and " " in str(value)
+        text = "" if is_fetched_content else self._text(place, str(value), is_path="/" in str(value) and " " not in str(value))
+        if text == str(value):
+            return value
+        return text if isinstance(value, str) and (_says_enough(text) or _names_a_place(text)) else slot_for(place[-1])
 
     def _may_name(self, key: str) -> bool:
-        return not self._on_trust or (len(plain_words(key)) <= 2 and not uncommon_words(key))
+        if self._on_trust:
+            return len(plain_words(key)) <= 2 and not uncommon_words(key)
+        return not any(word in one.example.borrowed for one in self._members for word in plain_words(key))
 
-    def _text(self, place: Hashable, text: str, seed: Shown, names: Words = frozenset()) -> str:
-        """A part that is not shared leaves a mark, unless it only trimmed a command's output."""
-        free = frozenset(_ALIAS.findall(text.lower())) if _IS_QUERY.search(text) else frozenset[str]()
+    def _is_usual(self, used: Hashable) -> bool:
+        return len(self._users.get(used, ())) >= self._usual
+
+    def _text(self, place: Hashable, text: str, names: str = "", is_path: bool = False) -> str:
+        """A line or clause that would be mostly slots leaves only a mark. `names` are those of its program."""
         kept = []
         for part in _parts(text):
+            shared = self._with_slots(place, part, names, _free_words(text))
             gap = part[: len(part) - len(part.lstrip())]
-            shared = self._part(place, part, seed, names, free) if part.strip() else part
-            kept.append(shared or ("" if part.lstrip().startswith("| ") else gap + MORE))
+            kept.append(shared if is_path or shared == part or _says_enough(shared) else gap + MORE)
         return _MORE_IN_A_ROW.sub(MORE, "".join(kept))
 
-    def _part(
-        self,
-        place: Hashable,
-        part: str,
-        seed: Shown,
-        names: Words = frozenset(),
-        free: Words = frozenset(),
-        least: float = LEAST_SHOWN,
-    ) -> str:
-        """`names` are those of its program. `free` words, such as a table's alias, mean nothing outside the text."""
-        own = _words(part) - free
-        versions = {
-            number: best
-            for number, others in self._places[place].items()
-            if others
-            and _likeness(own, (best := max(others, key=lambda other: (_likeness(own, other), sorted(other)))) - free)
-            >= LIKE_PART
-        }
-        if not own or len(versions) < self._usual:
-            return "" if own else part
-        is_a_path = "/" in part or place == "paths"
+    def _with_slots(self, place: Hashable, text: str, names: str = "", free: frozenset[str] = frozenset()) -> str:
+        pairs = _pairs(text, free)
+        shown = {word for pair in pairs for word in pair if self._is_shared(word, (place, pair), text, names)}
+        # In a line that is mostly shared, a word need not keep its neighbours.
+        if 2 * len(shown) >= len(others := {word for word, _ in pairs}) - 1:
+            shown |= {word for word in others - shown if self._is_shared(word, (place, word), text, names)}
 
-        def is_shared(word: str) -> bool:
-            users = [self._members[number] for number, words in versions.items() if word in words]
-            if self._on_trust:
-                return is_public(word) and not (isinstance(place, tuple) and holds_data(place[-1]))
-            return len(users) >= USUAL_PART * len(versions) and self._vouch(
-                word, users, is_a_path and word not in names
-            )
+        def slotted(token: re.Match[str]) -> str:
+            word = token[0].lower()
+            is_shown = word in shown or word in free or word[0] == "\\" or SLOT.fullmatch(word)
+            return token[0] if is_shown else "<option>" if word[0] == "-" else "<value>"
 
-        shown = set(filter(is_shared, own))
-        if len(shown) < min(least * len(own), len(own) if least < 1 else 1) and not self._on_trust:
-            return ""
-        return _with_slots(part, (shown | free).__contains__) if shown else ""
+        return _SLOTS_IN_A_ROW.sub(r"<\1>", _TOKEN.sub(slotted, text))
 
-    def _vouch(self, word: str, users: Sequence[Shown], is_in_a_path: bool) -> bool:
+    def _is_shared(self, word: str, use: tuple[Hashable, Hashable], text: str, names: str) -> bool:
         """A telling word needs witnesses who were not handed it, or named ones who found it in a record."""
-        if self._jury.is_own or not (telling := [one for one in plain_words(word) if is_telling(one)]):
-            return self._jury.agrees(one.session for one in users)
-        if word.isdecimal():
+        if not word or len(users := self._users.get(use, ())) < self._usual:
             return False
-        fair = (
+        if self._on_trust:
+            return is_public(word) and not (isinstance(use[0], tuple) and holds_data(use[0][-1]))
+        if self._jury.is_own or not (telling := [one for one in plain_words(word) if is_telling(one)]):
+            return True
+        fair = [
             one.session
             for one in users
-            if not any(
-                part in one.example.borrowed or (part in one.example.found and not one.session.is_named)
-                for part in telling
-            )
-        )
-        return self._jury.agrees(fair, local=is_in_a_path or not word.isascii())
+            if all(part not in one.example.borrowed for part in telling)
+            if one.session.is_named or all(part not in one.example.found for part in telling)
+        ]
+        is_in_a_path = re.search(rf"(?i)/\S*{re.escape(word)}|{re.escape(word)}\S*[/.]\w", text[:600]) is not None
+        is_local = (is_in_a_path or not word.isascii()) and word not in names.split()
+        return not _ID.fullmatch(word) and self._jury.agrees(fair, is_local)
 
 
-def _placed(piece: Piece) -> Iterator[tuple[Hashable, str]]:
-    """Its texts, each with the place in which other witnesses must have used its words."""
+def _uses(piece: Piece) -> Iterator[Hashable]:
+    """All that other witnesses must have used too, for any of it to be shown."""
 
-    def inside(value: Any, place: tuple[str, ...]) -> Iterator[tuple[Hashable, str]]:
-        if isinstance(value, dict):
-            yield place, ""
-            for key, item in value.items():
-                yield from inside(item, (*place, key))
+    def inside(value: Any, place: Hashable) -> Iterator[Hashable]:
+        yield place
+        if isinstance(value, dict) and isinstance(place, tuple):
+            yield from (used for key, item in value.items() for used in inside(item, (*place, key)))
         elif isinstance(value, list):
-            yield place, ""
-            for item in value:
-                yield from inside(item, place)
+            yield from (used for item in value for used in inside(item, place))
         else:
-            yield place, str(value)
+            text = str(value)
+            pairs = (pair for part in _parts(text) for pair in _pairs(part, _free_words(text)))
+            yield from ((place, used) for pair in pairs for used in (pair, pair[0]))
 
-    return iter([("command", piece.command)]) if piece.command else inside(piece.arguments, (piece.tool,))
+    yield piece.action
+    yield from inside(list(piece.paths), _PATH)
+    yield from inside(piece.command, _COMMAND) if piece.command else inside(piece.arguments, (piece.tool,))
 
 
-def _with_slots(text: str, is_shown: Callable[[str], bool]) -> str:
-    def shown(token: re.Match[str]) -> str:
-        word = token[0]
-        if is_shown(word.lower()) or SLOT.fullmatch(word) or word[0] == "\\":
-            return word
-        return "<option>" if word[0] == "-" else "" if word == "2>&1" else "<value>"
+@lru_cache(maxsize=4096)
+def _parts(text: str) -> tuple[str, ...]:
+    """Its clauses or lines, which join up to it again."""
+    return tuple(filter(None, _CLAUSE.split(text) if _IS_QUERY.search(text) else re.split(r"(?=\n)", text)))
 
-    return _SLOTS_IN_A_ROW.sub(r"<\1>", _TOKEN.sub(shown, text)).rstrip(" ")
+
+@lru_cache(maxsize=4096)
+def _free_words(text: str) -> frozenset[str]:
+    """A table's alias, a letter, or the word that ends a here-document: these mean nothing outside the text."""
+    free = _ALIAS.findall(text.lower()) if _IS_QUERY.search(text) else _LETTER.findall(text)
+    return frozenset(map(str.lower, (*free, *_END_MARK.findall(text))))
+
+
+@lru_cache(maxsize=16384)
+def _pairs(text: str, free: frozenset[str]) -> tuple[Pair, ...]:
+    """Each word with the next. "" stands for either end of a line."""
+    words = ("" if word[0] == "\\" else word for word in _TOKEN.findall(text.lower()) if word not in free)
+    return tuple(pairwise(("", *words, "")))
+
+
+def _deeds(piece: Piece) -> tuple[str, ...]:
+    return piece.paths if piece.role == "edit" else (piece.action,)
+
+
+def _worth(piece: Piece) -> int:
+    text = "\n".join(texts_of(piece))
+    return len(set(_TOKEN.findall(text))) - 2 * len(SLOT.findall(text)) + 10 * len(_deeds(piece))
+
+
+def _names_a_place(path: str) -> bool:
+    """Whether more of it is left than its ending."""
+    return " " not in path and bool(plain_words(SLOT.sub("", re.sub(r"\.\w+$", "", path)).lstrip(".")))
 
 
 def _says_enough(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from statistics import median
 from typing import Final
 
@@ -94,8 +95,9 @@ class _Tally:
                 continue
             tasks = [[place[at] for at in task] for task in self._likeness.like_tasks([one.words for one in place])]
             found = [offer for task in tasks for offer in self._shared(task, Breadth.TASK)]
-            # One of each task speaks for the place, or its commonest task would pass for all of them.
-            various = [next(filter(_is_usable, task), task[0]) for task in tasks]
+            # Fewer than a quorum of each task speak for the place, or one task could pass for all of them.
+            speakers = [[*filter(_is_usable, task)][: QUORUM - 1] for task in tasks]
+            various = [one for turn in zip_longest(*speakers) for one in turn if one]
             found += self._shared(various, Breadth.PLACE) if len(tasks) >= QUORUM else ()
             # Whoever asks for a type gets a template, though it may not be worth giving unasked.
             for task_type, some in grouped((one.session.digest.task_type, one) for one in place).items():

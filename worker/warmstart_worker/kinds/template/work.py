@@ -99,10 +99,17 @@ def _answers(queries: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) 
         if (gave_it and move.call > gave_it[-1]) or (len(result) < 80 and _FOUND_NOTHING.fullmatch(result)):
             continue
         given = {value for value in wanted if value in result and value not in asked}
-        if given or all(move.action != other.action for other in kept):
+        own, later = _words(move), [_words(other) for other in kept if other.action == move.action]
+        # A slighter query that came after it, and was not a new version of it, only checked a detail.
+        is_the_main = not gave_it and all(len(one) < len(own) > 2 * len(own & one) for one in later)
+        if given or not later or is_the_main:
             kept.append(move)
             wanted = wanted - given | {value for value in _VALUE.findall(asked) if value not in prompt}
     return kept[:_MOST_QUERIES][::-1]
+
+
+def _words(move: Move) -> set[str]:
+    return set(re.findall(r"\w+", (move.text or str(move.judged.call.arguments)).lower()))
 
 
 def _holds(result: str, answer: str) -> bool:
