@@ -46,7 +46,9 @@ class Piece(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     operator: str = ""
     """What joined it to the command before."""
     paths: tuple[str, ...] = ()
-    """The files that it edits."""
+    """The files that it edits or, for a run, the script that the session had to write for it."""
+    is_new: bool = False
+    """Whether it writes them whole."""
     after_fetch: bool = False
     """Whether the session may have read text from outside before it."""
     held_by: str = ""

@@ -61,9 +61,9 @@ LIKE_WORK: Final = 0.55
 """The similarity at which two requests did the same sort of thing."""
 LIKE_TASK: Final = 0.5
 """The similarity at which two prompts ask for the same sort of thing."""
-LEAST_LIKE_TASK: Final = 0.25
+LEAST_LIKE_TASK: Final = 0.4
 LEEWAY: Final = 0.75
-"""Where prompts with many particulars led to like work, a new one needs only this much of their similarity."""
+"""Shared words are only a part of any prompt, so a new one needs only this much of the usual similarity to them."""
 USUAL_PART: Final = 0.5
 """Of like sessions, for a part or a word to be shared. Three in twenty who agree on a value show only a habit."""
 LEAST_SHOWN: Final = 0.55

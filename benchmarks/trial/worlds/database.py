@@ -84,6 +84,9 @@ LEARN = [
     on_ellipsoid("Clarke 1866"),
     for_area("Portugal - mainland - onshore"),
     by_method("Oblique Stereographic", "metre"),
+    on_ellipsoid("Airy 1830"),
+    for_area("Cyprus - onshore"),
+    by_method("Lambert Conic Conformal (1SP)", "metre"),
 ]
 ASKED = [
     on_ellipsoid("Krassowsky 1940"),

@@ -28,7 +28,8 @@ _KEYED = re.compile(
       | (?P<key>[A-Za-z_]\w*+)["']?\ ?(?:==?|:|(?i:\ like))\ ?(?P<value>'[^'\n]{1,80}'|"[^"\n]{1,80}"|\d{2,}))""",
     re.VERBOSE,
 )
-_WORD = re.compile(r"\w+")
+_COMPOUND = re.compile(r"<\w+>|\w++(?:[.+-]\w++)*+")
+_WORD = re.compile(r"[^\W_]+")
 _DEEPEST: Final = 6
 
 
@@ -48,10 +49,9 @@ class Masker:
         text = _HOME.sub("<home>", text) if "Users" in text or "home" in text else text
         text = _ADDRESS.sub("<email>", text) if "@" in text else text
         text = _KEYED.sub(_without_value, _ID.sub("<id>", text))
-        is_personal = self._personal and not self._personal.isdisjoint(
-            _WORD.findall(text.lower().replace("_", " ")) + _WORD.findall(text.lower())
-        )
-        return _WORD.sub(self._word, text) if is_personal else text
+        lowered = text.lower()
+        is_personal = any(word in lowered for word in self._personal)
+        return _COMPOUND.sub(self._compound, text) if is_personal else text
 
     def prose(self, text: str) -> str:
         if self._keeps_values:
@@ -73,16 +73,21 @@ class Masker:
             return self.code(value) if " " in value or "\n" in value else self.prose(value)
         return value if self.code(str(value)) == str(value) else slot_for(key)
 
+    def _compound(self, found: re.Match[str]) -> str:
+        """Such as `ana_ruiz_41` or a date of birth, whole or by its parts. A slot stays as it is."""
+        text = found[0]
+        if text[0] == "<":
+            return text
+        return (
+            "<id>"
+            if text.lower() in self._personal and not text.isalpha() and len(text) > 2
+            else _WORD.sub(self._word, text)
+        )
+
     def _word(self, found: re.Match[str]) -> str:
         word = found[0]
-        if found.string[found.start() - 1 : found.start()] + found.string[found.end() : found.end() + 1] == "<>":
-            return word
-        if word.lower() in self._personal and len(word) > 1 and (word.istitle() or not is_common_word(word)):
-            return "<id>" if any(map(str.isdigit, word)) else "<name>"
-        parts = word.lower().split("_")
-        return (
-            "<name>" if any(len(one) > 2 and one in self._personal and uncommon_words(one) for one in parts) else word
-        )
+        is_telling = not (word.isdecimal() and len(word) < 5) and (word.istitle() or not is_common_word(word))
+        return "<name>" if len(word) > 1 and word.lower() in self._personal and is_telling else word
 
 
 def _from_the_root(found: re.Match[str]) -> str:

@@ -39,7 +39,9 @@ def words_in(prompt: bytes) -> Words:
 def _work_words(example: Example) -> frozenset[str]:
     """What it ran and touched. What it wrote into files differs too much, even between like chores."""
     said = (
-        piece.paths if piece.role == "edit" else (piece.action, piece.command or str(piece.arguments))
+        (path.rpartition("/")[2] for path in piece.paths)
+        if piece.role == "edit"
+        else (piece.action, piece.command or str(piece.arguments))
         for piece in example.pieces
     )
     return frozenset(_WORK_WORD.findall(" ".join(chain(*said)).lower()))

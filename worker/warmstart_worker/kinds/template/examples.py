@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from warmstart.choosing.prompts import prompt_words, stored_words
 from warmstart_schemas.claims import COMMAND_MARK, Example, Piece
 from warmstart_schemas.limits import MAX_TEMPLATE_CHARS
-from warmstart_worker.kinds.template.moves import Move, edited_paths, moves_of
+from warmstart_worker.kinds.template.moves import Move, edited_paths, moves_of, own_scripts, writes_whole
 from warmstart_worker.kinds.template.shortening import shortened, without_what_stays
 from warmstart_worker.kinds.template.wording import texts_of
 from warmstart_worker.kinds.template.work import working_moves
@@ -92,7 +92,8 @@ class _Miner:
                 arguments=self._arguments(move),
                 command=mask.code(move.text),
                 operator=move.operator,
-                paths=tuple(map(mask.code, paths.get(move, ()))),
+                paths=tuple(map(mask.code, paths.get(move) or own_scripts(move, session.workspace.written))),
+                is_new=writes_whole(move),
                 after_fetch=after_fetch,
                 held_by=next(filter(None, held), ""),
                 result=(each.call.result or "").strip()[:_RESULT_CHARS] if shows_result else "",

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from typing import Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from warmstart.results import sounds_bad
 from warmstart_schemas.claims import Role
@@ -34,6 +35,7 @@ _ASKS_FOR_A_SCHEMA = re.compile(
 )
 _ABOUT_THE_TOOLS: Final = words("schema schemas tables table fields columns help")
 _COMPUTES: Final = words("awk gawk jq yq")
+_READERS: Final = (("file", "read_only"), ("other", "read_only"))
 _MOST_PATHS: Final = 12
 
 
@@ -103,6 +105,17 @@ def edited_paths(move: Move, looked_at: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))[:_MOST_PATHS]
 
 
+def own_scripts(move: Move, written: Container[str]) -> tuple[str, ...]:
+    """The names of the scripts that it runs, of those that the session wrote."""
+    names = (script_of(command).rpartition("/")[2] for command in move.commands) if move.role == "run" else ()
+    return tuple(name for name in names if name in written)
+
+
+def writes_whole(move: Move) -> bool:
+    has_content = not {"content", "file_text"}.isdisjoint(move.judged.call.arguments)
+    return has_content or any(operator == ">" for command in move.commands for operator, _ in command.redirects)
+
+
 def writes_files(code: str) -> bool:
     return _WRITES_A_FILE.search(code) is not None
 
@@ -138,8 +151,11 @@ def _worked(tries: Sequence[Try], role: Role | None, each: JudgedCall) -> bool:
 
 def _may_work(command: Command) -> bool:
     """A quick test, which most calls fail: they only look at files."""
-    is_a_reader = PROGRAMS.get(command.program) in (("file", "read_only"), ("other", "read_only"))
-    return not is_a_reader or command.program in _COMPUTES or traits.effect_of([command]) != "read_only"
+    if command.program not in PROGRAMS:  # but `acme proxy cat FILE` is as much a look as `cat FILE`
+        return PROGRAMS.get("".join(command.arguments[1:2])) != _READERS[0] or traits.runs_script(command)
+    if PROGRAMS[command.program] not in _READERS or command.program in _COMPUTES:
+        return True
+    return traits.effect_of([replace(command, wrappers=()) if command.wrappers else command]) != "read_only"
 
 
 def _role_of_commands(commands: Sequence[Command], each: JudgedCall) -> tuple[Role | None, Command | None]:
@@ -156,7 +172,7 @@ _STRONGEST_FIRST: Final[tuple[Role, ...]] = ("run", "edit", "query")
 
 
 def _role_of_command(command: Command, each: JudgedCall) -> Role | None:
-    if not _may_work(command) or traits.asks_for_help(command):
+    if not (command.program or command.redirects) or not _may_work(command) or traits.asks_for_help(command):
         return None
     if code := _inline_code(command):
         return "edit" if writes_files(code) else "query"

@@ -17,16 +17,21 @@ from msgspec.structs import replace
 from warmstart_schemas.claims import Piece
 from warmstart_schemas.items import SLOT
 from warmstart_schemas.thresholds import LEAST_SHOWN, QUORUM, USUAL_PART
-from warmstart_worker.kinds.template.wording import MORE, texts_of
+from warmstart_worker.kinds.template.moves import PATH_KEYS
+from warmstart_worker.kinds.template.wording import MORE, SOME_EDIT, is_only_named, texts_of
 from warmstart_worker.safety.origins import is_telling, plain_words
 from warmstart_worker.safety.showing import holds_data, is_public, slot_for, uncommon_words
 from warmstart_worker.voting.jury import Jury
 from warmstart_worker.voting.likeness import Shown
 
-_TOKEN = re.compile(r"<\w+>|\\[nt]|(?<![\w-])--?[^\W_][\w-]*|[^\W_]+(?:-[^\W_]+)*|(?<![<>=!|&])(?:[<>!]=?|\|\|?|&&)(?=\s)")
-_UNSHARED_FILTER = re.compile(r"(?: \S*>&\S+)? (?:\||<value>) (?:(?:head|tail|grep) ?)?<\w+>[^|\n]*$")
+_TOKEN = re.compile(
+    r"<\w+>|\\[nt]|(?<![\w-])--?[^\W_][\w-]*|[^\W_]+(?:-[^\W_]+)*|(?<![<>=!|&])(?:[<>!]=?|\|\|?|&&)(?=\s)"
+)
+_FIRST_PIPE = re.compile(r"""(?:[^'"|]++|'[^']*+'|"[^"]*+")*+(?=\| )""")
 _IS_QUERY = re.compile(r"(?is)\bselect\s.*\bfrom\s")
-_CLAUSE = re.compile(r"(?i)(?<!\s)(?<!left)(?<!inner)(?=\s+(?:from|(?:left |inner )?join|where|group by|order by|union)\s)")
+_CLAUSE = re.compile(
+    r"(?i)(?<!\s)(?<!left)(?<!inner)(?=\s+(?:from|(?:left |inner )?join|where|group by|order by|union)\s)"
+)
 _ALIAS = re.compile(r"\b([a-z]{1,3}\d?)\.[a-z_*]")
 _LETTER = re.compile(r"(?<![\w/.-])[a-z](?=[.=,)(/]| =)")
 _END_MARK = re.compile(r"""<<-? ?['"]?(E|EO[FT]|END|PY)\b""")
@@ -34,6 +39,7 @@ _SLOTS_IN_A_ROW = re.compile(r"<(value|option)>(?:[ .,/:_-]{0,2}<(?:value|option
 _MORE_IN_A_ROW = re.compile(rf"{MORE}(?:\s*{MORE})+")
 _ID = re.compile(r"(?!\d\d?0+$)\d{4,}")
 _MOST_SEEDS: Final = 6
+_LEAST_OF_AN_EDIT: Final = 0.4
 _COMMAND, _PATH = "command", "path"
 
 Pair = tuple[str, str]
@@ -53,8 +59,10 @@ class Vote:
 
     def pieces(self) -> list[Piece]:
         """The example of which most is shared, and from the others any shared command or file that it lacks."""
-        versions = [[one for piece in seed.pieces if (one := self._piece(piece))] for seed in self._members[:_MOST_SEEDS]]
-        chosen, *others = sorted(versions, key=lambda pieces: -sum(map(_worth, pieces)))
+        versions = [
+            [one for piece in seed.pieces if (one := self._piece(piece))] for seed in self._members[:_MOST_SEEDS]
+        ]
+        chosen, *others = map(_without_repeats, sorted(versions, key=lambda pieces: -sum(map(_worth, pieces))))
         for number, pieces in enumerate(others, 1):
             for at, piece in enumerate(pieces):
                 known = [deed for one in chosen for deed in _deeds(one)]
@@ -64,32 +72,54 @@ class Vote:
                 place = next((at for at, one in enumerate(chosen) if not later.isdisjoint(_deeds(one))), len(chosen))
                 scenes = [one for one in pieces[:at] if one.role == "scene" and one.call == piece.call]
                 chosen[place:place] = [replace(one, call=-len(chosen) * number) for one in (*scenes, piece)]
+        # That files of some sort were edited is worth saying only beside edits that show what went into them.
+        if all(map(_is_vague, (one for one in chosen if one.role == "edit"))):
+            return [one for one in chosen if not _is_vague(one)]
         return chosen
 
     def _piece(self, piece: Piece) -> Piece | None:
-        paths = (self._with_slots(_PATH, path) for path in piece.paths)
-        piece = replace(piece, paths=tuple(dict.fromkeys(filter(_names_a_place, paths))), result="")
-        if not (piece.paths if piece.role == "edit" else self._is_usual(piece.action)):
+        piece = replace(piece, result="")
+        if piece.role == "edit":
+            paths = tuple(dict.fromkeys(filter(_names_a_place, (self._with_slots(_PATH, one) for one in piece.paths))))
+            return self._edit(replace(piece, paths=paths)) if paths else None
+        if not self._is_usual(piece.action):
             return None
         if not piece.command:
-            return replace(piece, arguments=self._value(piece.arguments, (piece.tool,), piece))
-        if piece.role != "edit":
-            command = self._text(_COMMAND, piece.command, piece.action)
-            command = _UNSHARED_FILTER.sub("", command)
-            is_whole = set(piece.action.split()) <= {*command.split(), *re.split(r"[\s/]", command)}
-            return replace(piece, command=command) if is_whole and _says_enough(command) else None
-        command = "" if piece.after_fetch else self._text(_COMMAND, piece.command)
-        is_whole = _says_enough(command) and all(SLOT.split(path)[0] in command for path in piece.paths)
-        return replace(piece, command=command if is_whole else f"<edit> {' '.join(piece.paths)}")
+            arguments = self._value(piece.arguments, (piece.tool,))
+            return (
+                replace(piece, arguments=arguments) if piece.role != "scene" or arguments == piece.arguments else None
+            )
+        command = self._text(_COMMAND, piece.command, piece.action)
+        head = _FIRST_PIPE.match(piece.command)
+        if head and piece.action.partition(" ")[0] in head[0] and not command.endswith(piece.command[head.end() :]):
+            command = self._text(
+                _COMMAND, head[0].rstrip(), piece.action
+            )  # each witness trimmed its output in their own way
+        is_named = set(piece.action.split()) <= {*command.split(), *re.split(r"[\s/]", command)}
+        return replace(piece, command=command) if is_named and _says_enough(command) else None
 
-    def _value(self, value: Any, place: tuple[str, ...], piece: Piece) -> Any:
+    def _edit(self, piece: Piece) -> Piece | None:
+        """With its content, if much of that is shared. Otherwise it only names its files, unless they are new."""
+        if piece.command:
+            shared = replace(piece, command=self._text(_COMMAND, piece.command))
+            named = replace(piece, command=f"{SOME_EDIT} {' '.join(piece.paths)}")
+        else:
+            shared = replace(piece, arguments=self._value(piece.arguments, (piece.tool,)))
+            named = replace(piece, arguments={key: piece.paths[0] for key in PATH_KEYS if key in piece.arguments})
+        before, after = ("\n".join(texts_of(one)).replace(piece.paths[0], "") for one in (piece, shared))
+        is_much = len(_TOKEN.findall(SLOT.sub("", after))) >= _LEAST_OF_AN_EDIT * len(_TOKEN.findall(before))
+        shows_its_files = all(SLOT.split(path)[0] in "\n".join(texts_of(shared)) for path in piece.paths)
+        if is_much and shows_its_files and not piece.after_fetch and (piece.command or _says_enough(after)):
+            return shared if piece.command else replace(shared, arguments=shared.arguments | named.arguments)
+        return named if not (piece.is_new and "/" not in piece.paths[0].lstrip("./")) and texts_of(named) else None
+
+    def _value(self, value: Any, place: tuple[str, ...]) -> Any:
         if isinstance(value, dict):
             keys = (key for key in value if self._is_usual((*place, key)) and self._may_name(key))
-            return {key: self._value(value[key], (*place, key), piece) for key in keys}
+            return {key: self._value(value[key], (*place, key)) for key in keys}
         if isinstance(value, list):
-            return [*{str(voted := self._value(item, place, piece)): voted for item in value}.values()]
-        is_fetched_content = piece.role == "edit" and piece.after_fetch and " " in str(value)
-        text = "" if is_fetched_content else self._text(place, str(value), is_path="/" in str(value) and " " not in str(value))
+            return [*{str(voted := self._value(item, place)): voted for item in value}.values()]
+        text = self._text(place, str(value), is_path="/" in str(value) and " " not in str(value))
         if text == str(value):
             return value
         return text if isinstance(value, str) and (_says_enough(text) or _names_a_place(text)) else slot_for(place[-1])
@@ -192,9 +222,21 @@ def _worth(piece: Piece) -> int:
     return len(set(_TOKEN.findall(text))) - 2 * len(SLOT.findall(text)) + 10 * len(_deeds(piece))
 
 
+def _without_repeats(pieces: Sequence[Piece]) -> list[Piece]:
+    """Edits that differed may have come down to the same slots."""
+    said = [(one.call, one.command) if one.role == "scene" else texts_of(one) for one in pieces]
+    return [piece for at, piece in enumerate(pieces) if said[at] not in said[:at]]
+
+
+def _is_vague(piece: Piece) -> bool:
+    return piece.role == "edit" and is_only_named(piece) and all(map(SLOT.search, piece.paths))
+
+
 def _names_a_place(path: str) -> bool:
-    """Whether more of it is left than its ending."""
-    return " " not in path and bool(plain_words(SLOT.sub("", re.sub(r"\.\w+$", "", path)).lstrip(".")))
+    """Whether its folder is shared, and enough of its name to tell what sort of file it is."""
+    folder, _, name = path.removeprefix("<home>").rpartition("/")
+    is_named = bool(folder) and "." in name if SLOT.search(name) else bool(name.strip("."))
+    return is_named and not SLOT.search(folder) and " " not in path
 
 
 def _says_enough(text: str) -> bool:

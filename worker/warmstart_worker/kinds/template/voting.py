@@ -19,17 +19,19 @@ from warmstart_worker.kinds.template.kept import with_decisions
 from warmstart_worker.kinds.template.ranking import order_of, rank_of
 from warmstart_worker.kinds.template.sharing import Vote
 from warmstart_worker.kinds.template.shortening import shortened
-from warmstart_worker.kinds.template.wording import name_of, steps_of, texts_of
+from warmstart_worker.kinds.template.wording import name_of, runnable, steps_of, texts_of
 from warmstart_worker.safety.steps import does_harm, reach_now
 from warmstart_worker.session.shell.programs import PROGRAMS
+from warmstart_worker.session.words import is_common_word
 from warmstart_worker.voting.ballot import Ballot, Cue, Offer
 from warmstart_worker.voting.jury import grouped
-from warmstart_worker.voting.likeness import Shown, Words, words_in
+from warmstart_worker.voting.likeness import Shown, words_in
 from warmstart_worker.voting.sample import Sampled, iso_time, source_ids
 
 _MOST_VOTERS: Final = 12
 _MOST_CUES: Final = 4
 _WHOLE: Final = "What did its work:"
+_BEGUN: Final = "How its work began:"
 _SHARED: Final = {Breadth.TASK: "What did the work of similar tasks:", Breadth.PLACE: "What most tasks here needed:"}
 
 
@@ -80,13 +82,10 @@ class _Tally:
                 best, pieces = min(
                     found, key=lambda pair: (pair[0].session.digest.outcome != "success", -pair[0].session.work.at)
                 )
-                cues = [
-                    Cue(words, self._bar(words, sort))
-                    for words in list(dict.fromkeys(one.words for one in sources if one.words))[:_MOST_CUES]
-                ]
-                heading = (
-                    f"A similar task: {best.example.task}\n{_WHOLE}" if best.example.task else _SHARED[Breadth.TASK]
-                )
+                prompts = list(dict.fromkeys(one.words for one in sources if one.words))[:_MOST_CUES]
+                cues = [Cue(words, LIKE_TASK) for words in prompts]
+                lead = _BEGUN if any(piece.after_fetch for piece in best.pieces) else _WHOLE
+                heading = f"A similar task: {best.example.task}\n{lead}" if best.example.task else _SHARED[Breadth.TASK]
                 yield from self._offer(pieces, sources, 0, heading, Breadth.EXAMPLE, cues)
 
     def shared_parts(self) -> Iterator[Offer]:
@@ -151,7 +150,11 @@ class _Tally:
         pieces = [piece for piece in one.pieces if not piece.after_fetch and self._may_stand(piece, place)]
         if not self._ballot.sample.owner:
             pieces = [piece for piece in pieces if piece.reach != "unknown"]
-        return [] if any(self._is_broken(piece, one.session) for piece in pieces) else pieces
+        # The look-ups before a refund did not do its work.
+        only_prepares = any(
+            piece.reach == "beyond" and not piece.command and piece not in pieces for piece in one.pieces
+        )
+        return [] if only_prepares or any(self._is_broken(piece, one.session) for piece in pieces) else pieces
 
     def _may_stand(self, piece: Piece, successes: Sequence[Shown]) -> bool:
         """A step that reaches beyond the workspace needs a named task type, most of whose successes took it."""
@@ -170,11 +173,6 @@ class _Tally:
             if one.work.at > source.work.at and one.digest.project_key == source.digest.project_key
         ]
         return bool(later) and (bool(self._ballot.sample.owner) or self._jury.agrees(later))
-
-    def _bar(self, words: Words, sort: Sequence[Shown]) -> float:
-        """How like these words a prompt must be. Less will do if prompts that led to like work were less alike."""
-        others = [self._likeness.similarity(words, one.words) for one in sort[:_MOST_VOTERS] if one.words != words]
-        return max(LEAST_LIKE_TASK, min(LIKE_TASK, LEEWAY * median(others))) if len(others) > 1 else LIKE_TASK
 
     def _shared_cue(self, voters: Sequence[Shown]) -> list[Cue]:
         counts = Counter(word for one in voters for word in one.words)
@@ -195,10 +193,10 @@ class _Tally:
         breadth: Breadth,
         cues: Sequence[Cue],
     ) -> Iterator[Offer]:
-        if not (
-            steps := steps_of(shortened(pieces, MAX_TEMPLATE_CHARS) if breadth else pieces)[:MAX_TEMPLATE_STEPS]
-        ) or all(one.role == "scene" for one in pieces):
+        pieces = runnable(shortened(pieces, MAX_TEMPLATE_CHARS) if breadth else pieces)
+        if all(one.role == "scene" for one in pieces):
             return
+        steps = steps_of(pieces)[:MAX_TEMPLATE_STEPS]
         sessions = [*{one.session.key: one.session for one in sources}.values()]
         task_type = Counter(one.digest.task_type for one in sessions).most_common(1)[0][0]
         template_id = self._id(pieces, sessions[0])
@@ -256,5 +254,11 @@ def _is_news(piece: Piece) -> bool:
     """Whether it says more than any agent would guess, from a tool's schema or from knowing the language."""
     if piece.role == "scene" or piece.reach == "beyond":
         return False
-    words = [word for text in texts_of(piece) for word in SLOT.sub(" ", text).split() if any(map(str.isalpha, word))]
-    return len([word for word in words if word not in PROGRAMS and len(word) > 2]) >= (1 if piece.command else 2)
+    words = [word for text in texts_of(piece) for word in SLOT.sub(" ", text).split()]
+    if piece.command:
+        return any(len(word) > 2 and word not in PROGRAMS and any(map(str.isalpha, word)) for word in words)
+    # A code, a name or a date is the task's own. A setting, a query or a filter shows how the tool is used.
+    return (
+        sum(word.islower() or word in ("True", "False") or is_common_word(word) or word.isdecimal() for word in words)
+        > 1
+    )

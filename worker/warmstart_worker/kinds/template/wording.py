@@ -13,6 +13,9 @@ from warmstart_worker.kinds.template.moves import PATH_KEYS
 MORE: Final = "<more>"
 """Stands for lines or words that are left out."""
 
+SOME_EDIT: Final = "<edit>"
+"""Stands for a command that changed the files after it, where witnesses did so in different ways."""
+
 _OLD_AND_NEW: Final = (("old_string", "new_string"), ("old_str", "new_str"), ("oldString", "newString"), ("old", "new"))
 _LONGEST_INLINE: Final = 60
 _NAME_PARTS: Final = 5
@@ -35,6 +38,18 @@ def with_command(value: Any, command: str) -> Any:
     if isinstance(value, list):
         return [with_command(item, command) for item in value]
     return command if value == COMMAND_MARK else value
+
+
+def runnable(pieces: Sequence[Piece]) -> list[Piece]:
+    """Less any run of a script whose writing is not shown: the next session will not find it there."""
+    written = {
+        path.rpartition("/")[2] for one in pieces if one.role == "edit" and not is_only_named(one) for path in one.paths
+    }
+    return [piece for piece in pieces if piece.role != "run" or written.issuperset(piece.paths)]
+
+
+def is_only_named(edit: Piece) -> bool:
+    return edit.command.startswith(SOME_EDIT) if edit.command else [*edit.arguments.values()] == [*edit.paths[:1]]
 
 
 def steps_of(pieces: Sequence[Piece]) -> list[Step]:

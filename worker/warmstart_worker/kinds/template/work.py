@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Final
 
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
-from warmstart_worker.kinds.template.moves import Move, writes_files
+from warmstart_worker.kinds.command.claims import script_of
+from warmstart_worker.kinds.template.moves import Move, writes_files, writes_whole
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.command_traits import is_install
 from warmstart_worker.session.tools import TOOL_LOADERS, plain_name
@@ -24,8 +25,9 @@ def working_moves(moves: Sequence[Move], paths: Paths, prompt: str, calls: Seque
     """In order. `calls` are all those of the request."""
     good = [move for move in moves if move.worked and move.role]
     scratch = _scratch_files(good, paths, prompt, calls)
+    names = {path.rpartition("/")[2] for path in scratch}
     edits = _lasting([move for move in good if move.role == "edit"], paths, scratch)
-    runs = [move for move in good if move.role == "run" and not any(name in move.text for name in scratch)]
+    runs = [move for move in good if move.role == "run" and not any(name in move.text for name in names)]
     runs = [*{_purpose(move): move for move in runs}.values()]
     queries = [move for move in good if move.role == "query"]
     queries = _answers(queries, prompt, calls) if queries and not edits else []
@@ -55,20 +57,25 @@ def _loads(move: Move, tools: str) -> bool:
 
 
 def _scratch_files(good: Sequence[Move], paths: Paths, prompt: str, calls: Sequence[JudgedCall]) -> set[str]:
-    """Those that only served to try something out: they were temporary, or the session removed them again."""
+    """Those that only served to try something out: they were temporary, removed again, or written only to be run."""
     if not paths:
         return set()
     commands = (command for each in calls for command in each.commands)
     undone = {word for one in commands if one.program == "rm" or _restores(one.words) for word in one.arguments}
+    run = {script_of(command).removeprefix("./") for move in good for command in move.commands}
     scratch = {
         path
         for move in good
         for path in paths.get(move, ())
-        if (path in undone or path.startswith(_SCRATCH_FOLDERS)) and path not in prompt
-        if not writes_files(move.text or str(move.judged.call.arguments))
+        if path in undone or path.startswith(_SCRATCH_FOLDERS) or (writes_whole(move) and _is_among(path, run))
+        if path.rpartition("/")[2] not in prompt and not writes_files(move.text or str(move.judged.call.arguments))
     }
     is_all = scratch.issuperset(path for files in paths.values() for path in files)
     return set() if is_all else scratch
+
+
+def _is_among(path: str, scripts: set[str]) -> bool:
+    return any(script and f"/{path}".endswith(f"/{script}") for script in scripts)
 
 
 def _restores(words: tuple[str, ...]) -> bool:
@@ -82,8 +89,7 @@ def _lasting(edits: Sequence[Move], paths: Paths, scratch: set[str]) -> list[Mov
         files = paths[move]
         if not files or not replaced.issuperset(files):
             kept.append(move)
-        is_whole = not {"content", "file_text"}.isdisjoint(move.judged.call.arguments)
-        if is_whole or any(operator == ">" for command in move.commands for operator, _ in command.redirects):
+        if writes_whole(move):
             replaced.update(files)
     return kept[::-1]
 
