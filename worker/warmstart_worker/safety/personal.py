@@ -54,8 +54,6 @@ class Masker:
         return _COMPOUND.sub(self._compound, text) if is_personal else text
 
     def prose(self, text: str) -> str:
-        if self._keeps_values:
-            return self.code(text)
         text = _CODE.sub("<id>", self.code(text))
         return _CAPITALS.sub(lambda found: "<id>" if uncommon_words(found[0]) else found[0], text)
 
@@ -70,7 +68,7 @@ class Masker:
         if isinstance(value, list):
             return [self.value(key, item, depth + 1) for item in value]
         if isinstance(value, str):
-            return self.code(value) if " " in value or "\n" in value else self.prose(value)
+            return self.code(value) if " " in value or "\n" in value or self._keeps_values else self.prose(value)
         return value if self.code(str(value)) == str(value) else slot_for(key)
 
     def _compound(self, found: re.Match[str]) -> str:

@@ -83,14 +83,9 @@ class Likeness:
     def __init__(self, sessions: Sequence[Sampled]) -> None:
         examples = [example for one in sessions for example in one.work.examples]
         sorts = groups_of([_work_words(example) for example in examples], lambda _: 1.0, LIKE_WORK)
-        self._sorts = {id(examples[at]): number for number, sort in enumerate(sorts) for at in sort}
         prompts = ({examples[at].prompt for at in sort} for sort in sorts)
         self._counts = Counter(word for some in prompts for word in frozenset().union(*map(words_in, some)))
         self._weights = [math.log((len(sorts) + 1) / (max(n, 1) + 0.5)) ** 2 for n in range(len(sorts) + 1)]
-
-    def sort_of(self, example: Example) -> int:
-        """Examples that did like work have the same number."""
-        return self._sorts[id(example)]
 
     def weight(self, word: int) -> float:
         return self._weights[self._counts[word]]

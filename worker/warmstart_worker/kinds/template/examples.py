@@ -59,7 +59,7 @@ class _Miner:
         pieces = [piece for piece in self._pieces(kept, paths) if piece.reach != "never"]
         if all(piece.role == "scene" for piece in pieces):
             return None
-        task = self._masker.prose(_opening(request.prompt))
+        task = Masker(self._session.screen.personal, self._session.root).prose(_opening(request.prompt))
         runs = [move for move in moves if move.role == "run" and (not edits or move.call >= edits[-1].call)]
         made = judged[request.calls.start : request.calls.stop]
         return Example(

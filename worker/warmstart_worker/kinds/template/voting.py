@@ -1,7 +1,7 @@
 """Turns the examples in a sample into ranked templates."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import zip_longest
 from statistics import median
 from typing import Final
@@ -69,23 +69,21 @@ class _Tally:
             for example in one.work.examples
         ]
         self._likeness = ballot.likeness
-        self._sorts = grouped((self._likeness.sort_of(one.example), one) for one in every).values()
         self._places = grouped(((one.session.digest.project_key, _named_type(one.session)), one) for one in every)
 
     def whole_examples(self) -> Iterator[Offer]:
-        for sort in self._sorts:
-            alike = grouped(
-                (self._id(pieces), (one, pieces)) for one in sort if _is_usable(one) and (pieces := self._whole(one))
-            )
-            for found in alike.values():
+        """Requests whose work came out the same are one example."""
+        for place in self._places.values():
+            usable = [*filter(_is_usable, place)]
+            usual = _usual_actions(usable)
+            wholes = ((one, pieces) for one in usable if (pieces := self._whole(one, usual)))
+            for found in grouped((self._id(pieces, one.session), (one, pieces)) for one, pieces in wholes).values():
                 sources = [one for one, _ in found]
-                best, pieces = min(
-                    found, key=lambda pair: (pair[0].session.digest.outcome != "success", -pair[0].session.work.at)
-                )
+                best, pieces = min(found, key=lambda pair: pair[0].session.digest.outcome != "success")
                 prompts = list(dict.fromkeys(one.words for one in sources if one.words))[:_MOST_CUES]
-                cues = [Cue(words, LIKE_TASK) for words in prompts]
                 lead = _BEGUN if any(piece.after_fetch for piece in best.pieces) else _WHOLE
                 heading = f"A similar task: {best.example.task}\n{lead}" if best.example.task else _SHARED[Breadth.TASK]
+                cues = [Cue(words, LIKE_TASK) for words in prompts]
                 yield from self._offer(pieces, sources, 0, heading, Breadth.EXAMPLE, cues)
 
     def shared_parts(self) -> Iterator[Offer]:
@@ -111,14 +109,16 @@ class _Tally:
         if not voters or not (on_trust or self._jury.agrees(one.session for one in voters)):
             return
         failed = [one for one in group if one.session.digest.outcome == "failure"]
-        pieces = Vote(voters[:1] if on_trust else voters, self._jury).pieces()
+        usual = _usual_actions(usable)
         pieces = [
-            one for one in pieces if self._may_stand(one, usable) and not (one.command and does_harm(one.command))
+            one
+            for one in Vote(voters[:1] if on_trust else voters, self._jury).pieces()
+            if (one.reach != "beyond" or one.action in usual) and not (one.command and does_harm(one.command))
+            if not self._is_broken(one, voters[0].session)
         ]
-        pieces = [one for one in pieces if not self._is_broken(one, voters[0].session)]
         cues = self._shared_cue(voters) if breadth == Breadth.TASK else []
         understood = pieces if self._ballot.sample.owner else [one for one in pieces if one.reach != "unknown"]
-        if understood != pieces:
+        if understood != pieces and not on_trust:
             unknown = ", ".join(dict.fromkeys(f"`{one.action}`" for one in pieces if one.reach == "unknown"))
             why = f"It is not known what {unknown} does. Approve it, or declare that under `tools`."
             for offer in self._offer(pieces, usable, len(failed), _SHARED[breadth], breadth, cues):
@@ -136,34 +136,14 @@ class _Tally:
                 kept.append(piece if reach == piece.reach else replace(piece, reach=reach))
         return tuple(kept)
 
-    def _whole(self, one: Shown) -> list[Piece]:
+    def _whole(self, one: Shown, usual: Container[str]) -> list[Piece]:
         """Nothing, if one of its commands has stopped working since."""
-        place = (
-            [
-                other
-                for other in self._places[one.session.digest.project_key, _named_type(one.session)][:100]
-                if _is_usable(other)
-            ]
-            if _named_type(one.session)
-            else []
-        )
-        pieces = [piece for piece in one.pieces if not piece.after_fetch and self._may_stand(piece, place)]
-        if not self._ballot.sample.owner:
-            pieces = [piece for piece in pieces if piece.reach != "unknown"]
-        # The look-ups before a refund did not do its work.
-        only_prepares = any(
-            piece.reach == "beyond" and not piece.command and piece not in pieces for piece in one.pieces
-        )
-        return [] if only_prepares or any(self._is_broken(piece, one.session) for piece in pieces) else pieces
-
-    def _may_stand(self, piece: Piece, successes: Sequence[Shown]) -> bool:
-        """A step that reaches beyond the workspace needs a named task type, most of whose successes took it."""
-        if piece.reach != "beyond":
-            return True
-        if not successes or not _named_type(successes[0].session):
-            return False
-        takers = {one.session.key for one in successes if any(other.action == piece.action for other in one.pieces)}
-        return len(takers) > USUAL_PART * len({one.session.key for one in successes})
+        too_far = [piece for piece in one.pieces if piece.reach == "beyond" and piece.action not in usual]
+        if any(not piece.command for piece in too_far):  # the look-ups before a refund did not do its work
+            return []
+        pieces = [piece for piece in one.pieces if not piece.after_fetch and piece not in too_far]
+        pieces = pieces if self._ballot.sample.owner else [piece for piece in pieces if piece.reach != "unknown"]
+        return [] if any(self._is_broken(piece, one.session) for piece in pieces) else pieces
 
     def _is_broken(self, piece: Piece, source: Sampled) -> bool:
         """One session's word will do for its own user. For everyone, it takes a quorum."""
@@ -180,8 +160,8 @@ class _Tally:
         usual = median(self._likeness.similarity(words, one.words) for one in voters)
         return [Cue(words, max(LEAST_LIKE_TASK, min(LIKE_TASK, LEEWAY * usual)))] if words else []
 
-    def _id(self, pieces: Sequence[Piece], source: Sampled | None = None) -> str:
-        place = (source.digest.project_key, _named_type(source)) if source else ()
+    def _id(self, pieces: Sequence[Piece], source: Sampled) -> str:
+        place = source.digest.project_key, _named_type(source)
         return item_id(TEMPLATE, self._ballot.sample.owner, *place, *(f"{one.tool} {texts_of(one)}" for one in pieces))
 
     def _offer(
@@ -240,6 +220,16 @@ class _Tally:
 
 def _named_type(session: Sampled) -> str:
     return "" if (task_type := session.digest.task_type) in MINED_TASK_TYPES else task_type
+
+
+def _usual_actions(successes: Sequence[Shown]) -> set[str]:
+    """What most successes of a named task type did. Only that may reach beyond the workspace."""
+    if not successes or not _named_type(successes[0].session):
+        return set()
+    done = Counter(
+        action for _, action in {(one.session.key, piece.action) for one in successes for piece in one.pieces}
+    )
+    return {action for action, count in done.items() if 2 * count > len({one.session.key for one in successes})}
 
 
 def _is_usable(one: Shown) -> bool:
