@@ -26,6 +26,8 @@ from warmstart.transport.event_pieces import encoded_pieces, unsent
 from warmstart_schemas.wire import PACKED_FIELD, decode_event
 from warmstart_worker.session.union import turns_of, union_of
 
+RUNS_FIX = "<command-message>fix is running</command-message>\n<command-name>/fix</command-name>"
+
 
 def chat(script):
     """A word that starts with `#` is a call, and any other a user turn."""
@@ -141,6 +143,21 @@ def test_a_queued_prompt_is_a_turn_if_the_user_typed_it(fields, is_typed):
 
 
 @pytest.mark.parametrize(
+    ("text", "turns"),
+    [
+        (RUNS_FIX + "\n<command-args>the <b> tag</command-args>", ["/fix the <b> tag"]),
+        (RUNS_FIX, ["/fix"]),
+        (RUNS_FIX.replace("/fix", "fix"), []),
+        ("<command-name>/model</command-name>\n<command-message>model</command-message>", []),
+        ("<local-command-stdout>Set model</local-command-stdout>", []),
+        ("Base directory for this skill: /skills/fix\n\nFirst, read the file.", []),
+    ],
+)
+def test_a_slash_command_is_a_turn_and_what_it_expands_to_is_not(text, turns):
+    assert read_messages([claude_row("user", text)]).user_turns == turns
+
+
+@pytest.mark.parametrize(
     ("start", "place", "way"),
     [
         ("/srv/site", "/srv/site/", "."),
@@ -178,6 +195,7 @@ def test_codex_runs_a_command_in_its_workdir_or_its_turns_folder():
     [
         ("/home/ann/shop", "cat /home/ann/shop/a.py", True),
         ("/home/ann/shop", "cat a.py /home/ann/shopping", False),
+        (".", "ls ./.. /.", False),
         ("C:\\dev\\shop", "cd /c/dev/Shop && ls", True),
         ("C:\\dev\\shop", "type c:\\dev\\shop\\a.py", True),
         ("/srv/ghp_" + "a1B2" * 9, "ls /srv/ghp_" + "a1B2" * 9, False),

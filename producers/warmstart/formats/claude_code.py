@@ -1,15 +1,20 @@
 """Claude Code's session files and its `stream-json` output."""
 
+import re
+
 from warmstart.formats import anthropic
 from warmstart.formats.host_text import without_blocks
 from warmstart.formats.session import TranscriptBuilder, set_result
-from warmstart.formats.values import Row, count_of, name_of, row_of, rows_of, word_of
+from warmstart.formats.values import Row, count_of, name_of, row_of, rows_of, texts_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.events import Usage
 
 # Agents that Claude Code starts for itself. They replay their parent's conversation, which would then count twice.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-", "aside_question-")
 
+_SLASH_COMMAND = re.compile(
+    r"<command-message>[^<]*</command-message>\s*<command-name>(/[^<]*)</command-name>\s*(?:<command-args>|$)"
+)
 _ROWS = ("user", "assistant", "result", "system", "attachment")
 
 
@@ -110,7 +115,14 @@ def _add_user_row(session: TranscriptBuilder, row: Row) -> None:
     if word_of(row_of(row.get("permissionDecision")).get("decision")) in ("reject", "deny"):
         _mark_denied(session, blocks)
     if _is_typed(row):
-        session.user(content)
+        session.user(_slash_command(content) or content)
+
+
+def _slash_command(content: object) -> str | None:
+    """As it was typed, if it sets the model to work. Those that the host handles itself open with their name."""
+    text = "".join(texts_of(content)[:1])
+    found = _SLASH_COMMAND.match(text)
+    return found and f"{found[1]} {text[found.end() :].partition('</command-args>')[0]}"
 
 
 def _add_attachment(session: TranscriptBuilder, attachment: Row) -> None:

@@ -62,7 +62,6 @@ class CodexLog:
         self._session = TranscriptBuilder("codex")
         self._flags: dict[str | None, Verdict] = {}
         self._prompts: list[tuple[int, str]] = []
-        self._folder: str | None = None
         self._call_ids: set[str | None] = set()
         self._has_items = False
 
@@ -78,10 +77,10 @@ class CodexLog:
         spawn = row_of(row_of(row_of(header.get("source")).get("subagent")).get("thread_spawn"))
         parent = header.get("parent_thread_id") or spawn.get("parent_thread_id") or header.get("forked_from_id")
         transcript.session_id, transcript.parent_id = session_id, name_of(parent)
-        transcript.project = transcript.folder = self._session.folder = self._folder = name_of(header.get("cwd"))
+        transcript.project = transcript.folder = self._session.folder = name_of(header.get("cwd"))
         remote = name_of(row_of(header.get("git")).get("repository_url"))
-        if remote and not os.path.isdir(self._folder or ""):  # noqa: PTH112  (a Path raises for an overlong name)
-            transcript.project = remote_project(remote) or self._folder
+        if remote and not os.path.isdir(transcript.folder or ""):  # noqa: PTH112  (a Path raises for an overlong name)
+            transcript.project = remote_project(remote) or transcript.folder
 
     def _add_item(self, item: Row) -> None:
         transcript = self._session.transcript
@@ -115,7 +114,7 @@ class CodexLog:
         self._has_items |= word_of(item.get("type")) != "plan"
         call_id = name_of(item.get("id"))
         # A call that the model made itself has an item too, under the same id.
-        if call_id not in self._call_ids and (action := action_of(item, self._folder)):
+        if call_id not in self._call_ids and (action := action_of(item, self._session.transcript.folder)):
             self._call_ids.add(call_id)
             self._session.call(call_id, action.tool, action.arguments)
             self._session.result(call_id, action.result, action.flag)

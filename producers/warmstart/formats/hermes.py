@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from warmstart.formats import openai_chat
 from warmstart.formats.session import TranscriptBuilder, keep_calls, set_result
@@ -14,6 +13,7 @@ from warmstart.formats.values import (
     result_text,
     row_of,
     rows_of,
+    strings_in,
     truth_of,
     word_of,
 )
@@ -66,7 +66,7 @@ def read(record: Row, rows: Iterable[Row]) -> Transcript:
 def tidied(transcript: Transcript) -> Transcript:
     """Undoes what compaction did to calls, and flags those that were cancelled."""
     # A call whose arguments were shortened would be taken for a new one, beside the whole one published earlier.
-    keep_calls(transcript, lambda call: not _is_shortened(call.arguments))
+    keep_calls(transcript, lambda call: not any(text.endswith(_SHORTENED) for text in strings_in(call.arguments)))
     for call in transcript.calls:
         result = call.result or ""
         if result.startswith(_CANCELLED):
@@ -76,12 +76,6 @@ def tidied(transcript: Transcript) -> Transcript:
         elif result.startswith((f"[{call.tool}]", "[screenshot removed")) and len(result) <= _LONGEST_SUMMARY:
             set_result(call, None, None)
     return transcript
-
-
-def _is_shortened(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_is_shortened, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and value.endswith(_SHORTENED)
 
 
 def _status(last: Row) -> Status:

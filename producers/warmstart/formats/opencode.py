@@ -55,7 +55,7 @@ def _add_reply(session: TranscriptBuilder, about: Row, parts: list[Row]) -> None
     for part in parts:
         if part.get("type") == "step-start":  # early versions kept a whole turn's replies in one message
             session.model_item()
-        elif part.get("type") == "tool":
+        elif word_of(part.get("type")) == "tool":
             _add_call(session, part, row_of(part.get("state")))
     if error := row_of(about.get("error")):
         session.transcript.status = "aborted" if error.get("name") == "MessageAbortedError" else "faulted"

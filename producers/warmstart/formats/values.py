@@ -1,7 +1,7 @@
 """Coercions for the loosely typed values in transcripts. A value of the wrong type reads as an absent one."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from enum import Enum
 from math import isfinite
@@ -80,6 +80,14 @@ def list_of(value: Any) -> list[Any] | tuple[Any, ...]:
 
 def rows_of(value: Any) -> list[Row]:
     return [row_of(item) for item in list_of(value)]
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
 
 
 def word_of(value: Any) -> str:

@@ -28,7 +28,9 @@ def collect_strings(value: Any, strings: list[str], depth: int = 1) -> bool:
         if depth > MAX_NESTING:
             return False
         for key, item in value.items():
-            if type(key) is not str or len(key) > MAX_NAME_CHARS or field_kind(key) or _labelled(value, key):
+            if type(key) is not str or len(key) > MAX_NAME_CHARS or field_kind(key):
+                return False
+            if key in _FILLINGS and _labelled(value, key):
                 return False
             strings.append(key)
             if type(item) is str and len(item) <= MAX_ARGUMENT_CHARS:

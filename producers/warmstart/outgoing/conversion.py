@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PureWindowsPath
 from typing import Any, get_args
 
 import msgspec
 from msgspec.structs import replace
 
 from warmstart.folders import mention_of
+from warmstart.formats.values import strings_in
 from warmstart.hosts.projects import is_folder, project_name
-from warmstart.outgoing.echoes import strings_in
 from warmstart.outgoing.events import scrub
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, SessionSettled, Usage
@@ -62,7 +63,9 @@ def to_event(transcript: Transcript, at: float, extra_patterns: tuple[str, ...] 
 def _is_mentioned(folder: str, calls: Sequence[Call]) -> bool:
     """A folder's path names its owner. It is published only where the calls give it away already."""
     mention = mention_of(folder)
-    return any(mention.search(text) for call in calls for text in strings_in(call.arguments))
+    return bool(PureWindowsPath(folder).root) and any(
+        mention.search(text) for call in calls for text in strings_in(call.arguments)
+    )
 
 
 def _numbered(calls: Sequence[Call]) -> tuple[Call, ...]:

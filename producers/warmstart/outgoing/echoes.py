@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from warmstart.formats.values import strings_in
 from warmstart.redaction import REDACTED
 from warmstart.redaction.engine import secrets_in
 from warmstart.redaction.values import looks_random
@@ -44,11 +45,3 @@ def _removed(before: Any, after: Any) -> Iterator[str]:
     elif isinstance(before, list | tuple) and isinstance(after, list):
         for one, other in zip(before, after, strict=False):
             yield from _removed(one, other)
-
-
-def strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)

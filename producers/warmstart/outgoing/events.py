@@ -37,7 +37,7 @@ def scrub(
             known.learn(before.arguments, call.arguments)
         if call.result is not before.result:
             known.learn(before.result, call.result)
-        echoes = known.patterns_for(call.arguments, call.result, call.folder)
+        echoes = known.secrets and known.patterns_for(call.arguments, call.result, call.folder)
         calls.append(_scrub_call(call, patterns + echoes) if echoes else call)
     for number, turn in turns.items():
         if echoes := known.patterns_for(turn):

@@ -50,7 +50,7 @@ class Traces:
         self._bodies = bodies
         self._outbox = lru_cache(_SENDERS_KEPT)(self._open_outbox)
         self._quiet_until: dict[str, float] = {}
-        self._threads = anyio.CapacityLimiter(16)
+        self._threads = anyio.CapacityLimiter(8)
         self._large_body_threads = anyio.CapacityLimiter(1)
 
     def routes(self) -> list[Route]:
