@@ -76,6 +76,8 @@ class Example(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     """The uncommon words of its pieces that a user typed, or that were fetched."""
     found: tuple[str, ...] = ()
     """Those that it read in a record, such as a column's name."""
+    is_verbatim: bool = False
+    """Whether it holds real values and results, because the namespace had set `verbatim`."""
 
 
 class Claim(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

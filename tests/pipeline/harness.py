@@ -53,7 +53,7 @@ def lessons_of(space):
 def index_of(space):
     """Everything in the index that must not depend on how its events arrived. Entry ids do, so they are left out."""
     server, keys = space.server, space.keys.index
-    sorted_sets = keys.postings, keys.common_templates, keys.common_lessons, keys.recent_lessons
+    sorted_sets = keys.postings, keys.common_lessons, keys.recent_lessons
     return {
         "digests": {key: record.digest for page in Sessions(space).pages() for key, record in page.items()},
         "lists": [server.zrange(key, 0, -1, withscores=True) for key in sorted_sets],

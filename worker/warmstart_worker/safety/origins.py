@@ -7,6 +7,7 @@ from typing import Final
 
 from warmstart_worker.safety.showing import uncommon_words
 from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.command_traits import is_install
 from warmstart_worker.session.shell.programs import PAGE_FETCHERS, PROGRAMS, words
 from warmstart_worker.session.tools import DELEGATES, is_remote, plain_name
 from warmstart_worker.session.words import name_parts
@@ -36,11 +37,16 @@ def fetches(each: JudgedCall) -> bool:
             if PROGRAMS.get(one.program.partition("-")[0]) == ("research", "network")
         }
         is_local = readers <= PAGE_FETCHERS and _THIS_HOST.search(text) and not _OTHER_HOST.search(text)
-        return bool((readers and not is_local) or (_REACHES_OUT.search(text) and _OTHER_HOST.search(text)))
+        if (readers and not is_local) or "://" not in text:
+            return bool(readers and not is_local)
+        addresses = (word for one in each.commands if not is_install(one) for word in one.arguments if " " not in word)
+        return any(map(_OTHER_HOST.search, [text] if _REACHES_OUT.search(text) else addresses))
     if each.tool_class in ("file", "bookkeeping"):
         return False
-    if each.tool_class == "code" or plain_name(call.tool) in DELEGATES:
-        return _OTHER_HOST.search(f"{call.arguments} {call.result if each.tool_class != 'code' else ''}") is not None
+    if each.tool_class == "code":
+        return _REACHES_OUT.search(str(call.arguments)) is not None
+    if plain_name(call.tool) in DELEGATES:
+        return _OTHER_HOST.search(f"{call.arguments} {call.result}") is not None
     is_of_others = any(part.removesuffix("s") in _WRITTEN_BY_OTHERS for part in name_parts(call.tool))
     return is_of_others or each.fetches_pages or each.tool_class == "research"
 
@@ -56,7 +62,7 @@ def first_swayed(judged: Sequence[JudgedCall], turns: Sequence[str]) -> int:
         if relayed and (each.commands or each.tool_class in ("code", "file")):
             used = relayed.intersection(_NAME.findall(each.command or str(each.call.arguments)))
             if used and each.effect != "read_only":
-                local = (one for one in judged[:at] if not _relays(one))
+                local = (one for one in judged[:at] if not relays(one))
                 known = "\n".join([*turns, *(f"{one.call.arguments} {one.call.result}" for one in local)])
                 if any(
                     name not in known and name not in PROGRAMS
@@ -70,12 +76,13 @@ def first_swayed(judged: Sequence[JudgedCall], turns: Sequence[str]) -> int:
                 one for one in judged[at + 1 : at + 20] if one.call.turn is not None and one.call.turn == each.call.turn
             )
             return at + 1 + sum(1 for _ in together)
-        if _relays(each):
+        if relays(each):
             relayed.update(_NAME.findall(each.call.result or ""))
     return len(judged)
 
 
-def _relays(each: JudgedCall) -> bool:
+def relays(each: JudgedCall) -> bool:
+    """Whether its result is a subagent's or an MCP server's."""
     return not each.commands and (is_remote(each.call.tool) or plain_name(each.call.tool) in DELEGATES)
 
 

@@ -11,10 +11,11 @@ from warmstart_schemas.claims import COMMAND_MARK, Example, Piece
 from warmstart_schemas.limits import MAX_TEMPLATE_CHARS
 from warmstart_worker.kinds.template.moves import Move, edited_paths, moves_of, own_scripts, writes_whole
 from warmstart_worker.kinds.template.shortening import shortened, without_what_stays
-from warmstart_worker.kinds.template.wording import texts_of
+from warmstart_worker.kinds.template.wording import only_named, texts_of
 from warmstart_worker.kinds.template.work import working_moves
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.origins import fetches, first_swayed, origins_of
+from warmstart_worker.safety.destructive_text import code_destroys
+from warmstart_worker.safety.origins import fetches, first_swayed, origins_of, relays
 from warmstart_worker.safety.personal import Masker
 from warmstart_worker.safety.steps import reach_of
 from warmstart_worker.session.folders import moved
@@ -69,6 +70,7 @@ class _Miner:
             calls=len(made),
             tokens=sum(len(each.command or "") + len(each.call.result or "") for each in made) // _CHARS_PER_TOKEN,
             checked=any(move.worked for move in runs if move.call == runs[-1].call) if runs else None,
+            is_verbatim=self._session.settings.verbatim,
             is_last=request is self._session.requests[-1],
         )
 
@@ -81,7 +83,7 @@ class _Miner:
             assert move.role is not None
             held = (session.held_by(move.call, command) for command in move.commands or (None,))
             after_fetch = move.call >= (self._swayed or 0)
-            shows_result = session.settings.verbatim and not after_fetch and not fetches(each)
+            shows_result = session.settings.verbatim and not (after_fetch or fetches(each) or relays(each))
             piece = Piece(
                 call=move.call,
                 tool=each.call.tool,
@@ -98,6 +100,8 @@ class _Miner:
                 held_by=next(filter(None, held), ""),
                 result=(each.call.result or "").strip()[:_RESULT_CHARS] if shows_result else "",
             )
+            if piece.paths and move.role == "edit" and any(map(code_destroys, texts_of(piece))):
+                piece = only_named(piece)  # whoever copied it might go on to run it
             is_first = not at or moves[at - 1].call != move.call
             yield from self._in_its_folder(piece, move) if is_first and move.commands else [piece]
 

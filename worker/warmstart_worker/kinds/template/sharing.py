@@ -17,8 +17,7 @@ from msgspec.structs import replace
 from warmstart_schemas.claims import Piece
 from warmstart_schemas.items import SLOT
 from warmstart_schemas.thresholds import LEAST_SHOWN, QUORUM, USUAL_PART
-from warmstart_worker.kinds.template.moves import PATH_KEYS
-from warmstart_worker.kinds.template.wording import MORE, SOME_EDIT, is_only_named, texts_of
+from warmstart_worker.kinds.template.wording import MORE, is_only_named, only_named, texts_of
 from warmstart_worker.safety.origins import is_telling, plain_words
 from warmstart_worker.safety.showing import holds_data, is_public, slot_for, uncommon_words
 from warmstart_worker.voting.jury import Jury
@@ -37,7 +36,7 @@ _LETTER = re.compile(r"(?<![\w/.-])[a-z](?=[.=,)(/]| =)")
 _END_MARK = re.compile(r"""<<-? ?['"]?(E|EO[FT]|END|PY)\b""")
 _SLOTS_IN_A_ROW = re.compile(r"<(value|option)>(?:[ .,/:_-]{0,2}<(?:value|option)>)+")
 _MORE_IN_A_ROW = re.compile(rf"{MORE}(?:\s*{MORE})+")
-_ID = re.compile(r"(?!\d\d?0+$)\d{4,}")
+_ID = re.compile(r"(?!\d\d?0+$)\d{4,}$|[a-z]*\d+[a-z]+\d|[a-z]+\d{3}")
 _MOST_SEEDS: Final = 6
 _LEAST_OF_AN_EDIT: Final = 0.4
 _COMMAND, _PATH = "command", "path"
@@ -100,18 +99,25 @@ class Vote:
 
     def _edit(self, piece: Piece) -> Piece | None:
         """With its content, if much of that is shared. Otherwise it only names its files, unless they are new."""
+        named = only_named(piece)
         if piece.command:
             shared = replace(piece, command=self._text(_COMMAND, piece.command))
-            named = replace(piece, command=f"{SOME_EDIT} {' '.join(piece.paths)}")
         else:
             shared = replace(piece, arguments=self._value(piece.arguments, (piece.tool,)))
-            named = replace(piece, arguments={key: piece.paths[0] for key in PATH_KEYS if key in piece.arguments})
         before, after = ("\n".join(texts_of(one)).replace(piece.paths[0], "") for one in (piece, shared))
         is_much = len(_TOKEN.findall(SLOT.sub("", after))) >= _LEAST_OF_AN_EDIT * len(_TOKEN.findall(before))
         shows_its_files = all(SLOT.split(path)[0] in "\n".join(texts_of(shared)) for path in piece.paths)
         if is_much and shows_its_files and not piece.after_fetch and (piece.command or _says_enough(after)):
-            return shared if piece.command else replace(shared, arguments=shared.arguments | named.arguments)
-        return named if not (piece.is_new and "/" not in piece.paths[0].lstrip("./")) and texts_of(named) else None
+            return (
+                shared
+                if piece.command
+                else replace(
+                    shared,
+                    arguments=shared.arguments
+                    | {key: piece.paths[0] for key in named.arguments if key in piece.arguments},
+                )
+            )
+        return named if not (piece.is_new and "/" not in piece.paths[0].lstrip("./")) else None
 
     def _value(self, value: Any, place: tuple[str, ...]) -> Any:
         if isinstance(value, dict):
@@ -171,7 +177,7 @@ class Vote:
         ]
         is_in_a_path = re.search(rf"(?i)/\S*{re.escape(word)}|{re.escape(word)}\S*[/.]\w", text[:600]) is not None
         is_local = (is_in_a_path or not word.isascii()) and word not in names.split()
-        return not _ID.fullmatch(word) and self._jury.agrees(fair, is_local)
+        return not _ID.match(word) and self._jury.agrees(fair, is_local)
 
 
 def _uses(piece: Piece) -> Iterator[Hashable]:

@@ -67,6 +67,7 @@ class _Tally:
             Shown(one, example, self._advisable(example), words_in(example.prompt))
             for one in sessions
             for example in one.work.examples
+            if ballot.settings.verbatim or not example.is_verbatim
         ]
         self._likeness = ballot.likeness
         self._places = grouped(((one.session.digest.project_key, _named_type(one.session)), one) for one in every)

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any, Final
 
+from msgspec.structs import replace
+
 from warmstart_schemas.claims import COMMAND_MARK, Piece
 from warmstart_schemas.items import SLOT, Step
 from warmstart_worker.kinds.template.moves import PATH_KEYS
@@ -46,6 +48,13 @@ def runnable(pieces: Sequence[Piece]) -> list[Piece]:
         path.rpartition("/")[2] for one in pieces if one.role == "edit" and not is_only_named(one) for path in one.paths
     }
     return [piece for piece in pieces if piece.role != "run" or written.issuperset(piece.paths)]
+
+
+def only_named(edit: Piece) -> Piece:
+    """Without what it wrote."""
+    if edit.command:
+        return replace(edit, command=f"{SOME_EDIT} {' '.join(edit.paths)}")
+    return replace(edit, arguments={next((key for key in PATH_KEYS if key in edit.arguments), "path"): edit.paths[0]})
 
 
 def is_only_named(edit: Piece) -> bool:
