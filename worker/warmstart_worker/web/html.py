@@ -10,6 +10,7 @@ from http import HTTPStatus
 import jinja2
 from starlette.responses import HTMLResponse
 
+from warmstart.rendering.budget import estimate_tokens
 from warmstart_schemas.control import MAX_WRITTEN_CHARS
 from warmstart_schemas.limits import DAY, MEGABYTE
 from warmstart_worker.operations.curation import kind_of
@@ -81,4 +82,5 @@ _environment.filters |= {
     "size": _size,
     "split_at_code": _CODE.split,
     "split_at_slots": _SLOT.split,
+    "tokens": estimate_tokens,
 }

@@ -7,7 +7,6 @@ from collections import Counter
 from starlette.responses import Response
 
 from warmstart.arguments import checked_task_type, host_name
-from warmstart.briefing import Briefing
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
 from warmstart.rendering import INJECT_FORMATS
@@ -122,16 +121,10 @@ def briefing(visit: Visit) -> Response:
     except ValueError as error:
         raise RequestError(422, "invalid_request", f"That is not a task type or host: {error}.") from None
     request = Request(task_type, prompt, tools, host, project_name(visit.field("project")))
-
-    def shown(one: Briefing) -> str:
-        form = visit.field("format")
-        return json.dumps(one.inject([], form), indent=2, ensure_ascii=False) if form in INJECT_FORMATS else one.text
-
-    return try_prompt(
-        visit,
-        alternatives=[{"briefing": read_catalogue(visit.space).choose(request).briefing, "chance": 1}],
-        shown=shown,
-    )
+    chosen = read_catalogue(visit.space, visit.field("user").strip()).choose(request).briefing
+    form = visit.field("format")
+    shown = json.dumps(chosen.inject([], form), indent=2, ensure_ascii=False) if form in INJECT_FORMATS else chosen.text
+    return try_prompt(visit, briefing=chosen, shown=shown)
 
 
 def dead(visit: Visit) -> Response:
