@@ -52,7 +52,7 @@ def test_a_later_session_is_told_how_earlier_ones_recovered(host, model, url, pi
 @on("claude-code", "codex", "gemini-cli", "opencode", "hermes/chat", "langchain", "openai-agents", "pydantic-ai")
 def test_a_later_request_gets_an_example_once_and_keeps_it(host, model, url, pipeline):
     with Client(url, host.namespace, deadline=5) as client:
-        call = host.tool, {host.argument: "python3 glaze.py --all > table.txt"}, "written"
+        call = host.tool, {host.argument: "python3 kiln.py --all > table.txt"}, "written"
         for user in ("ada", "bo", "cy"):
             client.settle(user, chat(call, prompt="Regenerate the glaze table."), outcome="success", user=user)
         client.settle("other", chat(prompt="Say hello."), user="di")
@@ -62,5 +62,5 @@ def test_a_later_request_gets_an_example_once_and_keeps_it(host, model, url, pip
     host.session("What time is it?", "Regenerate the glaze table.")
 
     first, second, third = (blocks(request, BRIEFING) for request in script.requests)
-    assert ("glaze.py" in str(first), str(second).count("glaze.py --all"), third) == (False, 1, second)
+    assert ("kiln.py" in str(first), str(second).count("kiln.py --all"), third) == (False, 1, second)
     assert "&gt;" not in str(second)

@@ -106,7 +106,8 @@ def test_two_people_each_get_their_own_example_and_one_can_be_forgotten(host, mo
     def words_told(person, *prompts):
         script = model.play(*[Reply("Done.")] * len(prompts))
         person.session(*prompts)
-        return [[word for word in people if word in str(request)] for request in script.requests]
+        assert all(word not in str(script.requests) for word in people if people[word] is not person)
+        return [[word for word in people if word in str(blocks(request, BRIEFING))] for request in script.requests]
 
     assert words_told(people["quartz"], "Regenerate the glaze table, please.") == [["quartz"]]
     assert words_told(people["basalt"], "What time is it?", "Regenerate the glaze table.") == [[], ["basalt"]]
