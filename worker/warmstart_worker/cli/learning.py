@@ -129,6 +129,7 @@ def merge(
         f'Send its agents to {name}: in a project, put `namespace = "{name}"` in {PROJECT_FILE}.',
         "yellow",
     )
+    refuse_damage(former)
     if problems:
         raise typer.Exit(1)
 

@@ -11,6 +11,7 @@ from redis import RedisError
 
 from warmstart.hosts.namespace_change import carry_over_once
 from warmstart.hosts.projects import named_namespace, project_namespace
+from warmstart.hosts.servers import is_local
 from warmstart.transport.address import Address, redis_address, resolve_address
 from warmstart.transport.connection import Deadline, UnavailableError
 from warmstart.transport.open_channel import open_channel
@@ -66,6 +67,11 @@ def namespace_here(url: str | None, namespace: str | None) -> str | None:
         return chosen
     if not (own := given_namespace(".")):
         return None
+    try:
+        if resolve_address(url).embedded:
+            reach_server(url)
+    except ValueError as error:
+        raise RefusedError(str(error)) from None
     if news := carry_over_once(str(Path.cwd()), own, url):
         note(news)
     if not chosen and (named_namespace(Path.cwd()) or _is_in_use(url, own)):
@@ -131,9 +137,9 @@ def check_exists(space: Namespace, *, only_warn: bool = False) -> None:
 
 
 def open_for_reading(url: str | None, namespace: str | None) -> Namespace:
-    """On the embedded server with no workers running, the backlog is worked off first."""
+    """On a server of this machine's with no workers running, the backlog is worked off first."""
     space = open_namespace(url, namespace)
-    if address_of(url).embedded and not has_workers(space) and (space.events.oldest_unfinished() or space.is_stale()):
+    if is_local(url or "") and not has_workers(space) and (space.events.oldest_unfinished() or space.is_stale()):
         catch_up(space)
     rescore_in_passing(space)
     return space
