@@ -14,7 +14,7 @@ QUESTION = "How many batches with the {} glaze were fired?"
 
 def asked_about(glaze, user, b="b", k="kl"):
     query = f"SELECT count(*) FROM batch {b} JOIN kiln_load {k} ON {k}.batch_ref = {b}.ref WHERE {b}.glaze = '{glaze}'"
-    schema = called("sql", "batch kiln_load", query="SELECT name FROM sqlite_master")
+    schema = called("sql", "batch(ref, glaze) kiln_load", query="SELECT name FROM sqlite_master")
     return session(schema, called("sql", "412", query=query), prompt=QUESTION.format(glaze), user=user)
 
 
@@ -87,7 +87,7 @@ class TestWhereTasksDiffer:
 
     def sessions(self, prompts):
         return [
-            session(ran(f"sed -i s/a/b/ lib/m{n}.py"), ran(self.check), prompt=prompt, user=f"u{n}")
+            session(ran(f"sed -i s/a{n}/b{n}/ lib/m{n}.py"), ran(self.check), prompt=prompt, user=f"u{n}")
             for n, prompt in enumerate(prompts)
         ]
 

@@ -18,6 +18,7 @@ Word = TypeVar("Word", bound=Hashable)
 Words = frozenset[int]
 
 _WORK_WORD = re.compile(r"[a-z_][\w-]+")
+_USUAL_WORDS_WORTH: Final = 2.5  # rare words: more than a chore's particulars, and less than another task's
 _LEADERS_COMPARED: Final = 40  # for each word. One that more groups than this have tells none of them apart.
 
 
@@ -85,7 +86,11 @@ class Likeness:
         sorts = groups_of([_work_words(example) for example in examples], lambda _: 1.0, LIKE_WORK)
         prompts = ({examples[at].prompt for at in sort} for sort in sorts)
         self._counts = Counter(word for some in prompts for word in frozenset().union(*map(words_in, some)))
-        self._weights = [math.log((len(sorts) + 1) / (max(n, 1) + 0.5)) ** 2 for n in range(len(sorts) + 1)]
+        weights = [math.log((len(sorts) + 0.1) / max(count, 1)) ** 2 for count in range(len(sorts) + 1)]
+        # A chore may have been done in several ways. So the words that go with most sorts keep some weight between them.
+        usual = sum(2 * count > len(sorts) for count in self._counts.values())
+        least = weights[0] * min(1, _USUAL_WORDS_WORTH / max(usual, 1))
+        self._weights = [max(weight, least) if 2 * count > len(sorts) else weight for count, weight in enumerate(weights)]
 
     def weight(self, word: int) -> float:
         return self._weights[self._counts[word]]

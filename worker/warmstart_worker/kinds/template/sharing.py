@@ -230,7 +230,7 @@ def _worth(piece: Piece) -> int:
 
 def _without_repeats(pieces: Sequence[Piece]) -> list[Piece]:
     """Edits that differed may have come down to the same slots."""
-    said = [(one.call, one.command) if one.role == "scene" else texts_of(one) for one in pieces]
+    said = [(one.call, one.command) if one.role == "scene" else (one.tool, texts_of(one)) for one in pieces]
     return [piece for at, piece in enumerate(pieces) if said[at] not in said[:at]]
 
 

@@ -29,7 +29,8 @@ def working_moves(moves: Sequence[Move], paths: Paths, prompt: str, calls: Seque
     edits = _lasting([move for move in good if move.role == "edit"], paths, scratch)
     runs = [move for move in good if move.role == "run" and not any(name in move.text for name in names)]
     runs = [*{_purpose(move): move for move in runs}.values()]
-    queries = [move for move in good if move.role == "query"]
+    last_command = max((move.call for move in runs if move.commands), default=0)
+    queries = [move for move in good if move.role == "query" and move.call >= last_command]
     queries = _answers(queries, prompt, calls) if queries and not edits else []
     hard_won = {move.action for move in moves if move.role == "run" and not move.worked}
     kept = set(_fewest([*edits, *runs, *queries], paths, hard_won))
