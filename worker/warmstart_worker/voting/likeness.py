@@ -90,7 +90,9 @@ class Likeness:
         # A chore may have been done in several ways. So the words that go with most sorts keep some weight between them.
         usual = sum(2 * count > len(sorts) for count in self._counts.values())
         least = weights[0] * min(1, _USUAL_WORDS_WORTH / max(usual, 1))
-        self._weights = [max(weight, least) if 2 * count > len(sorts) else weight for count, weight in enumerate(weights)]
+        self._weights = [
+            max(weight, least) if 2 * count > len(sorts) else weight for count, weight in enumerate(weights)
+        ]
 
     def weight(self, word: int) -> float:
         return self._weights[self._counts[word]]

@@ -68,7 +68,8 @@ class _Miner:
             prompt=stored_words(prompt_words(request.prompt), self._session.screen.personal),
             pieces=shortened(pieces, MAX_TEMPLATE_CHARS - len(task)),
             calls=len(made),
-            tokens=sum(len(each.command or str(each.call.arguments)) + len(each.call.result or "") for each in made) // _CHARS_PER_TOKEN,
+            tokens=sum(len(each.command or str(each.call.arguments)) + len(each.call.result or "") for each in made)
+            // _CHARS_PER_TOKEN,
             checked=any(move.worked for move in runs if move.call == runs[-1].call) if runs else None,
             is_verbatim=self._session.settings.verbatim,
             is_last=request is self._session.requests[-1],

@@ -57,7 +57,11 @@ def moves_of(call: int, each: JudgedCall) -> Iterator[Move]:
     if not each.shell_input:
         yield Move(call, each, _role_of_tool(each), each.worked, action=each.call.tool)
         return
-    if each.call.arguments.get("is_input") in (True, "true") or not each.tries or not any(map(_may_work, each.commands)):
+    if (
+        each.call.arguments.get("is_input") in (True, "true")
+        or not each.tries
+        or not any(map(_may_work, each.commands))
+    ):
         return
     start = 0
     for operator, text, commands in _statements(each):

@@ -6,10 +6,15 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from warmstart.rendering import briefing_tokens
 from warmstart_schemas.claims import Piece
-from warmstart_worker.kinds.template.wording import MORE, changed_text, texts_of
+from warmstart_schemas.items import Step, Template
+from warmstart_schemas.limits import MAX_TEMPLATE_CHARS, MAX_TEMPLATE_STEPS
+from warmstart_worker.kinds.template.wording import MORE, changed_text, runnable, steps_of, texts_of
 
 _SHORTEST: Final = 100
+_LEAST_ROOM: Final = 400
+_LEFT_FOR_LINES: Final = 150  # tokens, for lessons and commands
 _OVERHEAD: Final = 12  # of a piece: its number, its tool's name and the like
 _MOST_ITEMS: Final = 4
 
@@ -28,6 +33,17 @@ def without_what_stays(arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _alike(one: Sequence[str], other: Sequence[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+def steps_within(pieces: Sequence[Piece], heading: str, budget: int) -> list[Step]:
+    """Cut to fit a briefing here, where it is known what matters. The client could only drop the last steps."""
+    room, most = MAX_TEMPLATE_CHARS, budget - _LEFT_FOR_LINES if budget > 4 * _LEFT_FOR_LINES else budget
+    while True:
+        steps = steps_of(runnable(shortened(pieces, room)))[:MAX_TEMPLATE_STEPS]
+        template = Template(id="", name="", description="", task_type="", steps=steps, heading=heading)
+        if (tokens := briefing_tokens(template, [])) <= most or room <= _LEAST_ROOM:
+            return steps
+        room = max(_LEAST_ROOM, min(room, sum(len(step.label) for step in steps)) * most // tokens - _SHORTEST)
 
 
 def shortened(pieces: Sequence[Piece], room: int) -> tuple[Piece, ...]:

@@ -11,15 +11,14 @@ from msgspec.structs import replace
 from warmstart_schemas.claims import Example, Piece
 from warmstart_schemas.hashing import item_id
 from warmstart_schemas.items import SLOT, TEMPLATE, Template
-from warmstart_schemas.limits import MAX_TEMPLATE_CHARS, MAX_TEMPLATE_STEPS
 from warmstart_schemas.terms import MINED_TASK_TYPES
 from warmstart_schemas.thresholds import LEAST_LIKE_TASK, LEEWAY, LIKE_TASK, QUORUM, USUAL_PART
 from warmstart_schemas.view import Breadth
 from warmstart_worker.kinds.template.kept import with_decisions
 from warmstart_worker.kinds.template.ranking import order_of, rank_of
 from warmstart_worker.kinds.template.sharing import Vote
-from warmstart_worker.kinds.template.shortening import shortened
-from warmstart_worker.kinds.template.wording import name_of, runnable, steps_of, texts_of
+from warmstart_worker.kinds.template.shortening import steps_within
+from warmstart_worker.kinds.template.wording import name_of, runnable, texts_of
 from warmstart_worker.safety.steps import does_harm, reach_now
 from warmstart_worker.session.shell.programs import PROGRAMS
 from warmstart_worker.session.words import is_common_word
@@ -174,10 +173,11 @@ class _Tally:
         breadth: Breadth,
         cues: Sequence[Cue],
     ) -> Iterator[Offer]:
-        pieces = runnable(shortened(pieces, MAX_TEMPLATE_CHARS) if breadth else pieces)
-        if all(one.role == "scene" for one in pieces):
+        if all(one.role == "scene" for one in runnable(pieces)):
             return
-        steps = steps_of(pieces)[:MAX_TEMPLATE_STEPS]
+        steps = steps_within(pieces, heading, self._ballot.settings.budget)
+        if not steps:
+            return
         sessions = [*{one.session.key: one.session for one in sources}.values()]
         task_type = Counter(one.digest.task_type for one in sessions).most_common(1)[0][0]
         template_id = self._id(pieces, sessions[0])
