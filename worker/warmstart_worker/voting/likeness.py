@@ -87,7 +87,7 @@ class Likeness:
         prompts = ({examples[at].prompt for at in sort} for sort in sorts)
         self._counts = Counter(word for some in prompts for word in frozenset().union(*map(words_in, some)))
         weights = [math.log((len(sorts) + 0.1) / max(count, 1)) ** 2 for count in range(len(sorts) + 1)]
-        # A chore may have been done in several ways. So the words that go with most sorts keep some weight between them.
+        # A chore may have been done in several ways. So words that go with most sorts keep a little weight.
         usual = sum(2 * count > len(sorts) for count in self._counts.values())
         least = weights[0] * min(1, _USUAL_WORDS_WORTH / max(usual, 1))
         self._weights = [
