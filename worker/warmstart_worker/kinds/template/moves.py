@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from warmstart.results import sounds_bad
 from warmstart_schemas.claims import Role
 from warmstart_worker.kinds.command.claims import is_misuse, script_of
+from warmstart_worker.safety.steps import SELECTOR_KEYS
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell import command_traits as traits
@@ -33,6 +34,7 @@ _QUOTED_FILE = re.compile(r"""['"]((?:[\w.-]*/)+[\w.-]+\.\w{1,5}|[\w-]{2,}\.[a-z
 _ASKS_FOR_A_SCHEMA = re.compile(
     r"(?i)sqlite_(?:master|schema)|information_schema|pg_catalog|\bpragma|^\W*(?:show|describe)\b"
 )
+_NO_SUCH_TOOL = re.compile(r"(?i)(?:no such|unknown|not a valid) tool")
 _ABOUT_THE_TOOLS: Final = words("schema schemas tables table fields columns help")
 _COMPUTES: Final = words("awk gawk jq yq")
 _READERS: Final = (("file", "read_only"), ("other", "read_only"))
@@ -55,7 +57,7 @@ class Move(Struct, eq=False, gc=False):
 
 def moves_of(call: int, each: JudgedCall) -> Iterator[Move]:
     if not each.shell_input:
-        yield Move(call, each, _role_of_tool(each), each.worked, action=each.call.tool)
+        yield Move(call, each, _role_of_tool(each), each.worked, action=_action_of_tool(each))
         return
     if (
         each.call.arguments.get("is_input") in (True, "true")
@@ -84,11 +86,24 @@ def broken_actions(judged: Sequence[JudgedCall]) -> tuple[str, ...]:
     broken: dict[str, bool] = {}
     for each in judged:
         for one in each.tries:
-            if one.worked is False and is_misuse(one):
-                broken[action_of(one.command) if one.command else each.call.tool] = True
+            if one.worked is False and is_misuse(one) and not _is_of_its_own_code(one, each):
+                broken[action_of(one.command) if one.command else _action_of_tool(each)] = True
             elif broken and one.worked:
-                broken.pop(action_of(one.command) if one.command else each.call.tool, None)
+                broken.pop(action_of(one.command) if one.command else _action_of_tool(each), None)
     return tuple(broken)[:_MOST_PATHS]
+
+
+def _is_of_its_own_code(one: Try, each: JudgedCall) -> bool:
+    """A module or a record that was not found says nothing against the interpreter or the tool."""
+    if one.command is None:
+        return not _NO_SUCH_TOOL.search(each.call.result or "")
+    return (one.error is None or one.error.kind != "program") and action_of(one.command) == one.command.program
+
+
+def _action_of_tool(each: JudgedCall) -> str:
+    """With the operation that it selects, if it has several."""
+    named = (each.call.arguments.get(key) for key in SELECTOR_KEYS)
+    return " ".join([each.call.tool, *[one for one in named if isinstance(one, str) and one.isidentifier()][:1]])
 
 
 def edited_paths(move: Move, looked_at: str) -> tuple[str, ...]:

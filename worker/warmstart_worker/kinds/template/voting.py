@@ -68,6 +68,7 @@ class _Tally:
             for example in one.work.examples
             if ballot.settings.verbatim or not example.is_verbatim
         ]
+        self._last_worked = {piece.action: one.session.work.at for one in reversed(every) for piece in one.pieces}
         self._likeness = ballot.likeness
         self._places = grouped(((one.session.digest.project_key, _named_type(one.session)), one) for one in every)
 
@@ -146,13 +147,13 @@ class _Tally:
         return [] if any(self._is_broken(piece, one.session) for piece in pieces) else pieces
 
     def _is_broken(self, piece: Piece, source: Sampled) -> bool:
-        """One session's word will do for its own user. For everyone, it takes a quorum."""
+        """Whether it has been refused since it last worked. One session's word will do for its own user."""
         later = [
             one
             for one in self._broken.get(piece.action, ())
-            if one.work.at > source.work.at and one.digest.project_key == source.digest.project_key
+            if one.work.at > self._last_worked[piece.action] and one.digest.project_key == source.digest.project_key
         ]
-        return bool(later) and (bool(self._ballot.sample.owner) or self._jury.agrees(later))
+        return bool(later) and not piece.paths and (bool(self._ballot.sample.owner) or self._jury.agrees(later))
 
     def _shared_cue(self, voters: Sequence[Shown]) -> list[Cue]:
         counts = Counter(word for one in voters for word in one.words)
