@@ -8,23 +8,24 @@ PROMPT = "Fix the failing test."
 
 
 def template(*steps):
-    return Template(id="0123456789ab", name="fix", description="", task_type="code", steps=list(steps))
+    heading = "What did the work of similar tasks:"
+    return Template(id="0123456789ab", name="fix", description="", task_type="code", steps=[*steps], heading=heading)
 
 
 def lesson(number=0, advice="Read the file first, then write it."):
-    return Lesson(
-        id=f"{number:012x}", tool="write", error="File <path> has not been read", advice=advice, kind="step_first"
-    )
+    error = "File <path> has not been read"
+    brief = f'write (error: "{error}"): {advice}'
+    return Lesson(id=f"{number:012x}", tool="write", error=error, advice=advice, kind="step_first", brief=brief)
 
 
 def command(text="make check", number=0):
-    return Fact(id=f"c{number:011x}", kind="command", text=text)
+    return Fact(id=f"c{number:011x}", kind="command", text=text, heading="These work here", brief=f"`{text}`")
 
 
 TEMPLATE = template(
-    Step("read", {"path": "<path>"}, "<text>", "read_only"),
-    Step("grep", {"pattern": "<pattern>", "paths": ["<path>"]}, "", "read_only", parallel=True),
-    Step("bash", {"command": "pytest <path>"}, "exit code 0", "write"),
+    Step("read", {"path": "<path>"}, "<text>", "read_only", 'read(path="<path>")'),
+    Step("grep", {"pattern": "<pattern>", "paths": ["<path>"]}, "", "read_only", 'grep(pattern="<pattern>")'),
+    Step("bash", {"command": "pytest <path>"}, "exit code 0", "write", "pytest <path>"),
 )
 ODD_TOOLS = ("files.read", "files_read", "files:read", "3d-render", "読む", "x" * 70 + "a", "x" * 70 + "b", "-a")
 
@@ -34,7 +35,9 @@ BRIEFINGS = {
     "template only": Briefing(reason="served", template=TEMPLATE),
     "lessons only": Briefing(reason="served", lessons=[lesson(1), lesson(2, "先にファイルを読んでください。")]),
     "commands only": Briefing(reason="served", facts=[command(), command("mise run lint", 1)]),
-    "odd tool names": Briefing(reason="served", template=template(*(Step(t, {}, " ", "write") for t in ODD_TOOLS))),
+    "odd tool names": Briefing(
+        reason="served", template=template(*(Step(t, {}, " ", "write", f"{t}()") for t in ODD_TOOLS))
+    ),
 }
 
 IMAGE = {"type": "image_url", "image_url": {"url": "data:,"}}
