@@ -58,6 +58,8 @@ def delete_namespace(space: Namespace, on_progress: Callable[[], None]) -> int:
         keys.control,
         keys.state,
         keys.view,
+        keys.listings,
+        keys.own_counts,
         keys.segments,
         *map(keys.fresh_copy, (keys.events, keys.control)),
     )

@@ -1,5 +1,6 @@
 """Erases a session or a user, wherever warmstart has kept anything of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
@@ -58,8 +59,10 @@ def _forget(space: Namespace, tombstones: Sequence[control.ControlEvent], kept: 
     return erased
 
 
-def _wordings(items: Sequence[Learnt]) -> dict[str, object]:
-    return {
-        one.id: one.steps if isinstance(one, Template) else getattr(one, "advice", None) or getattr(one, "text", None)
-        for one in items
-    }
+def _wordings(items: Sequence[Learnt]) -> dict[str, dict[str, object]]:
+    """By id, then by user: several people's own items can share an id."""
+    wordings: dict[str, dict[str, object]] = defaultdict(dict)
+    for one in items:
+        said = (one.heading, one.steps) if isinstance(one, Template) else getattr(one, "advice", None)
+        wordings[one.id][one.user] = said or getattr(one, "text", None)
+    return wordings

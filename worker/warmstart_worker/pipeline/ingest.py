@@ -64,6 +64,8 @@ class Update(NamedTuple):
     """An account of the session from elsewhere, for events that this log does not have."""
     unread: Sequence[str] = ()
     """Entries of the session that are in a damaged file."""
+    expire: bool = False
+    """Whether its examples go. It is mined again, so that events which are still in the log give theirs."""
 
 
 def clean(event: Event, settings: Settings) -> Event:
@@ -175,7 +177,7 @@ def _erased(sessions: Sessions, stored: Stored, update: Update, policy: Policy) 
     kept = [one for one in arrivals if is_someone_elses(stored.key, one.event, policy)]
     if kept or adopted or start.record:
         kept += [one for one in arrivals if not isinstance(one.event, SessionSettled)]
-    change = _revised(sessions, start, Update(kept, update.remine, adopted), policy.settings)
+    change = _revised(sessions, start, update._replace(arrivals=kept, adopted=adopted), policy.settings)
     survivors = set(change.record.entries if change.record else ())
     change.drop = [entry_id for entry_id in (*listed, *(one.id for one in arrivals)) if entry_id not in survivors]
     change.before, change.erases = stored, bool(change.drop or stored.record != change.record)
@@ -197,9 +199,11 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
         return Change(stored, None)
     session_id = earlier.session_id if earlier else update.arrivals[0].event.session_id
     work, copies = earlier.work if earlier else None, []
+    if work and update.expire:
+        work = msgspec.structs.replace(work, examples=())
 
     fresh = [(one.id, one.event) for one in update.arrivals if isinstance(one.event, SessionSettled)]
-    must_mine = update.remine or update.adopted is not None
+    must_mine = update.remine or update.expire or update.adopted is not None
     if fresh or must_mine:
         logged = _logged(sessions, entries, settings)
         if missing := [entry_id for entry_id in entries if entry_id not in logged]:

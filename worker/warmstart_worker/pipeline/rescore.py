@@ -6,6 +6,7 @@ from typing import NamedTuple
 from redis import RedisError, ResponseError
 from rq.timeouts import JobTimeoutException
 
+from warmstart_schemas.digests import SessionRecord
 from warmstart_schemas.limits import DAY
 from warmstart_worker.errors import RefusedError, describe
 from warmstart_worker.index.archive import has_archive, is_embedded, uses_archive
@@ -16,7 +17,8 @@ from warmstart_worker.index.purging import purge
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import seconds_unrescored
 from warmstart_worker.index.stores import ArchiveError
-from warmstart_worker.index.streams import id_at, order, time_of
+from warmstart_worker.index.streams import PAGE, id_at, order, time_of
+from warmstart_worker.index.views import mark_users_stale
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.mining.work import miner_fingerprint
@@ -24,7 +26,7 @@ from warmstart_worker.pipeline.archiving import archive_events
 from warmstart_worker.pipeline.catch_up import recount_and_refresh
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.pipeline.maintenance import Maintenance
-from warmstart_worker.pipeline.rebuild import rebuild
+from warmstart_worker.pipeline.rebuild import outlives_log, rebuild
 from warmstart_worker.pipeline.timing import tail_seconds
 
 # A session that never ends would hold the log forever. Past this, its digest alone keeps its oldest calls.
@@ -52,24 +54,28 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None, *, ar
     retention = settings.retention_days * DAY
     horizon = cutoff = started - retention
     seen = remined = 0
+    aged: list[str] = []
     for page in sessions.pages():
         seen += sum(record.digest.work is not None for record in page.values())
         outdated = []
         for key, record in page.items():
+            if _has_old_examples(record, cutoff):
+                aged.append(key)
             if not (record.entries and first_logged and order(record.entries[-1]) >= order(first_logged)):
                 continue
             if record.digest.work and record.digest.work.mined_with != fingerprint:
                 outdated.append(key)
             if time_of(record.entries[-1]) >= cutoff:
                 horizon = min(horizon, max(time_of(record.entries[0]), started - _MOST_RETENTIONS * retention))
-        remined += _remine(sessions, outdated)
+        remined += _remine(sessions, outdated, Update(remine=True))
         turn.keep()
     expired = [letter for letter in dead_letters(space) if time_of(letter.entry_id) < cutoff]
-    # The embedded server is too quiet ever to rewrite its append-only file by itself.
-    if is_embedded(space.server) and (expired or (first_logged and time_of(first_logged) < horizon)):
-        space.set_state(holds_erased=1)
+    if expired or (first_logged and time_of(first_logged) < horizon):
+        _want_files_rewritten(space)
     drop(space, expired)
     trimmed = space.events.trim(id_at(horizon), turn.keep)
+    _expire_examples(sessions, aged, turn)
+    mark_users_stale(space)  # their own items fade with time too
     recount_and_refresh(space, now)
     turn.keep()
     if space.state().holds_erased:
@@ -106,15 +112,37 @@ def rescore_in_passing(space: Namespace) -> None:
             turn.release()
 
 
-def _remine(sessions: Sessions, keys: list[str]) -> int:
+def _has_old_examples(record: SessionRecord, cutoff: float) -> bool:
+    work = record.digest.work
+    return bool(work and work.examples and min([work.at, *map(time_of, record.entries[:1])]) < cutoff)
+
+
+def _expire_examples(sessions: Sessions, aged: list[str], turn: Maintenance) -> None:
+    """An example is transcript text, so it goes with its events. Not sooner, or a rebuild would bring it back."""
+    space, first_logged = sessions.space, sessions.space.events.first_id()
+    for start in range(0, len(aged), PAGE):
+        found = sessions.load(aged[start : start + PAGE])
+        if keys := [one.key for one in found if one.record and outlives_log(one.record, first_logged)]:
+            _want_files_rewritten(space)
+            _remine(sessions, keys, Update(expire=True))
+        turn.keep()
+
+
+def _want_files_rewritten(space: Namespace) -> None:
+    """The embedded server is too quiet ever to rewrite its append-only file by itself."""
+    if is_embedded(space.server):
+        space.set_state(holds_erased=1)
+
+
+def _remine(sessions: Sessions, keys: list[str], update: Update) -> int:
     """A session that today's miner fails on keeps its digest, and does not stop the others."""
     try:
-        update_sessions(sessions, dict.fromkeys(keys, Update(remine=True)))
+        update_sessions(sessions, dict.fromkeys(keys, update))
     except (RedisError, ArchiveError, JobTimeoutException):
         raise
     except Exception as error:  # noqa: BLE001
         if len(keys) > 1:
-            return sum(_remine(sessions, [key]) for key in keys)
+            return sum(_remine(sessions, [key], update) for key in keys)
         log.error("session.not_remined", session_key=keys[0], cause=describe(error))
         return 0
     return len(keys)
