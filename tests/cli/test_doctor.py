@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.pipeline.harness import backdate, learn, settled
-from tests.sessions import READ
+from tests.sessions import READ, shell
 from warmstart.transport.address import resolve_address
 from warmstart_schemas.wire import encode_event
 from warmstart_worker.index.whole_server import WholeServer
@@ -85,3 +85,10 @@ def test_status_and_doctor_say_when_sessions_name_nobody(cli, space, found):
     learn(space, settled("a", READ), settled("b", READ))
     assert "nobody is named in 2 sessions" in cli("status").out
     assert (cli("status", "--json").json["unnamed_sessions"], found()["users"]) == (2, "notice")
+
+
+def test_status_says_how_many_fixes_wait_and_what_their_errors_cost(cli, space):
+    assert "review" not in cli("status").out
+    refused, forced = shell("shopctl sync", "error: the catalogue is out of date", 1), shell("shopctl sync --refresh")
+    learn(space, *(settled(f"s{n}", refused, forced, user=f"user{n}") for n in range(4)))
+    assert "1 fix, for errors met in 4 sessions" in cli("status").out

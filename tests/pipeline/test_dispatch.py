@@ -4,7 +4,7 @@ import pytest
 
 from tests.pipeline.harness import learn, namespace_on, publish, settled
 from tests.servers import wait_until
-from tests.sessions import READ
+from tests.sessions import READ, RUN
 from warmstart_schemas.keys import GROUP
 from warmstart_worker.index.status import read_status
 from warmstart_worker.pipeline import dispatch
@@ -28,7 +28,7 @@ def test_a_damaged_namespace_does_not_stop_the_others(server, space, damage):
     dispatcher.step()
     space.mark_stale()
     DAMAGE[damage](space)
-    publish(other, settled("s", READ))
+    publish(other, settled("s", RUN))
 
     def served():
         dispatcher.step()

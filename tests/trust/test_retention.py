@@ -3,25 +3,35 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
-from tests.pipeline.harness import backdate, learn, run
-from tests.pipeline.test_archive import folder  # noqa: F401
-from tests.sessions import RUN, session, write_sessions
+from tests.pipeline.harness import backdate, index_of, learn, run, settled
+from tests.pipeline.test_archive import folder, maintain  # noqa: F401
+from tests.sessions import RUN, session, shell, write_sessions
 from tests.trust.test_erasure import exported, in_files, saying
 from warmstart.home import home
 from warmstart.transport.address import resolve_address
+from warmstart_schemas.hashing import session_key
+from warmstart_schemas.items import Template
 from warmstart_schemas.limits import DAY
+from warmstart_schemas.settings import Settings
 from warmstart_worker import servers
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.connection import connect
 from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_status
+from warmstart_worker.index.views import items_of
 from warmstart_worker.index.whole_server import WholeServer
+from warmstart_worker.mining.digesting import digest_of
+from warmstart_worker.mining.work import mine_work
 from warmstart_worker.operations.archiving import archive_now
 from warmstart_worker.operations.diagnosis import diagnose
 from warmstart_worker.operations.forgetting import forget_user
-from warmstart_worker.pipeline.rescore import rescore_in_passing
+from warmstart_worker.pipeline.ingest import Update, update_sessions
+from warmstart_worker.pipeline.rebuild import rebuild
+from warmstart_worker.pipeline.rescore import rescore, rescore_in_passing
 
 
 @pytest.fixture
@@ -50,6 +60,63 @@ def test_expired_text_goes_for_someone_who_runs_no_process(embedded, tmp_path, m
     kept = in_files(home())
     assert [word in kept for word in (b"pumice", b"About quartz", b"schist", b"basalt")] == [False, False, True, True]
     assert (len(dead_letters(embedded)), read_status(embedded).sessions) == (1, 2 + (command == "learn"))
+
+
+def chore(word, session_id, days_ago, *more):
+    calls = (shell(f"python tools/add_locale.py --catalogue {word}", "added"), *more)
+    at = time.time() - days_ago * DAY
+    return settled(session_id, *calls, prompt=f"Add the {word} locale", user="one", outcome="success", at=at)
+
+
+def own_examples(space):
+    return {word for word in ("quartz", "basalt") for one in items_of(space, Template) if word in repr(one.steps)}
+
+
+@pytest.mark.parametrize("archived", [False, True])
+def test_examples_go_with_their_events_and_a_rebuild_agrees(embedded, archived):
+    backdate(embedded, 40, chore("quartz", "old", 40))
+    backdate(embedded, 20, chore("basalt", "an old transcript, learnt later", 50))
+    learn(embedded)
+    if archived:
+        archive_now(embedded)
+    assert own_examples(embedded) == {"quartz", "basalt"}
+    maintain(rescore, embedded)
+    assert own_examples(embedded) == {"basalt"}
+    assert b"--catalogue quartz" not in in_files(home()) + exported(embedded)
+    before = index_of(embedded)["digests"]
+    maintain(rebuild, embedded)
+    assert (index_of(embedded)["digests"], own_examples(embedded)) == (before, {"basalt"})
+
+
+def test_a_session_that_outlasts_the_log_keeps_no_example_of_its_expired_turns(space):
+    first = chore("quartz", "long", 100)
+    later = chore("quartz", "long", 1, shell("ls"))
+    backdate(space, 100, first)
+    backdate(space, 1, replace(later, calls=later.calls[1:], user_turns=(), turn_positions=()))
+    learn(space)
+    assert own_examples(space) == {"quartz"}
+    maintain(rescore, space)
+    before = index_of(space)["digests"]
+    maintain(rebuild, space)
+    assert (index_of(space)["digests"], own_examples(space), read_status(space).calls) == (before, set(), 2)
+
+
+def test_the_masked_steps_that_an_older_release_stored_do_not_expire(space):
+    space.open()
+    event = chore("quartz", "old", 40)
+    digest = replace(digest_of("old", [event], mine_work([event], Settings())), senders=())
+    update_sessions(Sessions(space), {session_key("old"): Update(adopted=digest)})
+    maintain(rescore, space)
+    assert index_of(space)["digests"][session_key("old")].work.examples
+
+
+def test_a_pin_keeps_its_copy_of_an_expired_example(space, server):
+    backdate(space, 40, chore("quartz", "old", 40))
+    learn(space)
+    (template,) = (one for one in items_of(space, Template) if "quartz" in repr(one.steps))
+    run("pin", template.id, "--url", server.url)
+    maintain(rescore, space)
+    assert (space.events.first_id(), own_examples(space)) == (None, {"quartz"})
 
 
 def test_a_dead_letter_expires_though_the_log_is_empty(space):

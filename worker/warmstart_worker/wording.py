@@ -13,3 +13,13 @@ def counted(number: int, noun: str) -> str:
 def command_in(namespace: str, command: str) -> str:
     """A command to print as advice. Without its namespace, it would act on another when pasted."""
     return f"`warmstart {command} --namespace {namespace}`"
+
+
+def review_words(namespace: str, items: int, fixes: int, sessions: int) -> str | None:
+    """What waits for a person's approval, and what that costs. `items` includes the `fixes`."""
+    parts = []
+    if fixes:
+        parts.append(f"{fixes:,} {'fix' if fixes == 1 else 'fixes'}, for errors met in {counted(sessions, 'session')}")
+    if others := items - fixes:
+        parts.append(counted(others, "other item" if fixes else "item"))
+    return f"{', and '.join(parts)}. See {command_in(namespace, 'review')}." if parts else None

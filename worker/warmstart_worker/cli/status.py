@@ -31,7 +31,7 @@ from warmstart_worker.pipeline.spools import local_spool
 from warmstart_worker.voting.lift import Comparison, Measure
 from warmstart_worker.voting.lift_words import MEASURES, difference_words, verdict_words
 from warmstart_worker.voting.sample import iso_time
-from warmstart_worker.wording import NAMING_ADVICE, command_in
+from warmstart_worker.wording import NAMING_ADVICE, command_in, review_words
 
 _WATCH_SECONDS = 1.0
 
@@ -91,7 +91,7 @@ def _status_table(now: Status, local: dict[str, int]) -> Table:
                 "learnt",
                 ", ".join(map(counted, learnt.values(), learnt)),
             ),
-            ("to review", now.awaiting_review or None),
+            ("to review", review_words(now.namespace, now.awaiting_review, now.waiting_fixes, now.waiting_sessions)),
             ("briefings", listed(now.briefings)),
             ("backlog", f"{now.backlog:,}" + (waiting if now.unread + now.pending else "")),
             ("dead letters", now.dead),

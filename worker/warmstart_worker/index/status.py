@@ -63,6 +63,9 @@ class Status(Health, frozen=True, kw_only=True):
     commands: int
     notes: int
     awaiting_review: int
+    waiting_fixes: int
+    """Those of the items awaiting review that are fixes. `waiting_sessions` have met their errors."""
+    waiting_sessions: int
     named_sessions: int
     """Those that name a user, subagents aside. So too `unnamed_sessions`."""
     unnamed_sessions: int
@@ -135,6 +138,8 @@ def _status(health: Health, roles: Counter[str], space: Namespace) -> Status:
         commands=summary.commands,
         notes=summary.notes,
         awaiting_review=summary.waiting,
+        waiting_fixes=summary.waiting_fixes,
+        waiting_sessions=summary.waiting_sessions,
         named_sessions=totals.get("roots:named", 0),
         unnamed_sessions=totals.get("roots:unnamed", 0),
         task_types=group("type:"),

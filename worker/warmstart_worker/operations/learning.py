@@ -42,6 +42,9 @@ class LearnSummary(msgspec.Struct, frozen=True, kw_only=True):
     templates: int
     lessons: int
     commands: int
+    awaiting_review: int
+    waiting_fixes: int
+    waiting_sessions: int
     dead_letters: list[DeadLetter]
 
 
@@ -137,5 +140,8 @@ class Learner:
             templates=status.templates,
             lessons=status.lessons,
             commands=status.commands,
+            awaiting_review=status.awaiting_review,
+            waiting_fixes=status.waiting_fixes,
+            waiting_sessions=status.waiting_sessions,
             dead_letters=[letter for letter in dead_letters(space) if letter.id not in self._dead_before],
         )

@@ -113,7 +113,8 @@ def rescore_in_passing(space: Namespace) -> None:
 
 
 def _has_old_examples(record: SessionRecord, cutoff: float) -> bool:
-    work = record.digest.work
+    # A digest with no senders is from before 0.3.0. Its examples are made of masked steps, which never expired.
+    work = record.digest.work if record.digest.senders else None
     return bool(work and work.examples and min([work.at, *map(time_of, record.entries[:1])]) < cutoff)
 
 

@@ -34,6 +34,8 @@ _GAUGES: dict[str, tuple[str, Callable[[Vitals], float]]] = {
     "templates": ("Templates in the index.", lambda v: v.view.templates),
     "lessons": ("Lessons in the index.", lambda v: v.view.lessons),
     "commands": ("Commands in the index.", lambda v: v.view.commands),
+    "waiting_fixes": ("Fixes that wait in `review`.", lambda v: v.view.waiting_fixes),
+    "waiting_fix_sessions": ("Sessions that met the errors of those fixes.", lambda v: v.view.waiting_sessions),
     "last_rescore_timestamp_seconds": ("When a rescore last completed, or 0.", lambda v: v.last_rescore),
     "paused": ("1 while serving is paused.", lambda v: v.view.paused),
     "halted": ("1 while workers hold entries back because every session fails.", lambda v: v.halted),
