@@ -7,8 +7,10 @@ import pytest
 from tests.pipeline.harness import backdate, learn, settled
 from tests.sessions import READ, shell
 from warmstart.transport.address import resolve_address
+from warmstart_schemas.settings import Settings
 from warmstart_schemas.wire import encode_event
 from warmstart_worker.index.whole_server import WholeServer
+from warmstart_worker.operations.settings import apply_settings
 from warmstart_worker.pipeline.spools import local_spool
 
 
@@ -89,6 +91,7 @@ def test_status_and_doctor_say_when_sessions_name_nobody(cli, space, found):
 
 def test_status_says_how_many_fixes_wait_and_what_their_errors_cost(cli, space):
     assert "review" not in cli("status").out
+    apply_settings(space, Settings(review=True))
     refused, forced = shell("shopctl sync", "error: the catalogue is out of date", 1), shell("shopctl sync --refresh")
     learn(space, *(settled(f"s{n}", refused, forced, user=f"user{n}") for n in range(4)))
     assert "1 fix, for errors met in 4 sessions" in cli("status").out

@@ -55,9 +55,10 @@ def test_the_index_is_pruned_to_its_bound_without_losing_a_rare_type(space):
 def test_digests_outlive_the_trim_and_a_rebuild(space):
     backdate(space, 40, *(settled(f"old{n}", *RECOVERY) for n in range(3)))
     learn(space, settled("new", *RECOVERY))
-    before = index_of(space)
+    totals, lessons = space.server.hgetall(space.keys.index.totals), read_status(space).lessons
     assert (run(rescore, space).trimmed, log_length(space)) == (3, 1)
-    assert index_of(space) == before
+    assert (space.server.hgetall(space.keys.index.totals), read_status(space).lessons) == (totals, lessons)
+    before = index_of(space)
     run(rebuild, space)
     assert index_of(space) == before
 

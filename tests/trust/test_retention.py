@@ -63,9 +63,9 @@ def test_expired_text_goes_for_someone_who_runs_no_process(embedded, tmp_path, m
 
 
 def chore(word, session_id, days_ago, *more):
-    calls = (shell(f"python tools/add_locale.py --catalogue {word}", "added"), *more)
+    calls = (shell(f"python -m pytest -q tests/test_{word}.py", "1 passed"), *more)
     at = time.time() - days_ago * DAY
-    return settled(session_id, *calls, prompt=f"Add the {word} locale", user="one", outcome="success", at=at)
+    return settled(session_id, *calls, prompt=f"Test the {word} locale", user="one", outcome="success", at=at)
 
 
 def own_examples(space):
@@ -82,7 +82,7 @@ def test_examples_go_with_their_events_and_a_rebuild_agrees(embedded, archived):
     assert own_examples(embedded) == {"quartz", "basalt"}
     maintain(rescore, embedded)
     assert own_examples(embedded) == {"basalt"}
-    assert b"--catalogue quartz" not in in_files(home()) + exported(embedded)
+    assert b"Test the quartz" not in in_files(home()) + exported(embedded)
     before = index_of(embedded)["digests"]
     maintain(rebuild, embedded)
     assert (index_of(embedded)["digests"], own_examples(embedded)) == (before, {"basalt"})
@@ -114,6 +114,7 @@ def test_a_pin_keeps_its_copy_of_an_expired_example(space, server):
     backdate(space, 40, chore("quartz", "old", 40))
     learn(space)
     (template,) = (one for one in items_of(space, Template) if "quartz" in repr(one.steps))
+    space.set_state(rescored_at=time.time())  # or the command would expire it first
     run("pin", template.id, "--url", server.url)
     maintain(rescore, space)
     assert (space.events.first_id(), own_examples(space)) == (None, {"quartz"})
