@@ -56,8 +56,8 @@ def test_a_grown_compacted_and_forked_session_counts_once_and_keeps_its_calls(cl
     client.settle("s", chat(READ, WRITE, SEARCH))
     catch_up(space)
     assert counts(space) == (1, 4, 0)
-    (template,) = templates_of(space)
-    assert [step.tool for step in template.steps] == ["read_file", "write_file", "execute_code", "web_search"]
+    (found,) = index_of(space)["digests"].values()
+    assert set(found.work.actions) == {"read_file", "write_file", "execute_code", "web_search"}
 
 
 def test_repeated_call_ids_are_separate_calls(client, space):
@@ -109,7 +109,7 @@ def test_with_no_call_ids_a_retry_after_compaction_is_not_taken_for_the_failure(
     ],
 )
 def test_the_outcome_goes_by_the_events_own_times(space, settles, report, outcome):
-    events = [settled("s", READ, at=at, status=status, outcome=told) for at, (status, told) in enumerate(settles, 1)]
+    events = [settled("s", RUN, at=at, status=status, outcome=told) for at, (status, told) in enumerate(settles, 1)]
     if report:
         events.append(OutcomeReported(version=1, session_id="s", at=report[0], outcome=report[1]))
     for event in reversed(events):

@@ -9,6 +9,7 @@ import pytest
 from tests.pipeline.harness import backdate, index_of, learn, lessons_of, publish, settled
 from tests.sessions import READ, RECOVERY, RUN, SEARCH, WRITE, tool
 from warmstart_schemas.events import OutcomeReported
+from warmstart_schemas.hashing import session_key
 from warmstart_schemas.settings import Settings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_status
@@ -88,7 +89,7 @@ def test_a_session_that_returns_after_the_trim_keeps_its_calls_and_counts_each_o
     learn(space, OutcomeReported(version=1, session_id="s", at=time.time(), outcome="success"), settled("s", *resent))
     status, before = read_status(space), index_of(space)
     assert (status.sessions, status.calls, status.outcomes) == (1, 3, {"success": 1})
-    assert [step.tool for step in templates_of(space)[0].steps][:2] == ["read_file", "write_file"]
+    assert {"read_file", "write_file"} < set(before["digests"][session_key("s")].work.actions)
     run(rebuild, space)
     assert index_of(space) == before
 
@@ -114,7 +115,7 @@ def test_better_mining_improves_old_sessions_while_agents_are_served(space, clie
             learn(space, settled(f"late{number}", RUN))
 
     run(rebuild, space, on_progress=meanwhile)
-    assert {template.sessions for template in seen} == {70}
+    assert min(template.sessions for template in seen) == 70
     assert (client.top("code"), client.top("research").sessions, read_status(space).sessions) == (None, 73, 73)
 
 

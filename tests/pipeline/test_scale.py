@@ -6,7 +6,7 @@ import pytest
 from tests.pipeline.breadth import errors_without_a_hint, types_without_a_template
 from tests.pipeline.harness import index_of, learn, namespace_on, publish, settled
 from tests.servers import wait_until
-from tests.sessions import READ, shell
+from tests.sessions import READ, RUN, shell
 from warmstart_worker.index.monitoring import read_vitals
 from warmstart_worker.index.status import read_status
 from warmstart_worker.pipeline import batches, ingest, long_session_delay, watched_namespaces
@@ -76,7 +76,7 @@ def test_idle_namespaces_cost_no_commands_of_their_own_and_a_bare_xadd_is_still_
     dispatcher.step()
     assert space.server.info("stats")["total_commands_processed"] - before < len(idle)
     for one in (idle[7], namespace_on(server, "new")):
-        publish(one, settled("s", READ))
+        publish(one, settled("s", RUN))
         work_until(space, lambda one=one: read_status(one).templates, dispatcher)
 
 
