@@ -25,6 +25,28 @@ class Reported(Struct, frozen=True, omit_defaults=True, gc=False):
     user: tuple[float, str] | None = None
 
 
+class Failure(Struct, frozen=True, array_like=True, gc=False):
+    """The calls of one session that failed with one error, whether or not anything can be learnt from it."""
+
+    id: str
+    tool: str
+    action: str
+    """For a shell, the program and subcommand."""
+    error: str
+    """Its line, with values masked."""
+    first_call: int
+    calls: int
+    tokens: int
+
+
+class Noticed(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """What is kept of a session for operators alone. No view holds any of it."""
+
+    failures: tuple[Failure, ...] = ()
+    corrections: tuple[tuple[int, str], ...] = ()
+    """How the user put the agent right, each after the number of calls that came before."""
+
+
 class Work(Struct, frozen=True, array_like=True, gc=False):
     """What was mined from a session's calls and prompt."""
 
@@ -40,7 +62,7 @@ class Work(Struct, frozen=True, array_like=True, gc=False):
     call_keys: bytes
     """Tells a resent call from a new one once the session's events have left the log."""
     actions: tuple[str, ...]
-    """What its `ok` calls did."""
+    """What its `ok` calls did, in order of first use if it has `noticed`."""
     format_2_steps: tuple[DraftStep, ...]
     format_1_episodes: tuple[Any, ...]
     """These two are empty once the work has been upgraded."""
@@ -57,6 +79,7 @@ class Work(Struct, frozen=True, array_like=True, gc=False):
     examples: tuple[Example, ...] = ()
     broken: tuple[str, ...] = ()
     """The actions that it found not to work here, whatever was asked of them."""
+    noticed: Noticed | None = None
 
 
 class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="type", tag="digest", gc=False):

@@ -10,6 +10,7 @@ from warmstart_schemas.items import LESSON
 
 if TYPE_CHECKING:
     from warmstart_schemas.claims import Claim, Episode, Example
+    from warmstart_schemas.digests import Noticed
     from warmstart_worker.mining.reading import Reading
     from warmstart_worker.voting.ballot import Ballot, Offer
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 class Kind(Protocol):
     """What a kind's module has. Both functions are pure."""
 
-    def mine(self, session: "Reading") -> "Iterable[Claim | Episode | Example]":
+    def mine(self, session: "Reading") -> "Iterable[Claim | Episode | Example | Noticed]":
         """What one session proposes. Sessions whose claims have the same kind and key are listed together."""
 
     def offers(self, ballot: "Ballot") -> "Iterable[Offer]":

@@ -10,12 +10,13 @@ import msgspec
 from warmstart.arguments import host_name
 from warmstart.choosing.prompts import prompt_words, stored_words
 from warmstart_schemas.claims import Claim, Episode, Example
-from warmstart_schemas.digests import Work
+from warmstart_schemas.digests import Noticed, Work
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.limits import MAX_CALLS
 from warmstart_schemas.settings import Settings
 from warmstart_worker.kinds import all_kinds
 from warmstart_worker.kinds.command.claims import programs_found
+from warmstart_worker.kinds.insight.noticing import continued
 from warmstart_worker.kinds.template.moves import broken_actions
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.showing import borrowed_words
@@ -74,6 +75,7 @@ def mine_work(events: Sequence[SessionSettled], settings: Settings, earlier: Wor
         claims=tuple({(claim.kind, claim.key): claim for claim in later.claims + earlier.claims}.values()),
         borrowed=None if earlier.borrowed is None else tuple(sorted({*earlier.borrowed, *(later.borrowed or ())})),
         marks=tuple(dict.fromkeys(earlier.marks + later.marks)),
+        noticed=continued(earlier, later),
     )
 
 
@@ -109,7 +111,7 @@ def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Sett
         failed_calls=len(failed),
         tokens=_tokens(seen, turns),
         call_keys=b"".join(one.key for one in seen),
-        actions=tuple(action for action, _ in actions.most_common(_MOST_ACTIONS)),
+        actions=tuple(filter(dict(actions.most_common(_MOST_ACTIONS)).__contains__, actions)),
         format_2_steps=(),
         format_1_episodes=(),
         prompt=stored_words(prompt_words(turns[0]), screen.personal) if turns else b"",
@@ -120,6 +122,7 @@ def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Sett
         marks=tuple(dict.fromkeys(filter(None, map(call_mark, [*calls[:1], *failed[:_MOST_MARKS]])))),
         examples=tuple(one for one in found if isinstance(one, Example)),
         broken=broken_actions(judged) if failed else (),
+        noticed=next(one for one in found if isinstance(one, Noticed)),
     )
 
 

@@ -18,6 +18,7 @@ TRIALS = "t:"  # sessions that read a template and have an outcome: by its owner
 EXAMPLES_OF_TYPE = "y:"
 OWN_SESSIONS = "o:"
 WITNESSES_OF_ITEM = "l:"  # a lesson or a fact
+MET_ERROR = "e:"
 SESSIONS_OF_USER = "u:"
 KIN_OF = "k:"  # a session's children, and the sessions that share a first call
 # A list of settled sessions or of witnesses, split by user or root, so that one's flood cannot bury the rest.
@@ -91,6 +92,9 @@ def contribution_of(digest: Digest | None) -> Contribution:
         lists += [OWN_SESSIONS + digest.owner] if digest.owner else []
         lists += [SESSIONS_OF_USER + user for user in digest.users]
         lists += [KIN_OF + kin for kin in (digest.parent_key, *work.marks[:1]) if kin]
+        for failure in work.noticed.failures if work.noticed else ():
+            lists.append(MET_ERROR + failure.id)
+            tallies.update({tally(failure.id, "calls"): failure.calls, tally(failure.id, "tokens"): failure.tokens})
         postings.update(Posting(name, work.at, key) for name in lists)
         # Named users sort last, which is where a reader starts.
         family = f"s{digest.parent_key or key}" if digest.parent_key or not digest.user_key else f"u{digest.user_key}"
