@@ -14,6 +14,7 @@ from warmstart_worker.cli import (
     curating,
     demo,
     evaluating,
+    insights,
     learning,
     reading,
     repairing,
@@ -38,7 +39,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (demo, learning, evaluating, reading, curating, running, serving, status, repairing, archiving):
+for module in (demo, learning, evaluating, insights, reading, curating, running, serving, status, repairing, archiving):
     for panel, commands in cast(dict[str, Commands], module.PANELS).items():
         for command in commands:
             app.command("list" if command is reading.list_templates else None, rich_help_panel=panel)(command)

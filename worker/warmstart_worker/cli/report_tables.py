@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from warmstart_worker.cli.output import counted
 from warmstart_worker.evaluation.report import EARLY_TURNS, Account, Cost, Errors, Report
+from warmstart_worker.kinds.insight.findings import Insights, captions, error_words
 
 _ENOUGH_SESSIONS = 30
+_INSIGHT_ROWS = 15
 _ADVICE = {"briefings": "Serve briefings", "hints": "Serve hints only", "nothing": "Serve nothing"}
 _ACCOUNT_HEADINGS = (">served", ">tokens", ">calls saved", ">net tokens")
 
@@ -53,6 +55,39 @@ def sections(report: Report) -> list[Section]:
         _lessons(report),
         _injected(report),
         _errors(report),
+    ]
+
+
+def insight_sections(found: Insights) -> list[Section]:
+    errors = [
+        (
+            f"{one.sessions:,}",
+            f"{one.calls:,}",
+            f"{one.tokens:,}",
+            one.mark,
+            error_words(one),
+            one.sources[0].session_id,
+        )
+        for one in found.errors[:_INSIGHT_ROWS]
+    ]
+    contrasts = [
+        (
+            f"{one.failed:,} of {one.sessions:,}",
+            f"{one.others_failed:,} of {one.others:,}",
+            f"{100 * one.difference:+.0f} ({100 * one.low:+.0f} to {100 * one.high:+.0f})",
+            f"{one.kind} {one.what}",
+            "; ".join(one.tasks[:2]),
+        )
+        for one in found.contrasts[:_INSIGHT_ROWS]
+    ]
+    said = [(f"{one.sessions:,}", " / ".join(one.wordings)) for one in found.corrections[:_INSIGHT_ROWS]]
+    about = captions(found)
+    return [
+        Section("failures", *about["errors"], (">sessions", ">calls", ">tokens", "", "~error", "~latest in"), errors),
+        Section(
+            "contrasts", *about["contrasts"], (">failed", ">others", ">points", "~what", "~in tasks such as"), contrasts
+        ),
+        Section("corrections", *about["corrections"], (">sessions", "~said"), said),
     ]
 
 

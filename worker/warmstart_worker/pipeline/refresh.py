@@ -4,6 +4,7 @@ import time
 
 from warmstart_schemas.control import ServingPaused
 from warmstart_schemas.terms import FORMAT_VERSION
+from warmstart_worker.index.insights import publish_insights
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.status import read_lift
@@ -22,7 +23,8 @@ def refresh(space: Namespace, now: float | None = None) -> None:
         for owners in stale_users(space):
             publish_own_views(space, [view_of(own, policy, at) for own in read_own_samples(space, owners)], state)
         began = time.time()
-        scored = view_of(read_sample(space, policy), policy, at)
+        scored = view_of(sample := read_sample(space, policy), policy, at)
+        publish_insights(space, sample.digests, state)
         seconds = time.time() - began
         if publish_view(space, scored, policy.settings, state, time.time(), seconds):
             log.info("view.published", items=len(scored.view.items), ms=int(seconds * 1000))
