@@ -1,222 +1,158 @@
-"""The commands, lines and clauses that several witnesses' examples share, with a slot where they differ.
+"""The commands, lines and clauses that several witnesses' examples share, with a slot where they differ."""
 
-A word is shared if enough witnesses used it in the same place: in the same argument of the same tool, and beside the
-same neighbour. So two agents agree on a line even if one wrote it with `sed` and the other with a script.
-"""
-
-import math
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
 from msgspec.structs import replace
 
 from warmstart_schemas.claims import Piece
 from warmstart_schemas.items import SLOT
-from warmstart_schemas.thresholds import LEAST_SHOWN, QUORUM, USUAL_PART
+from warmstart_schemas.thresholds import LEAST_SHOWN
+from warmstart_worker.kinds.template.moves import PATH_KEYS
+from warmstart_worker.kinds.template.shared_words import (
+    PATHS,
+    Place,
+    SharedWords,
+    place_of,
+    says_enough,
+    words_and_slots,
+)
 from warmstart_worker.kinds.template.wording import MORE, is_only_named, only_named, texts_of
-from warmstart_worker.safety.origins import is_telling, plain_words
-from warmstart_worker.safety.showing import holds_data, is_public, slot_for, uncommon_words
+from warmstart_worker.safety.showing import slot_for
 from warmstart_worker.voting.jury import Jury
 from warmstart_worker.voting.likeness import Shown
 
-_TOKEN = re.compile(
-    r"<\w+>|\\[nt]|(?<![\w-])--?[^\W_][\w-]*|[^\W_]+(?:-[^\W_]+)*|(?<![<>=!|&])(?:[<>!]=?|\|\|?|&&)(?=\s)"
-)
 _FIRST_PIPE = re.compile(r"""(?:[^'"|]++|'[^']*+'|"[^"]*+")*+(?=\| )""")
-_IS_QUERY = re.compile(r"(?is)\bselect\s.*\bfrom\s")
-_CLAUSE = re.compile(
-    r"(?i)(?<!\s)(?<!left)(?<!inner)(?=\s+(?:from|(?:left |inner )?join|where|group by|order by|union)\s)"
+_QUOTED = re.compile(
+    r"""(?s)(?P<triple>'{3}|"{3})(?P<long>.*?)(?P=triple)|(?P<quote>['"])(?P<short>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
 )
-_ALIAS = re.compile(r"\b([a-z]{1,3}\d?)\.[a-z_*]")
-_LETTER = re.compile(r"(?<![\w/.-])[a-z](?=[.=,)(/]| =)")
-_END_MARK = re.compile(r"""<<-? ?['"]?(E|EO[FT]|END|PY)\b""")
-_SLOTS_IN_A_ROW = re.compile(r"<(value|option)>(?:[ .,/:_-]{0,2}<(?:value|option)>)+")
-_MORE_IN_A_ROW = re.compile(rf"{MORE}(?:\s*{MORE})+")
-_ID = re.compile(r"(?!\d\d?0+$)\d{4,}$|[a-z]*\d+[a-z]+\d|[a-z]+\d{3}")
+_SAYS_SOMETHING = re.compile(r"\w{3}\W.*?\w{3}|^([-=])\1{2,}$")  # two words, or the rule under a heading
 _MOST_SEEDS: Final = 6
-_LEAST_OF_AN_EDIT: Final = 0.4
-_COMMAND, _PATH = "command", "path"
-
-Pair = tuple[str, str]
-
-
-class Vote:
-    """Among some examples, each of another witness. With too few for a quorum, only well-known words are shown."""
-
-    def __init__(self, members: Sequence[Shown], jury: Jury) -> None:
-        self._members, self._jury = members, jury
-        self._on_trust = len(members) < QUORUM
-        self._usual = min(len(members), max(QUORUM, math.ceil(USUAL_PART * len(members))))
-        self._users: dict[Hashable, list[Shown]] = defaultdict(list)
-        for member in members:
-            for used in {used for piece in member.pieces for used in _uses(piece)}:
-                self._users[used].append(member)
-
-    def pieces(self) -> list[Piece]:
-        """The example of which most is shared, and from the others any shared command or file that it lacks."""
-        versions = [
-            [one for piece in seed.pieces if (one := self._piece(piece))] for seed in self._members[:_MOST_SEEDS]
-        ]
-        chosen, *others = map(_without_repeats, sorted(versions, key=lambda pieces: -sum(map(_worth, pieces))))
-        for number, pieces in enumerate(others, 1):
-            for at, piece in enumerate(pieces):
-                known = [deed for one in chosen for deed in _deeds(one)]
-                if piece.role == "scene" or all(deed in known for deed in _deeds(piece)):
-                    continue
-                later = {deed for one in pieces[at + 1 :] for deed in _deeds(one) if one.role != "edit"}
-                place = next((at for at, one in enumerate(chosen) if not later.isdisjoint(_deeds(one))), len(chosen))
-                scenes = [one for one in pieces[:at] if one.role == "scene" and one.call == piece.call]
-                chosen[place:place] = [replace(one, call=-len(chosen) * number) for one in (*scenes, piece)]
-        # That files of some sort were edited is worth saying only beside edits that show what went into them.
-        if all(map(_is_vague, (one for one in chosen if one.role == "edit"))):
-            return [one for one in chosen if not _is_vague(one)]
-        return chosen
-
-    def _piece(self, piece: Piece) -> Piece | None:
-        piece = replace(piece, result="")
-        if piece.role == "edit":
-            paths = tuple(dict.fromkeys(filter(_names_a_place, (self._with_slots(_PATH, one) for one in piece.paths))))
-            return self._edit(replace(piece, paths=paths)) if paths else None
-        if not self._is_usual(piece.action):
-            return None
-        if not piece.command:
-            arguments = self._value(piece.arguments, (piece.tool,))
-            return (
-                replace(piece, arguments=arguments) if piece.role != "scene" or arguments == piece.arguments else None
-            )
-        command = self._text(_COMMAND, piece.command, piece.action)
-        head = _FIRST_PIPE.match(piece.command)
-        if head and piece.action.partition(" ")[0] in head[0] and not command.endswith(piece.command[head.end() :]):
-            command = self._text(
-                _COMMAND, head[0].rstrip(), piece.action
-            )  # each witness trimmed its output in their own way
-        is_named = set(piece.action.split()) <= {*command.split(), *re.split(r"[\s/]", command)}
-        return replace(piece, command=command) if is_named and _says_enough(command) else None
-
-    def _edit(self, piece: Piece) -> Piece | None:
-        """With its content, if much of that is shared. Otherwise it only names its files, unless they are new."""
-        named = only_named(piece)
-        if piece.command:
-            shared = replace(piece, command=self._text(_COMMAND, piece.command))
-        else:
-            shared = replace(piece, arguments=self._value(piece.arguments, (piece.tool,)))
-        before, after = ("\n".join(texts_of(one)).replace(piece.paths[0], "") for one in (piece, shared))
-        is_much = len(_TOKEN.findall(SLOT.sub("", after))) >= _LEAST_OF_AN_EDIT * len(_TOKEN.findall(before))
-        shows_its_files = all(SLOT.split(path)[0] in "\n".join(texts_of(shared)) for path in piece.paths)
-        if is_much and shows_its_files and not piece.after_fetch and (piece.command or _says_enough(after)):
-            return (
-                shared
-                if piece.command
-                else replace(
-                    shared,
-                    arguments=shared.arguments
-                    | {key: piece.paths[0] for key in named.arguments if key in piece.arguments},
-                )
-            )
-        return named if not (piece.is_new and "/" not in piece.paths[0].lstrip("./")) else None
-
-    def _value(self, value: Any, place: tuple[str, ...]) -> Any:
-        if isinstance(value, dict):
-            keys = (key for key in value if self._is_usual((*place, key)) and self._may_name(key))
-            return {key: self._value(value[key], (*place, key)) for key in keys}
-        if isinstance(value, list):
-            return [*{str(voted := self._value(item, place)): voted for item in value}.values()]
-        text = self._text(place, str(value), is_path="/" in str(value) and " " not in str(value))
-        if text == str(value):
-            return value
-        return text if isinstance(value, str) and (_says_enough(text) or _names_a_place(text)) else slot_for(place[-1])
-
-    def _may_name(self, key: str) -> bool:
-        if self._on_trust:
-            return len(plain_words(key)) <= 2 and not uncommon_words(key)
-        return not any(word in one.example.borrowed for one in self._members for word in plain_words(key))
-
-    def _is_usual(self, used: Hashable) -> bool:
-        return len(self._users.get(used, ())) >= self._usual
-
-    def _text(self, place: Hashable, text: str, names: str = "", is_path: bool = False) -> str:
-        """A line or clause that would be mostly slots leaves only a mark. `names` are those of its program."""
-        kept = []
-        for part in _parts(text):
-            shared = self._with_slots(place, part, names, _free_words(text))
-            gap = part[: len(part) - len(part.lstrip())]
-            kept.append(shared if is_path or shared == part or _says_enough(shared) else gap + MORE)
-        return _MORE_IN_A_ROW.sub(MORE, "".join(kept))
-
-    def _with_slots(self, place: Hashable, text: str, names: str = "", free: frozenset[str] = frozenset()) -> str:
-        pairs = _pairs(text, free)
-        shown = {word for pair in pairs for word in pair if self._is_shared(word, (place, pair), text, names)}
-        # In a line that is mostly shared, a word need not keep its neighbours.
-        if 2 * len(shown) >= len(others := {word for word, _ in pairs}) - 1:
-            shown |= {word for word in others - shown if self._is_shared(word, (place, word), text, names)}
-
-        def slotted(token: re.Match[str]) -> str:
-            word = token[0].lower()
-            is_shown = word in shown or word in free or word[0] == "\\" or SLOT.fullmatch(word)
-            return token[0] if is_shown else "<option>" if word[0] == "-" else "<value>"
-
-        return _SLOTS_IN_A_ROW.sub(r"<\1>", _TOKEN.sub(slotted, text))
-
-    def _is_shared(self, word: str, use: tuple[Hashable, Hashable], text: str, names: str) -> bool:
-        """A telling word needs witnesses who were not handed it, or named ones who found it in a record."""
-        if not word or len(users := self._users.get(use, ())) < self._usual:
-            return False
-        if self._on_trust:
-            return is_public(word) and not (isinstance(use[0], tuple) and holds_data(use[0][-1]))
-        if self._jury.is_own or not (telling := [one for one in plain_words(word) if is_telling(one)]):
-            return True
-        fair = [
-            one.session
-            for one in users
-            if all(part not in one.example.borrowed for part in telling)
-            if one.session.is_named or all(part not in one.example.found for part in telling)
-        ]
-        is_in_a_path = re.search(rf"(?i)/\S*{re.escape(word)}|{re.escape(word)}\S*[/.]\w", text[:600]) is not None
-        is_local = (is_in_a_path or not word.isascii()) and word not in names.split()
-        return not _ID.match(word) and self._jury.agrees(fair, is_local)
+_NEARLY_ALL: Final = 0.8
+_FEWEST_WORDS: Final = 4
+_WORTH_OF_A_DEED: Final = 10  # words
 
 
-def _uses(piece: Piece) -> Iterator[Hashable]:
-    """All that other witnesses must have used too, for any of it to be shown."""
-
-    def inside(value: Any, place: Hashable) -> Iterator[Hashable]:
-        yield place
-        if isinstance(value, dict) and isinstance(place, tuple):
-            yield from (used for key, item in value.items() for used in inside(item, (*place, key)))
-        elif isinstance(value, list):
-            yield from (used for item in value for used in inside(item, place))
-        else:
-            text = str(value)
-            pairs = (pair for part in _parts(text) for pair in _pairs(part, _free_words(text)))
-            yield from ((place, used) for pair in pairs for used in (pair, pair[0]))
-
-    yield piece.action
-    yield from inside(list(piece.paths), _PATH)
-    yield from inside(piece.command, _COMMAND) if piece.command else inside(piece.arguments, (piece.tool,))
-
-
-@lru_cache(maxsize=4096)
-def _parts(text: str) -> tuple[str, ...]:
-    """Its clauses or lines, which join up to it again."""
-    return tuple(filter(None, _CLAUSE.split(text) if _IS_QUERY.search(text) else re.split(r"(?=\n)", text)))
+def shared_pieces(members: Sequence[Shown], jury: Jury) -> list[Piece]:
+    """The example of which most is shared, and from the others any shared command or edit that it lacks."""
+    shared = SharedWords(members, jury)
+    versions = [_version(seed, shared) for seed in members[:_MOST_SEEDS]]
+    chosen, *others = sorted(versions, key=lambda pieces: -sum(map(_worth, pieces)))
+    for pieces in others:
+        for at, piece in enumerate(pieces):
+            known = {deed for one in chosen if not _is_bare(one) or _is_bare(piece) for deed in _deeds(one)}
+            if piece.role == "scene" or known.issuperset(_deeds(piece)):
+                continue
+            later = {one.action for one in pieces[at + 1 :] if one.role != "edit"}
+            follows = (one.role == "run" if piece.role == "edit" else one.action in later for one in chosen)
+            place = next((at for at, it_follows in enumerate(follows) if it_follows), len(chosen))
+            scenes = [one for one in pieces[:at] if one.role == "scene" and one.call == piece.call]
+            chosen[place:place] = [replace(one, call=-1 - len(chosen)) for one in (*scenes, piece)]
+    # A check that only showed how things stood before the edits is of use after them.
+    first_edit = next((at for at, one in enumerate(chosen) if one.role == "edit"), 0)
+    is_in_order = any(one.role == "run" for one in chosen[first_edit:]) or "install" in str(chosen[:first_edit])
+    return _tidied(chosen if is_in_order else chosen[first_edit:] + chosen[:first_edit])
 
 
-@lru_cache(maxsize=4096)
-def _free_words(text: str) -> frozenset[str]:
-    """A table's alias, a letter, or the word that ends a here-document: these mean nothing outside the text."""
-    free = _ALIAS.findall(text.lower()) if _IS_QUERY.search(text) else _LETTER.findall(text)
-    return frozenset(map(str.lower, (*free, *_END_MARK.findall(text))))
+def _tidied(pieces: Sequence[Piece]) -> list[Piece]:
+    """Edits that differed may have come down to the same slots, or to the name of a file that another shows."""
+    told = {path for one in pieces if one.role == "edit" and not _is_bare(one) for path in one.paths}
+    # That files of some sort were edited is worth saying only beside edits that show what went into them.
+    names_sorts = bool(told)
+    kept: list[Piece] = []
+    for piece in pieces:
+        if _is_bare(piece):
+            paths = tuple(path for path in piece.paths if path not in told and (names_sorts or not SLOT.search(path)))
+            kept += [only_named(replace(piece, paths=paths))] if paths else []
+            told.update(paths)
+        elif piece.role == "scene" or all((one.tool, texts_of(one)) != (piece.tool, texts_of(piece)) for one in kept):
+            kept.append(piece)
+    return kept
 
 
-@lru_cache(maxsize=16384)
-def _pairs(text: str, free: frozenset[str]) -> tuple[Pair, ...]:
-    """Each word with the next. "" stands for either end of a line."""
-    words = ("" if word[0] == "\\" else word for word in _TOKEN.findall(text.lower()) if word not in free)
-    return tuple(pairwise(("", *words, "")))
+def _version(seed: Shown, shared: SharedWords) -> list[Piece]:
+    pieces: list[Piece] = []
+    for piece in (replace(one, result="") for one in seed.pieces):
+        pieces += _shared_edits(piece, shared) if piece.role == "edit" else filter(None, [_shared_call(piece, shared)])
+    return pieces
+
+
+def _shared_call(piece: Piece, shared: SharedWords) -> Piece | None:
+    if not shared.has_action(piece.action):
+        return None
+    if not piece.command:
+        arguments = _shared_value(piece.arguments, place_of(piece), shared)
+        return replace(piece, arguments=arguments) if piece.role != "scene" or arguments == piece.arguments else None
+    command, head = shared.text(place_of(piece), piece.command, piece.action), _FIRST_PIPE.match(piece.command)
+    if head and piece.action.partition(" ")[0] in head[0] and not command.endswith(piece.command[head.end() :]):
+        # Each witness trimmed its output in their own way.
+        command = shared.text(place_of(piece), head[0].rstrip(), piece.action)
+    is_named = set(piece.action.split()) <= {*command.split(), *re.split(r"[\s/]", command)}
+    return replace(piece, command=command) if is_named and says_enough(command) else None
+
+
+def _shared_edits(piece: Piece, shared: SharedWords) -> Iterator[Piece]:
+    """As it ran, if nearly all of it is shared. Otherwise each file, with the shared lines that went into it."""
+    paths = {path: shown for path in piece.paths if _names_a_place(shown := shared.words(PATHS, path))}
+    if not paths:
+        return
+    files, place = tuple(dict.fromkeys(paths.values())), place_of(piece)
+    if piece.command:
+        whole = replace(piece, paths=files, command=shared.text(place, piece.command))
+    else:
+        its_file = {key: files[0] for key in PATH_KEYS if key in piece.arguments}
+        whole = replace(piece, paths=files, arguments=_shared_value(piece.arguments, place, shared) | its_file)
+    (before, _), (after, _) = (words_and_slots("\n".join(texts_of(one))) for one in (piece, whole))
+    is_cut = any(MORE in text or SLOT.fullmatch(text) for text in texts_of(whole))
+    if after >= (_NEARLY_ALL if piece.command or is_cut else LEAST_SHOWN) * before and not piece.after_fetch:
+        yield whole
+        return
+    written = {} if piece.after_fetch or not piece.command else _written(piece)
+    for path, shown in paths.items():
+        named = only_named(replace(piece, paths=(shown,)))
+        lines = [shared.text(place, line) for line in dict.fromkeys(written.get(path, ()))]
+        lines = [line for line in lines if _SAYS_SOMETHING.search(SLOT.sub("", line))]
+        if words_and_slots("\n".join(lines))[0] >= _FEWEST_WORDS:
+            yield replace(named, command="\n".join([f"{named.command}, with lines such as:", *lines]))
+        elif not piece.is_new or "/" in shown.lstrip("./"):
+            yield named
+
+
+def _written(edit: Piece) -> dict[str, list[str]]:
+    """By file, the lines that a command has for it, without the script or the program that put them there."""
+    first, _, rest = edit.command.partition("\n")
+    if "<<" in first and first.startswith(("cat ", "tee ")):
+        return {edit.paths[0]: [line for line in rest.split("\n")[:-1] if line.strip()]}
+    written: dict[str, list[str]] = {path: [] for path in edit.paths}
+    lines = written[edit.paths[0]]
+    for found in _QUOTED.finditer(edit.command):
+        text = found["long"] or found["short"] or ""
+        if text in written:
+            lines = written[text]
+        elif " " in text and not edit.command.endswith(("=", "= "), 0, found.start()):  # which could be for any file
+            lines += (line.rstrip("\\") for line in re.split(r"\n|\\n", text) if line.strip("\\ "))
+    return written
+
+
+def _shared_value(value: Any, place: Place, shared: SharedWords) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: _shared_value(item, (*place, key), shared)
+            for key, item in value.items()
+            if shared.has_argument((*place, key))
+        }
+    if isinstance(value, list):
+        return [*{str(voted := _shared_value(item, place, shared)): voted for item in value}.values()]
+    is_a_path = "/" in (text := str(value)) and " " not in text
+    if (shown := shared.words(place, text) if is_a_path else shared.text(place, text)) == text:
+        return value
+    is_telling = _names_a_place(shown) if is_a_path else says_enough(shown)
+    return shown if isinstance(value, str) and is_telling else slot_for(place[-1])
+
+
+def _is_bare(piece: Piece) -> bool:
+    return piece.role == "edit" and is_only_named(piece) and "\n" not in piece.command
 
 
 def _deeds(piece: Piece) -> tuple[str, ...]:
@@ -224,18 +160,8 @@ def _deeds(piece: Piece) -> tuple[str, ...]:
 
 
 def _worth(piece: Piece) -> int:
-    text = "\n".join(texts_of(piece))
-    return len(set(_TOKEN.findall(text))) - 2 * len(SLOT.findall(text)) + 10 * len(_deeds(piece))
-
-
-def _without_repeats(pieces: Sequence[Piece]) -> list[Piece]:
-    """Edits that differed may have come down to the same slots."""
-    said = [(one.call, one.command) if one.role == "scene" else (one.tool, texts_of(one)) for one in pieces]
-    return [piece for at, piece in enumerate(pieces) if said[at] not in said[:at]]
-
-
-def _is_vague(piece: Piece) -> bool:
-    return piece.role == "edit" and is_only_named(piece) and all(map(SLOT.search, piece.paths))
+    words, slots = words_and_slots("\n".join(texts_of(piece)))
+    return words - 2 * slots + _WORTH_OF_A_DEED * len(_deeds(piece))
 
 
 def _names_a_place(path: str) -> bool:
@@ -243,8 +169,3 @@ def _names_a_place(path: str) -> bool:
     folder, _, name = path.removeprefix("<home>").rpartition("/")
     is_named = bool(folder) and "." in name if SLOT.search(name) else bool(name.strip("."))
     return is_named and not SLOT.search(folder) and " " not in path
-
-
-def _says_enough(text: str) -> bool:
-    slots, words = len(SLOT.findall(text)), len(_TOKEN.findall(text))
-    return words > 0 and words - slots >= LEAST_SHOWN * words

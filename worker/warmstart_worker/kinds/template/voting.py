@@ -16,7 +16,7 @@ from warmstart_schemas.thresholds import LEAST_LIKE_TASK, LEEWAY, LIKE_TASK, QUO
 from warmstart_schemas.view import Breadth
 from warmstart_worker.kinds.template.kept import with_decisions
 from warmstart_worker.kinds.template.ranking import order_of, rank_of
-from warmstart_worker.kinds.template.sharing import Vote
+from warmstart_worker.kinds.template.sharing import shared_pieces
 from warmstart_worker.kinds.template.shortening import steps_within
 from warmstart_worker.kinds.template.wording import name_of, runnable, texts_of
 from warmstart_worker.safety.steps import does_harm, reach_now
@@ -113,7 +113,7 @@ class _Tally:
         usual = _usual_actions(usable)
         pieces = [
             one
-            for one in Vote(voters[:1] if on_trust else voters, self._jury).pieces()
+            for one in shared_pieces(voters[:1] if on_trust else voters, self._jury)
             if (one.reach != "beyond" or one.action in usual) and not (one.command and does_harm(one.command))
             if not self._is_broken(one, voters[0].session)
         ]

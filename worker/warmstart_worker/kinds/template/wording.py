@@ -64,13 +64,17 @@ def is_only_named(edit: Piece) -> bool:
 def steps_of(pieces: Sequence[Piece]) -> list[Step]:
     """A step for each call. One that reaches beyond the workspace is a step of its own, so that it can be left out."""
     steps = []
-    for (_, needs_type), group in groupby(pieces, lambda piece: (piece.call, piece.reach == "beyond")):
+    for (_, needs_type, _), group in groupby(pieces, _step_key):
         some = list(group)
         while some and some[-1].role == "scene" and some[-1].command:
             some.pop()
         if some:
             steps.append(_step(some, needs_type))
     return steps
+
+
+def _step_key(piece: Piece) -> tuple[int, bool, object]:
+    return piece.call, piece.reach == "beyond", piece.command.startswith(SOME_EDIT) and piece.paths
 
 
 def name_of(pieces: Sequence[Piece], steps: Sequence[Step]) -> tuple[str, str]:
