@@ -115,7 +115,8 @@ def test_the_outcome_goes_by_the_events_own_times(space, settles, report, outcom
     for event in reversed(events):
         learn(space, event)
     assert digest(space, "s").outcome == outcome
-    assert bool(templates_of(space)) == (outcome != "failure")
+    is_given_up = outcome == "unknown" and digest(space, "s").cut_short
+    assert bool(templates_of(space)) == (outcome != "failure" and not is_given_up)
 
 
 def test_the_same_event_again_changes_nothing_not_even_the_log(space):
