@@ -229,6 +229,9 @@ WORLD = World(
         _airports_near("Porto", "Portugal", "PT", 200),
         _market("Kenya", "KE", 100_000),
         _high_airports("Alberta", "Canada", "CA", 3000),
+        _airports_near("Brno", "Czechia", "CZ", 160),
+        _market("Peru", "PE", 120_000),
+        _high_airports("Nevada", "USA", "US", 6000),
     ],
     asked=[
         _airports_near("Graz", "Austria", "AT", 180),

@@ -1,7 +1,7 @@
 """Where a session's words came from: its user, a record, or text that anyone may have written."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Final
 
@@ -19,6 +19,7 @@ _REACHES_OUT = re.compile(r"\b(?:requests|httpx|urllib|urlopen|aiohttp|axios|ima
 _OTHER_HOST = re.compile(r"://(?!localhost|127\.|0\.0\.0\.0|\[::1)|\bwww\.")
 _THIS_HOST = re.compile(r"localhost|127\.0\.0\.1|\[::1")
 _WORD = re.compile(r"[^\W_]+")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--.*""")
 _NAME = re.compile(r"\w[\w./-]{2,}\w")
 
 
@@ -101,7 +102,7 @@ def origins_of(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Of these texts' telling words: those that were typed or fetched, and those that were found in a record.
 
-    A typed word that the workspace or a record then showed unasked, or as a folder, counts as found.
+    A typed word counts as found once a result shows it unasked, or a query uses it as a table's or a column's name.
     """
     waiting = set(filter(is_telling, plain_words("\n".join(texts))))
     typed = _among(waiting, "\n".join(turns))
@@ -117,11 +118,17 @@ def origins_of(
         if each.brings_outside_text:
             (fetched if is_fetched else found).update(given := _among(waiting, result))
             waiting -= given
-        if not is_fetched and (shown := _among(typed, result)):
-            folders = {word for word in shown if f"{word}/" in result.lower() and each.worked}
-            found |= (shown := shown - _among(shown, asked) | folders)
+        if typed and each.worked and not is_fetched:
+            names = _QUOTED.sub("", each.query) + " ".join(_names_with(_among(typed, result), result, asked))
+            found |= (shown := _among(typed, names))
             typed -= shown
     return tuple(sorted(typed | fetched)), tuple(sorted(found))
+
+
+def _names_with(words: set[str], result: str, asked: str) -> Iterator[str]:
+    """The result's paths and identifiers that have any of these words, and do not merely echo the call."""
+    names = _NAME.findall(result.lower()) if words else ()
+    return (name for name in set(names) if any(word in name for word in words) and name not in asked.lower())
 
 
 def _among(wanted: set[str], text: str) -> set[str]:

@@ -33,6 +33,7 @@ _IS_QUERY = re.compile(r"(?i)\bselect\s[^;]{1,2000}?\sfrom\s")
 _CLAUSE = re.compile(
     r"(?i)(?<!\s)(?<!left)(?<!inner)(?=\s+(?:from|(?:left |inner )?join|where|group by|order by|union)\s)"
 )
+_KEYWORD = re.compile(r"(?i)\s*(?:(?P<select>select(?![^(]*\(select))|select|from|where|group by|order by) ")
 _ALIAS = re.compile(r"\b([a-z]{1,3}\d?)\.[a-z_*]")
 _LETTER = re.compile(r"(?<![\w/.-])(?:[a-z](?=[.=,)(/]| =)|\d+[ais](?=[ /\\]))")
 _END_MARK = re.compile(r"""<<-? ?['"]?(E|EO[FT]|END|PY)\b""")
@@ -68,7 +69,12 @@ class SharedWords:
         kept = []
         for part in _parts(text):
             shared, gap = self.words(place, part, names, _free_words(text)), part[: len(part) - len(part.lstrip())]
-            kept.append(shared if shared == part or says_enough(shared) else gap + MORE)
+            # Which columns a query lists is the least of it, so there one slot stands for all that differ.
+            keyword = _KEYWORD.match(shared) if _IS_QUERY.search(text) else None
+            is_kept = shared == part or (
+                says_enough(shared) and not (keyword and keyword["select"] and words_and_slots(shared)[1] > 1)
+            )
+            kept.append(shared if is_kept else (keyword[0] if keyword else gap) + MORE)
         return _MORE_IN_A_ROW.sub(MORE, "".join(kept))
 
     def words(self, place: Place, text: str, names: str = "", free: frozenset[str] = frozenset()) -> str:
@@ -149,7 +155,7 @@ def _parts(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def _free_words(text: str) -> frozenset[str]:
     """A table's alias, a letter, or the word that ends a here-document: these mean nothing outside the text."""
-    free = _ALIAS.findall(text.lower()) if _IS_QUERY.search(text) else _LETTER.findall(text)
+    free = [*_ALIAS.findall(text.lower()), "left", "inner", "as"] if _IS_QUERY.search(text) else _LETTER.findall(text)
     return frozenset(map(str.lower, (*free, *_END_MARK.findall(text))))
 
 

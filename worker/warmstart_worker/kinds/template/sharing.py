@@ -66,6 +66,12 @@ def _tidied(pieces: Sequence[Piece]) -> list[Piece]:
             paths = tuple(path for path in piece.paths if path not in told and (names_sorts or not SLOT.search(path)))
             kept += [only_named(replace(piece, paths=paths))] if paths else []
             told.update(paths)
+        elif (
+            piece.role == "query"
+            and SLOT.search(str(texts_of(piece)))
+            and any(one.action == piece.action for one in kept)
+        ):
+            continue  # a second query of one sort was one witness's own idea
         elif piece.role == "scene" or all((one.tool, texts_of(one)) != (piece.tool, texts_of(piece)) for one in kept):
             kept.append(piece)
     return kept

@@ -14,6 +14,7 @@ from warmstart_schemas.items import SLOT, TEMPLATE, Template
 from warmstart_schemas.terms import MINED_TASK_TYPES
 from warmstart_schemas.thresholds import LEAST_LIKE_TASK, LEEWAY, LIKE_TASK, QUORUM, USUAL_PART
 from warmstart_schemas.view import Breadth
+from warmstart_worker.kinds.insight.contrasts import calls_going_with_failure
 from warmstart_worker.kinds.template.kept import with_decisions
 from warmstart_worker.kinds.template.ranking import order_of, rank_of
 from warmstart_worker.kinds.template.sharing import shared_pieces
@@ -62,8 +63,9 @@ class _Tally:
         self._ballot, self._jury = ballot, ballot.jury
         sessions = ballot.sample.typical
         self._broken = grouped((action, one) for one in sessions for action in one.work.broken)
+        harmful = calls_going_with_failure(sessions, ballot.likeness)
         every = [
-            Shown(one, example, self._advisable(example), words_in(example.prompt))
+            Shown(one, example, self._advisable(example, harmful.get(one.key, ())), words_in(example.prompt))
             for one in sessions
             for example in one.work.examples
             if ballot.settings.verbatim or not example.is_verbatim
@@ -128,12 +130,12 @@ class _Tally:
                     return
         yield from self._offer(understood, usable, len(failed), _SHARED[breadth], breadth, cues)
 
-    def _advisable(self, example: Example) -> tuple[Piece, ...]:
+    def _advisable(self, example: Example, harmful: Container[str]) -> tuple[Piece, ...]:
         ballot, kept = self._ballot, []
         for piece in example.pieces:
             reach = reach_now(piece, ballot.settings) if ballot.settings.tools else piece.reach
             is_held = (piece.held_by and piece.held_by not in ballot.released) or ballot.holds_back(texts_of(piece))
-            if reach != "never" and not is_held:
+            if reach != "never" and not is_held and piece.action not in harmful:
                 kept.append(piece if reach == piece.reach else replace(piece, reach=reach))
         return tuple(kept)
 

@@ -18,6 +18,7 @@ Paths = Mapping[Move, tuple[str, ...]]
 _SCRATCH_FOLDERS: Final = ("/tmp/", "/var/tmp/", "/private/tmp/")
 _FOUND_NOTHING = re.compile(r"(?i)\W*(?:null|none|(?:0|no) (?:rows|results|matches)\b.*)?\W*")
 _VALUE = re.compile(r"\b\w*\d\w{2,}")
+_LONGEST_DESCRIPTION: Final = 1500
 _MOST_QUERIES: Final = 5
 
 
@@ -96,7 +97,7 @@ def _lasting(edits: Sequence[Move], paths: Paths, scratch: set[str]) -> list[Mov
 
 
 def _answers(queries: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
-    """The last of each sort that found something, and any that a later one took a value from."""
+    """The one that gave the answer, or else the main one of each sort; and any that a later one took a value from."""
     answer = "".join(map(str, calls[-1].call.arguments.values())) if calls[-1].tool_class == "bookkeeping" else ""
     gave_it = [move.call for move in queries if answer and _holds(move.judged.call.result or "", answer)]
     kept: list[Move] = []
@@ -108,15 +109,18 @@ def _answers(queries: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) 
         given = {value for value in wanted if value in result and value not in asked}
         own, later = _words(move), [_words(other) for other in kept if other.action == move.action]
         # A slighter query that came after it, and was not a new version of it, only checked a detail.
-        is_the_main = not gave_it and all(len(one) < len(own) > 2 * len(own & one) for one in later)
-        if given or not later or is_the_main:
+        is_the_main = all(len(one) < len(own) > 2 * len(own & one) for one in later)
+        # What a short description of the data taught the agent is in the queries that came after it.
+        taught = {word for other in kept for word in _words(other) if word not in prompt.lower()} - own
+        describes = len(result) < _LONGEST_DESCRIPTION and any(f'"{word}"' in result for word in taught)
+        if given or not kept or (is_the_main and not gave_it and not describes):
             kept.append(move)
             wanted = wanted - given | {value for value in _VALUE.findall(asked) if value not in prompt}
     return kept[:_MOST_QUERIES][::-1]
 
 
 def _words(move: Move) -> set[str]:
-    return set(re.findall(r"\w+", (move.text or str(move.judged.call.arguments)).lower()))
+    return set(re.findall(r"\w+", (move.text or str([*move.judged.call.arguments.values()])).lower()))
 
 
 def _holds(result: str, answer: str) -> bool:
