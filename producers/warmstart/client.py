@@ -23,10 +23,12 @@ from warmstart.arguments import (
 )
 from warmstart.briefing import Briefing
 from warmstart.choosing.catalogue import Catalogue, Shelf, template_for
+from warmstart.choosing.prompts import word_hash
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
 from warmstart.kept_briefings import Kept, KeptBriefings, reader_key
 from warmstart.recent import Recent
+from warmstart.rendering import estimate_tokens, hint_text
 from warmstart.transcript import Transcript
 from warmstart.transport.address import resolve_address
 from warmstart.transport.channel import PackedView
@@ -120,7 +122,7 @@ class Client:
         briefing = Briefing(reason="unavailable")
         if (catalogue := self._catalogue(reader, deadline)) is not None:
             serving = catalogue.view.serving
-            chosen, owner = catalogue.choose(request, room)
+            chosen, owner, left_out = catalogue.choose(request, room)
             withheld, arm = self._assign(session_id, serving)
             briefing = Briefing(reason=withheld) if withheld else chosen
             if kept is None:
@@ -136,6 +138,8 @@ class Client:
                 lesson_ids=tuple(lesson.id for lesson in chosen.lessons),
                 tokens=chosen.tokens,
                 fact_ids=tuple(fact.id for fact in chosen.facts),
+                left_out=left_out,
+                checksum=word_hash(chosen.text),
             )
         self._outbox.publish(served, deadline)
         return briefing
@@ -160,10 +164,11 @@ class Client:
         if withheld := self._withheld(session_id, catalogue.view.serving):
             return Briefing(reason=withheld)
         kept = self.kept.recall(session_id) or Kept(Briefing(reason="empty"))
-        briefing, owner = catalogue.follow_up(request, [*kept.briefing.item_ids, *kept.followed], room)
+        briefing, owner, _ = catalogue.follow_up(request, [*kept.briefing.item_ids, *kept.followed], room)
         if briefing.template:
             self.kept.keep(session_id, replace(kept, followed=(*kept.followed, briefing.template.id)))
             event = HintServed(version=FORMAT_VERSION, session_id=session_id, at=time.time(), lesson_ids=())
+            event = replace(event, tokens=briefing.tokens, checksum=word_hash(briefing.text))
             self._outbox.publish(replace(event, template_id=briefing.template.id, owner=owner), deadline)
         return briefing
 
@@ -276,7 +281,8 @@ class Client:
         if lessons and session_id:
             ids = tuple(lesson.id for lesson in lessons)
             event = HintServed(version=FORMAT_VERSION, session_id=session_id, at=time.time(), lesson_ids=ids)
-            self._outbox.publish(event, deadline)
+            text = hint_text(lessons)
+            self._outbox.publish(replace(event, tokens=estimate_tokens(text), checksum=word_hash(text)), deadline)
         else:
             self._outbox.flush(deadline)
         return lessons

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from warmstart_schemas.claims import Claim, Episode, Example
-from warmstart_schemas.events import BriefingServed, Timestamp
+from warmstart_schemas.events import BriefingServed, HintServed, Timestamp
 from warmstart_schemas.format_2 import DraftStep
 from warmstart_schemas.hashing import owner_key
 from warmstart_schemas.terms import MINED_TASK_TYPES, Outcome, Status, Version
@@ -45,6 +45,8 @@ class Noticed(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     failures: tuple[Failure, ...] = ()
     corrections: tuple[tuple[int, str], ...] = ()
     """How the user put the agent right, each after the number of calls that came before."""
+    tools: tuple[str, ...] = ()
+    """Those that it called and that `actions` does not name, such as its shell."""
 
 
 class Work(Struct, frozen=True, array_like=True, gc=False):
@@ -98,6 +100,7 @@ class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="t
     """The templates that its later requests were given, each with its owner's key if it has an owner."""
     senders: tuple[str, ...] = ()
     """The `sender` of each of its settled events, or `unnamed` for a trusted one that named no user."""
+    latest_hints: tuple[HintServed, ...] = ()
     subagents: tuple[int, int, int] = (0, 0, 0)
     """The failed calls, calls and tokens of all the sessions below it, if it is in an arm of `lift`."""
 
@@ -113,6 +116,13 @@ class Digest(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="t
         """As `followed`, with the one that it started with."""
         first = self.served if self.served and self.served.reason == "served" else None
         return {*self.followed, *([(first.template_id, first.owner)] if first and first.template_id else ())}
+
+    @property
+    def tellings(self) -> list[BriefingServed | HintServed]:
+        """Its briefing, if that had something to say, and its latest hints."""
+        served = self.served
+        is_told = served and (served.reason == "served" or (served.reason == "empty" and served.left_out))
+        return [*([served] if served and is_told else ()), *self.latest_hints]
 
     @property
     def outcome(self) -> Outcome:

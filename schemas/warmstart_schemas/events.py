@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from warmstart_schemas.limits import MAX_CALLS, MAX_FOLDER_CHARS, MAX_NAME_CHARS
+from warmstart_schemas.limits import MAX_CALLS, MAX_FOLDER_CHARS, MAX_LEFT_OUT, MAX_NAME_CHARS
 from warmstart_schemas.terms import TASK_TYPE, Arm, Effect, Outcome, Reason, Sender, Status, ToolClass, Verdict, Version
 
 
@@ -19,6 +19,7 @@ TaskType = Annotated[str, spelt(TASK_TYPE)]
 ItemId = Annotated[str, spelt("[0-9a-f]{12}"), Meta(description="The id of a template, a lesson or a fact.")]
 Owner = Annotated[str, spelt("(?:[0-9a-f]{20})?"), Meta(description="A hash of the user whose own template it is.")]
 Count = Annotated[int, Meta(ge=0, le=10**10)]
+Checksum = Annotated[Count, Meta(description="CRC-32 of the text that was given. The text is not kept.")]
 Share = Annotated[float, Meta(ge=0, le=1)]
 # The upper bound catches milliseconds given for seconds.
 Timestamp = Annotated[float, Meta(ge=0, le=10**10, description="Seconds since the Unix epoch.")]
@@ -102,6 +103,10 @@ class BriefingServed(_Event, frozen=True, kw_only=True, tag="briefing_served"):
     lesson_ids: Annotated[tuple[ItemId, ...], Meta(max_length=50)] = ()
     tokens: Count = 0
     fact_ids: Annotated[tuple[ItemId, ...], Meta(max_length=50, description="Its commands and other facts.")] = ()
+    left_out: Annotated[
+        tuple[ItemId, ...], Meta(max_length=MAX_LEFT_OUT, description="What was dropped or cut for want of room.")
+    ] = ()
+    checksum: Checksum = 0
 
 
 class HintServed(_Event, frozen=True, kw_only=True, tag="hint_served"):
@@ -110,6 +115,8 @@ class HintServed(_Event, frozen=True, kw_only=True, tag="hint_served"):
     lesson_ids: Annotated[tuple[ItemId, ...], Meta(max_length=50)]
     template_id: ItemId | None = None
     owner: Owner = ""
+    tokens: Count = 0
+    checksum: Checksum = 0
 
 
 class OutcomeReported(_Event, frozen=True, kw_only=True, tag="outcome_reported"):

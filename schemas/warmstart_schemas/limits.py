@@ -21,4 +21,5 @@ MAX_USER_TURN_CHARS = 16_000
 MAX_TEMPLATE_STEPS = 10
 MAX_TEMPLATE_CHARS = 2800  # with its heading, about 800 tokens
 MAX_BRIEFING_LESSONS = 5
+MAX_LEFT_OUT = 20  # of the items that a briefing had no room for, how many are recorded
 MAX_BRIEFING_FACTS = 4  # of each kind, apart from pinned ones

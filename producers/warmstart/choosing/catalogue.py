@@ -16,7 +16,7 @@ from warmstart.choosing.templates import Templates, candidates
 from warmstart.matching import matching, quotes
 from warmstart.rendering import budget
 from warmstart_schemas.items import LESSON, NOTE, TEMPLATE, Fact, Learnt, Lesson, Template
-from warmstart_schemas.limits import MAX_BRIEFING_FACTS, MAX_BRIEFING_LESSONS
+from warmstart_schemas.limits import MAX_BRIEFING_FACTS, MAX_BRIEFING_LESSONS, MAX_LEFT_OUT
 from warmstart_schemas.thresholds import CHEAPEST_CALL_TOKENS, LEAST_CHANCE, PROMPTS_SAY
 from warmstart_schemas.view import Item, View
 
@@ -28,6 +28,8 @@ class Chosen(NamedTuple):
 
     briefing: Briefing
     owner: str = ""
+    left_out: tuple[str, ...] = ()
+    """The ids of what was dropped or cut short for want of room."""
 
 
 def body_of(kind: str, packed: msgspec.Raw | bytes) -> Learnt:
@@ -86,7 +88,7 @@ class Catalogue:
 
     def choose(self, request: Request, room: float = math.inf) -> Chosen:
         """A whole briefing."""
-        briefing, owner = self._with_template(request)
+        briefing, owner, _ = self._with_template(request)
         said = self._worthwhile(request, briefing.template)
         lessons = [one for one in said if isinstance(one, Lesson)]
         whole = replace(briefing, lessons=lessons, facts=[one for one in said if isinstance(one, Fact)])
@@ -94,7 +96,7 @@ class Catalogue:
 
     def follow_up(self, request: Request, given: Collection[str], room: float = math.inf) -> Chosen:
         """Only a template, unless the best is one that the session was `given` already."""
-        briefing, owner = self._with_template(request)
+        briefing, owner, _ = self._with_template(request)
         return self._fitted(briefing.without(given), owner, room)
 
     def hints(self, tool: str, result: str, request: Request | None = None) -> list[Lesson]:
@@ -149,7 +151,8 @@ class Catalogue:
         briefing = whole.within(fits)
         if whole.template and not briefing.template:
             briefing = replace(briefing, why="Not even one step of the best template fits the token budget.")
-        return Chosen(briefing, owner if briefing.template else "")
+        left_out = () if briefing is whole else tuple(one.id for one in _items(whole) if one not in _items(briefing))
+        return Chosen(briefing, owner if briefing.template else "", left_out[:MAX_LEFT_OUT])
 
     def _likely(self, request: Request) -> list[tuple[Item, float]]:
         """The lessons and facts that may come up, each with the tokens that it is expected to save, best first."""
@@ -185,6 +188,10 @@ class Catalogue:
                 counts[item.kind] += 1
                 net, spent, is_framed = net + saving - cost, spent + cost, is_framed or owed
         return _without_repeats(said) if is_framed or net > budget.text_frame_tokens() else []
+
+
+def _items(briefing: Briefing) -> list[Learnt]:
+    return [*filter(None, [briefing.template]), *briefing.facts, *briefing.lessons]
 
 
 def _without_repeats(said: list[Lesson | Fact]) -> list[Lesson | Fact]:

@@ -12,6 +12,7 @@ from warmstart_schemas.hashing import name_key, session_key, user_key
 from warmstart_schemas.terms import FORMAT_VERSION
 
 _MOST_HINTS = 50
+_LATEST_HINTS = 3
 
 
 def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earlier: Digest | None = None) -> Digest:
@@ -36,6 +37,7 @@ def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earli
         work=work,
         followed=tuple(sorted(followed.union(earlier.followed))[:_MOST_HINTS]),
         senders=tuple(sorted({*earlier.senders, *(_sender(e) for e in events if isinstance(e, SessionSettled))})),
+        latest_hints=_latest_hints([*earlier.latest_hints, *events]),
     )
 
 
@@ -52,7 +54,13 @@ def merged_digests(one: Digest, other: Digest) -> Digest:
         work=max(works, key=lambda work: (work.calls, work.at), default=None),
         followed=tuple(sorted({*one.followed, *other.followed})[:_MOST_HINTS]),
         senders=tuple(sorted({*one.senders, *other.senders})),
+        latest_hints=_latest_hints([*one.latest_hints, *other.latest_hints]),
     )
+
+
+def _latest_hints(events: Sequence[Event]) -> tuple[HintServed, ...]:
+    hints = {event for event in events if isinstance(event, HintServed)}
+    return tuple(sorted(hints, key=lambda hint: (hint.at, msgspec.msgpack.encode(hint)))[-_LATEST_HINTS:])
 
 
 def _sender(event: SessionSettled) -> str:

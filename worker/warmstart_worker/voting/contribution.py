@@ -18,6 +18,7 @@ TRIALS = "t:"  # sessions that read a template and have an outcome: by its owner
 EXAMPLES_OF_TYPE = "y:"
 OWN_SESSIONS = "o:"
 WITNESSES_OF_ITEM = "l:"  # a lesson or a fact
+TOLD = "b"  # sessions that were given a briefing or a hint, by the time of the latest
 MET_ERROR = "e:"
 SESSIONS_OF_USER = "u:"
 KIN_OF = "k:"  # a session's children, and the sessions that share a first call
@@ -102,6 +103,8 @@ def contribution_of(digest: Digest | None) -> Contribution:
             postings.add(Posting(name, work.at, key, family[:9]))
             postings.add(Posting(f"{BY_FAMILY}{name}:{family[:9]}", work.at, key))
 
+    if tellings := digest.tellings:
+        postings.add(Posting(TOLD, max(one.at for one in tellings), key))
     given = set(digest.hinted)
     if served:
         totals[f"briefings:{served.reason}"] += 1

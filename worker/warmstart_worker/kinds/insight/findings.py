@@ -24,6 +24,7 @@ from warmstart_worker.wording import counted
 
 ROWS_WITH_TRENDS: Final = 50
 _MOST_CORRECTIONS: Final = 25
+_MOST_NAMES: Final = 1000
 _SOURCES_NAMED: Final = 5
 _WORDINGS_SHOWN: Final = 4
 _NAME_WEIGHT: Final = 4.0  # of `pnpm` beside an everyday word
@@ -67,6 +68,8 @@ class Contrast(Row, frozen=True, kw_only=True):
 
     kind: Kind
     what: str
+    action: str
+    """The call to look at in a source, if it is not an error's."""
     tasks: list[str]
     failed: int
     others: int
@@ -91,6 +94,8 @@ class Insights(Struct, frozen=True):
     errors: list[Error] = []
     contrasts: list[Contrast] = []
     corrections: list[Correction] = []
+    names: list[str] = []
+    """The tools and programs that they called."""
 
 
 def insights_of(sessions: Sequence[Sampled]) -> Insights:
@@ -102,7 +107,9 @@ def insights_of(sessions: Sequence[Sampled]) -> Insights:
     comparison = Comparison(sessions, Likeness(sessions if can_compare else ()))
     contrasts = [rows.contrast(found, comparison) for found in comparison.found()]
     corrections = sorted(rows.corrections(), key=lambda one: -one.sessions)[:_MOST_CORRECTIONS]
-    return Insights(len(sessions), len(comparison.sessions), rows.errors(), contrasts, corrections)
+    names = Counter(name for one in sessions for name in (*(one.work.noticed or Noticed()).tools, *one.work.actions))
+    common = sorted(name for name, _ in names.most_common(_MOST_NAMES))
+    return Insights(len(sessions), len(comparison.sessions), rows.errors(), contrasts, corrections, common)
 
 
 def error_words(error: Error | Failure) -> str:
@@ -177,6 +184,7 @@ class _Rows:
         return Contrast(
             kind=kind,
             what=error_words(self._met[names[0]][0][1]) if kind == "error" else " before ".join(names),
+            action="" if kind == "error" else names[-1],
             tasks=list(dict.fromkeys(filter(None, tasks)))[:_WORDINGS_SHOWN],
             sessions=sum(table.did for table in tables),
             failed=len(failed),

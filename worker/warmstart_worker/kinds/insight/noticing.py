@@ -24,13 +24,16 @@ UNWORDED: Final = (TESTS_FAILED, STOPPED, SILENT)
 
 _FAREWELL = re.compile(r"(?i)\bthank|bye\b|\bthat.{1,3}s (?:all|it|everything)\b")
 _MOST_ERRORS: Final = 16
+_MOST_TOOLS: Final = 16
 _MOST_CORRECTIONS: Final = 4
 _CORRECTION_CHARS: Final = 200
 _CHARS_PER_TOKEN: Final = 4
 
 
 def mine(session: Reading) -> list[Noticed]:
-    return [Noticed(_summed(_failures(session)), _corrections(session) if len(session.said) > 1 else ())]
+    tools = {each.call.tool for each in session.judged if each.commands or not each.actions or each.verdict != "ok"}
+    corrections = _corrections(session) if len(session.said) > 1 else ()
+    return [Noticed(_summed(_failures(session)), corrections, tuple(sorted(tools)[:_MOST_TOOLS]))]
 
 
 def continued(earlier: Work, later: Work) -> Noticed | None:
@@ -39,7 +42,7 @@ def continued(earlier: Work, later: Work) -> Noticed | None:
         return earlier.noticed
     failures = (replace(one, first_call=earlier.calls + one.first_call) for one in later.noticed.failures)
     corrections = later.noticed.corrections or earlier.noticed.corrections
-    return Noticed(_summed((*earlier.noticed.failures, *failures)), corrections)
+    return Noticed(_summed((*earlier.noticed.failures, *failures)), corrections, earlier.noticed.tools)
 
 
 def _failures(session: Reading) -> Iterator[Failure]:
