@@ -95,6 +95,18 @@ class ItemApproved(_Control, frozen=True, kw_only=True, tag="item_approved"):
     wording: Annotated[str, spelt("[0-9a-f]{20}"), Meta(description="A hash, so that the words can be forgotten.")]
 
 
+class ApprovalWithdrawn(_Control, frozen=True, kw_only=True, tag="approval_withdrawn"):
+    """An item waits for review again, whichever of its wordings were approved."""
+
+    item_id: ItemId
+
+
+class WordingRestored(_Control, frozen=True, kw_only=True, tag="wording_restored"):
+    """A lesson has its mined advice again."""
+
+    item_id: ItemId
+
+
 class BlockSynced(_Control, frozen=True, kw_only=True, tag="block_synced"):
     """A file that agents read holds these items from now on, so sessions know them without being briefed."""
 
@@ -141,6 +153,8 @@ ControlEvent = (
     | NoteAdded
     | ItemEdited
     | ItemApproved
+    | ApprovalWithdrawn
+    | WordingRestored
     | BlockSynced
     | SessionForgotten
     | UserForgotten

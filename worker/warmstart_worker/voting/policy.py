@@ -104,6 +104,10 @@ def policy_of(events: Iterable[control.ControlEvent]) -> Policy:
                 policy.edits[event.item_id] = event.text
             case control.ItemApproved():
                 policy.approved.add((event.item_id, event.wording))
+            case control.ApprovalWithdrawn():
+                policy.approved = {approval for approval in policy.approved if approval[0] != event.item_id}
+            case control.WordingRestored():
+                policy.edits.pop(event.item_id, None)
             case control.BlockSynced():
                 policy.synced.append(event)
             case control.SessionForgotten():
