@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
+from itertools import islice
 from typing import TypeVar
 
 import msgspec
@@ -126,17 +127,26 @@ def read_catalogue(space: Namespace, user: str | None = None) -> Catalogue:
     return Catalogue(Shelf(read_view(space)), Shelf(read_view(space, owner_key(user))) if user else None)
 
 
-def read_items(space: Namespace, shared_only: bool = False) -> list[Learnt]:
-    """As operators see them, with their sources and users. The shared ones come first, best first within each kind."""
+def read_items(space: Namespace, shared_only: bool = False, owners: Sequence[str] | None = None) -> list[Learnt]:
+    """As operators see them, with their sources and users. The shared ones come first, best first within each kind.
+
+    Given the keys of some `owners`, it reads nobody else's own.
+    """
     packed = space.server.hget(space.keys.listings, "")
     items = _items(unpack(packed, _Listing), read_view(space)) if packed else []
     shared, own = {item.id for item in items}, list[Learnt]()
-    for page in () if shared_only else _own_listings(space):
+    for page in () if shared_only else _own_listings(space) if owners is None else [_listings_of(space, owners)]:
         page = {owner: listing for owner, listing in page.items() if listing.entries}
         bodies = space.server.hmget(space.keys.view, [view_fields(owner)[1] for owner in page]) if page else []
         for listing, body in zip(page.values(), bodies, strict=True):
             own += (item for item in _items(listing, unpack(body, View) if body else View()) if item.id not in shared)
     return items + sorted(own, key=lambda item: item.user)
+
+
+def owners_with(space: Namespace, count: str, most: int) -> list[str]:
+    """The keys of some users who have own items of a kind. `count` names a field of the summary."""
+    every = space.server.hscan_iter(space.keys.own_counts, count=5 * _USERS_AT_ONCE)
+    return [*islice((key.decode() for key, counts in every if key and f'"{count}"'.encode() in counts), most)]
 
 
 def read_cues(space: Namespace, template: Template) -> tuple[bytes, ...]:
@@ -189,6 +199,11 @@ def _own_listings(space: Namespace) -> Iterator[dict[str, _Listing]]:
         cursor, page = space.server.hscan(space.keys.listings, cursor or 0, count=_USERS_AT_ONCE)
         yield {owner.decode(): unpack(packed, _Listing) for owner, packed in page.items() if owner not in seen}
         seen.update(page)
+
+
+def _listings_of(space: Namespace, owners: Sequence[str]) -> dict[str, _Listing]:
+    found = space.server.hmget(space.keys.listings, owners) if owners else []
+    return {owner: unpack(packed, _Listing) for owner, packed in zip(owners, found, strict=True) if packed}
 
 
 def _items(listing: _Listing, view: View) -> list[Learnt]:
