@@ -56,12 +56,25 @@ export interface Fact {
   sessions: number;
 }
 
+/** One call of a template. What may not be shown, or differs from task to task, is a slot such as `<order_id>`. */
+export interface Step {
+  tool: string;
+  arguments: Record<string, unknown>;
+  result: string;
+  effect: "read_only" | "write" | "network" | "destructive";
+  /** The call as a briefing's text gives it. */
+  label: string;
+}
+
+/** The calls that did a task's work: one session's as a whole example, or the parts that several share. */
 export interface Template {
   id: string;
   name: string;
   description: string;
   task_type: string;
-  steps: { tool: string; arguments: Record<string, unknown>; result: string }[];
+  /** What a briefing says before the steps. */
+  heading: string;
+  steps: Step[];
   sessions: number;
 }
 

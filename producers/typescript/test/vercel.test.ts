@@ -153,10 +153,11 @@ test("the AI SDK", { timeout: 120_000 }, async (t) => {
       assert.ok((await turn(away, `new-${turn.name}`, [], stored)).seen.startsWith(seen.slice(0, -1)));
     });
 
-    await t.test(`adds nothing to what a model has seen through ${turn.name}`, async () => {
-      const { stored } = await turn(away, `late-${turn.name}`, RECOVERY);
+    await t.test(`gives a later request an example, and changes nothing seen, through ${turn.name}`, async () => {
+      const { stored, seen: before } = await turn(away, `late-${turn.name}`, RECOVERY);
       const { seen } = await turn(client, `late-${turn.name}`, RECOVERY, stored);
-      assert.deepEqual(seen.match(/\[warmstart \w+/g), ["[warmstart hint"]);
+      assert.ok(seen.startsWith(before.slice(0, -1)));
+      assert.deepEqual(seen.match(/\[warmstart \w+/g), ["[warmstart briefing", "[warmstart hint"]);
     });
   }
 });
