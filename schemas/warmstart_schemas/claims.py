@@ -87,12 +87,15 @@ class Claim(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     key: str
     holds: bool = True
     wording: Wording = ()
+    held_by: str = ""
+    """As for a `Piece`."""
 
 
 # Ways past an error, from the most telling to the least. `kinds/lesson/wording.py` has the sentence for each.
 How = Literal[
-    "install", "unwrap", "launch", "variable", "rename", "use", "quote", "unquote", "prefix", "strip", "suffix", "form",
-    "set", "without", "add", "lead", "drop", "smaller", "larger", "call", "run", "stated", "source", "other",
+    "syntax", "install", "unwrap", "launch", "variable", "rename", "use", "quote", "unquote", "prefix", "strip",
+    "suffix", "form", "set", "without", "add", "lead", "require", "drop", "smaller", "larger", "call", "run", "stated",
+    "source", "fallback", "other",
 ]  # fmt: skip
 
 # What an error says of itself, where that is worth a warning even with no fix.
@@ -114,6 +117,9 @@ class Fix(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """The whole command, for a step."""
     command: str = ""
     """The key of the command that the fix comes down to running, so that later runs of it can count against it."""
+    borne_out: bool = False
+    """Whether the session's values, which are not kept, showed what its words cannot: that the error named the option
+    and a renamed one kept its value, that a prefix went on an id, or that a cache was given a folder."""
 
 
 class Episode(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

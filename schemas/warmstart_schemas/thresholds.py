@@ -16,6 +16,8 @@ KEPT_PER_RECOVERY: Final = 0.85
 """The same among rival fixes. It is slower, since choosing another fix is no evidence that this one fails."""
 LEAST_COMMAND_RATE: Final = 0.6
 """A command is given as working with no caveat, so a bare majority of its recent runs will not do."""
+USUAL_COMMAND: Final = 0.25
+"""Of a project's sessions. From here even a command that could be guessed, such as `go test ./...`, is given."""
 
 # Fixes.
 LEAST_FIX_RATE: Final = 0.5
@@ -44,6 +46,8 @@ GONE_BY_LUCK: Final = 0.02
 """A run of sessions without an error means that it is gone once it is this unlikely. Every refresh tests it anew."""
 CONSTANT_SHARE: Final = 0.7
 """Of the sessions that could meet an error. Below this, a lesson must not speak as if it always happens."""
+WARNED_SHARE: Final = 0.5
+"""The same share, for a missing thing. Below this, a warning in advance would mislead more sessions than it helped."""
 
 # Templates.
 TEMPLATE_HALF_LIFE_DAYS: Final = 30

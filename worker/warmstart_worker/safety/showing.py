@@ -31,6 +31,10 @@ _PATH = re.compile(r"(?:\.{0,2}/)?(?:\.?[\w*][\w.*-]{0,39}/|\.\./){0,5}(?:\.?[\w
 _HOME = re.compile(r"(?i)(?:^|/)(?:home|users|root)(?:/|$)")
 _HOST_NAME = re.compile(r"(?i)\.(?:com|org|net|io|dev|edu|gov|local|internal|test|[a-z]{2}(?=/))(?:/|$)")
 _TOKEN = re.compile(r"[^\W_]+")
+_IS_A_PATH = re.compile(r"^[^@]*[./]")
+_SMALL_NUMBER = re.compile(r"v?\d{1,4}(?:\.\d{1,3}){0,2}[a-z]?|-{1,2}|\+x", re.ASCII)
+_KNOWN_FOLDER = re.compile(r"\$\{?(?:PWD|TMPDIR|\w*PATH)\b\}?")
+_NAMES_A_PLACE = re.compile(r"(?i)(?:path|file|dir|directory|folder|cwd|workspace|project)$")
 
 # Values under these names are the task's own data, however ordinary the word.
 _DATA_NOUNS: Final = words(
@@ -86,6 +90,23 @@ class Screen:
         """For a relative path or a script's name, or an absolute path of everyday words outside any home folder."""
         is_its_own = path.rpartition("/")[2] in self._own_files
         return not is_its_own and _is_path(path) and not self.is_somebodys(path, even_common=True)
+
+    def word(self, key: str, word: str) -> bool:
+        """For a word of a command. `key` is the flag or variable whose value it is, if any."""
+        name, equals, value = word.partition("=")
+        if equals and name:
+            return self.variable(name) and self.word(name, value.lstrip("="))
+        if (holds_data(key) and not _NAMES_A_PLACE.search(key)) or self.is_somebodys(word, even_common=True):
+            return False
+        parts = filter(None, re.split(r"[,:]|(?<=.)@", _KNOWN_FOLDER.sub("", word)))
+        return self.value(key, word) or all(
+            _SMALL_NUMBER.fullmatch(part) or (self.path(part) if _IS_A_PATH.search(part) else self.name(part))
+            for part in parts
+        )
+
+    def variable(self, name: str) -> bool:
+        """Capitals are how variables are written, and no sign of a code."""
+        return self.name(name.lower() if name.isupper() else name)
 
     def is_somebodys(self, text: str, even_common: bool = False) -> bool:
         """In a name, an everyday word is nobody's even if someone is called it."""

@@ -1,5 +1,6 @@
 """Which of a call's commands worked, and which one printed each error. An exit code speaks only for the last few."""
 
+import re
 from collections.abc import Sequence
 from typing import Final, get_args
 
@@ -16,6 +17,8 @@ from warmstart_worker.session.shell.programs import FILTERS, NO_OPS, PAGE_FETCHE
 _CLARITY: Final = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 _PASSES_ERRORS_ON: Final = FILTERS - {"wc", "cut"} | {"tee"}
 _MOST_COMMANDS: Final = 200
+# A shell that cannot read a line says so before anything in it runs, so this is no page's or file's text.
+_OF_THE_SHELL = re.compile(r"\A(?:.*[Ee]xit code.*\n)?(?:zsh|\(eval\)|\S*bash: (?:-c|eval)):.*")
 
 
 class Try(Struct, frozen=True, gc=False):
@@ -129,6 +132,10 @@ def _suspects(commands: Sequence[Command], error: ErrorLine, text: str) -> list[
             return named[:1]
         if error.kind == "signed":
             return []
+    if error.text in "".join(_OF_THE_SHELL.findall(text, 0, 600)):
+        quoted_by_it = [at for at, one in enumerate(commands) if any(len(w) > 3 and w in error.text for w in one.words)]
+        if quoted_by_it or any(one.program in PAGE_FETCHERS for one in commands):
+            return quoted_by_it[:1] or [0]
     runners = [at for at, command in enumerate(commands) if not passes_on_text(command) and command.program != "tee"]
     runners = [at for at in runners if not _discards_errors(commands[at])]
     if error.kind == "module" or error.kind == "raised":

@@ -94,8 +94,7 @@ class JudgedCall(Struct, gc=False):
     def query(self) -> str:
         """The SQL among its arguments, if that only reads."""
         texts = (word for one in self.commands for word in (*one.arguments, one.heredoc)) if self.commands else None
-        found = (one for one in texts or self.call.arguments.values() if isinstance(one, str) and _QUERY.match(one))
-        return next((one for one in found if not _CHANGES_ROWS.search(one)), "")
+        return next(filter(is_query, texts or self.call.arguments.values()), None) or ""
 
     @property
     def tool_class(self) -> ToolClass:
@@ -135,6 +134,11 @@ class JudgedCall(Struct, gc=False):
             else:
                 self._effect = self.call.effect or self._tool.effect
         return self._effect
+
+
+def is_query(text: object) -> bool:
+    """Whether it is SQL that only reads."""
+    return isinstance(text, str) and _QUERY.match(text) is not None and not _CHANGES_ROWS.search(text)
 
 
 def judge_calls(calls: Sequence[Call], settings: Settings, host: str = "") -> list[JudgedCall]:

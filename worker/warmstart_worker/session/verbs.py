@@ -9,22 +9,25 @@ READING: Final = words(
     resolve query status log logs diff info version help calculate compare preview snapshot screenshot plan explain
     summarize analyze browse scan ps top"""
 )
-PREPARING: Final = words(
+BUILDING: Final = words(
     """build compile bundle test tests spec lint format fmt fix typecheck types vet clippy coverage bench benchmark
-    validate verify ci docs doc generate gen codegen init initialize setup bootstrap configure install activate select
-    use load open connect login signin sign auth authenticate dev serve start up tidy download clone venv lock migrate
-    sync seed parse render convert unit integration"""
+    validate verify ci docs doc generate gen codegen tidy parse render convert unit integration"""
 )
-"""These get the workspace or the session ready, or try out the work. With READING, they are all that is safe."""
+PREPARING: Final = BUILDING | words(
+    """init initialize setup bootstrap configure install activate select use load open connect login signin sign auth
+    authenticate dev serve start up download clone venv lock migrate sync seed"""
+)
 
-FAR_REACHING: Final = words(
-    """push deploy publish release ship merge upload submit send post put notify reply comment create add insert book
-    reserve order pay charge transfer refund return exchange cancel close update modify change edit set write save patch
-    replace move rename assign mark apply scale restart stop approve reject archive run execute"""
+PUBLISHING: Final = words("push deploy publish release ship upload submit send notify pay charge refund")
+"""These reach beyond the workspace, even in the name of one of the project's scripts."""
+FAR_REACHING: Final = PUBLISHING | words(
+    """merge post put reply comment create add insert book reserve order transfer return exchange cancel close update
+    modify change edit set write save patch replace move rename assign mark apply scale restart stop approve reject
+    archive run execute"""
 )
-"""These may reach beyond the workspace or be hard to undo, and so may any verb that is in none of the lists."""
+"""In the name of another system's tool, these are hard to undo."""
 
 DESTROYING: Final = words(
     """delete del remove rm drop destroy purge wipe erase kill terminate truncate revoke forget uninstall prune unlink
-    discard trash flush shutdown reset clear empty drain disable revert rollback overwrite"""
+    discard trash flush shutdown reset clear empty drain disable revert rollback overwrite undo"""
 )

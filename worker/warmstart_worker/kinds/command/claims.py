@@ -1,44 +1,54 @@
 """A session's votes on how its project is built, tested, linted and run."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
 from warmstart_schemas.claims import Claim
 from warmstart_schemas.items import SLOT
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.advisable import SAFE, asks_of_commands
 from warmstart_worker.safety.showing import Screen
 from warmstart_worker.safety.slots import slot_commands, spelt_out
+from warmstart_worker.safety.steps import reach_of_commands
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.folders import moved
 from warmstart_worker.session.shell import command_traits as traits
 from warmstart_worker.session.shell.parser import Command
-from warmstart_worker.session.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, TASK_RUNNERS
-from warmstart_worker.session.verbs import PREPARING
+from warmstart_worker.session.shell.programs import INTERPRETERS, LAUNCHERS, PROGRAMS, TAKES_A_SCRIPT, TASK_RUNNERS
+from warmstart_worker.session.verbs import BUILDING, PREPARING
 from warmstart_worker.session.words import name_parts
-from warmstart_worker.session.workspace import Workspace
 
 KIND: Final = "command"
 
 _MOST_CLAIMS: Final = 12
 _MOST_PROGRAMS: Final = 32
-_TAKES_A_SCRIPT: Final = INTERPRETERS | SHELLS | {"tsx", "ts-node", "source", "."}
-_BEFORE_A_TASK: Final = (("run", 1), ("workspace", 2))  # `npm run TASK`, `yarn workspace NAME TASK`
+_BEFORE_A_TASK: Final = (("run", 1), ("exec", 1), ("workspace", 2))  # `npm run TASK`, `yarn workspace NAME TASK`
 _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:import|from) (\w+)")
 _MISUSE = re.compile(
     r"(?i)unknown (?:sub)?command|unrecognized|missing script|no rule to make|not found|no such (?:file|task|command)"
 )
 
 
+class _Run(NamedTuple):
+    """A command after those that set its scene, and whether it worked as it stands."""
+
+    commands: list[Command]
+    holds: bool
+    held_by: str
+
+
 def head_of(command: Command) -> Command:
     """The words that say what it runs: its start, its subcommands, and a script, target or variable."""
     kept, program = traits.subcommand_positions(command), command.program
     names_a_task = program in TASK_RUNNERS and (not kept or (command.arguments[kept[0]], len(kept)) in _BEFORE_A_TASK)
-    if names_a_task or program in _TAKES_A_SCRIPT or program == "export" or (traits.runs_script(command) and not kept):
-        after = kept[-1] + 1 if kept else 0
+    if names_a_task or program in TAKES_A_SCRIPT or program == "export" or (traits.runs_script(command) and not kept):
+        after = (
+            kept[-1] + 1 if kept else traits.after_global_flags(command) * (program in TASK_RUNNERS & LAUNCHERS.keys())
+        )
         if command.arguments[after : after + 1] and (word := command.arguments[after])[:1] != "-":
             kept = [*kept, after] if not traits.runs_script(command) or word.isalpha() else kept
     start = len(command.words) - len(command.arguments)
@@ -47,7 +57,7 @@ def head_of(command: Command) -> Command:
 
 
 def script_of(command: Command) -> str:
-    if command.program in _TAKES_A_SCRIPT:
+    if command.program in TAKES_A_SCRIPT:
         return "".join(head_of(command).arguments)
     return command.path if traits.runs_script(command) else ""
 
@@ -57,16 +67,28 @@ def command_key(commands: Sequence[Command], screen: Screen) -> str:
     return spelt_out(slot_commands([*commands[:-1], head_of(commands[-1])], screen))
 
 
-def mine(session: Reading) -> tuple[Claim, ...]:
-    judged, screen, workspace = session.judged, session.screen, session.workspace
-    claims: dict[str, Claim] = {}
-    for run, holds in _deciding_runs(judged, workspace):
-        key = command_key(run, screen)
-        if key not in claims and not SLOT.search(key) and asks_of_commands(run) == SAFE:
-            claims[key] = Claim(KIND, key, holds, slot_commands(run, screen) if holds else ())
+def mine(session: Reading) -> list[Claim]:
+    """The first try of each command decides whether it works. Its most general run gives its wording."""
+    runs: dict[str, list[_Run]] = {}
+    for run in _deciding_runs(session):
+        if not SLOT.search(key := command_key(run.commands, session.screen)):
+            runs.setdefault(key, []).append(run)
+    claims = []
+    for key, some in runs.items():
+        reaches = [
+            (reach_of_commands(run.commands, session.settings), run) for run in some if run.holds == some[0].holds
+        ]
+        reach, best = min(reaches, key=lambda pair: (pair[0] != "workspace", pair[1].held_by, _narrowness(pair[1])))
+        if reach in ("workspace", "unknown"):
+            wording = slot_commands(best.commands, session.screen) if best.holds else ()
+            claims.append(Claim(KIND, key, best.holds, wording, best.held_by))
         if len(claims) == _MOST_CLAIMS:
             break
-    return tuple(claims.values())
+    return claims
+
+
+def _narrowness(run: _Run) -> int:
+    return sum(word[:1] != "-" and word not in (".", "./...") for word in run.commands[-1].arguments)
 
 
 def programs_found(judged: Sequence[JudgedCall], screen: Screen) -> tuple[str, ...]:
@@ -83,11 +105,10 @@ def programs_found(judged: Sequence[JudgedCall], screen: Screen) -> tuple[str, .
     return tuple(name for name in found if "/" not in name and screen.name(name))[:_MOST_PROGRAMS]
 
 
-def _deciding_runs(judged: Sequence[JudgedCall], workspace: Workspace) -> Iterator[tuple[list[Command], bool]]:
-    """Each command after those that set its scene, and whether it works as it stands, which its first try decides."""
+def _deciding_runs(session: Reading) -> Iterator[_Run]:
     seen: set[tuple[tuple[str, ...], ...]] = set()
     unmended: set[tuple[tuple[str, ...], ...]] = set()  # failed since the last edit, so a later success needed a step
-    for each in judged:
+    for at, each in enumerate(session.judged):
         scene: list[Command] = []
         for one in each.tries:
             if unmended and each.edits(one.command):
@@ -95,17 +116,28 @@ def _deciding_runs(judged: Sequence[JudgedCall], workspace: Workspace) -> Iterat
             if (command := one.command) is None or command.nested:
                 continue
             if traits.sets_scene(command):
-                scene += [] if workspace.goes_home(command) else [replace(command, operator="&&", redirects=())]
+                scene.append(command)
                 continue
             if one.worked is None or not _does_project_work(command):
                 continue
-            run = [*scene, replace(command, operator="&&", redirects=())]
+            run = [*_from_the_top(scene, session.folders[at], session.root), command]
             words, holds = tuple(part.words for part in run), _holds(one)
             if holds is None and (one.error is None or one.error.kind != "tests"):  # red tests did run
                 unmended.add(words)
             elif holds is not None and words not in seen and not (holds and words in unmended):
                 seen.add(words)
-                yield run, holds
+                is_given = not session.workspace.required.isdisjoint(
+                    word.partition("=")[0] for word in command.arguments
+                )
+                held_by = (session.held_by(at, part) for part in (*scene, command))
+                yield _Run(run, holds, next(filter(None, held_by), "required" * is_given))
+
+
+def _from_the_top(scene: Sequence[Command], folder: str, root: str) -> list[Command]:
+    """The scene as set from the session's own folder, wherever an earlier call had left the shell."""
+    while scene and scene[0].program == "cd":
+        folder, scene = moved(folder, "".join(scene[0].arguments[:1]), root), scene[1:]
+    return [Command("cd", (folder,), path="cd", spelt=("cd", shlex.quote(folder))), *scene] if folder else [*scene]
 
 
 def _holds(one: Try) -> bool | None:
@@ -125,11 +157,11 @@ def _does_project_work(command: Command) -> bool:
         return False
     if any(operator in ("<", "<<") for operator, _ in command.redirects) or traits.asks_for_help(command):
         return False
-    if command.program in _TAKES_A_SCRIPT:
+    if command.program in TAKES_A_SCRIPT:
         return not PREPARING.union(("run", "check", "main")).isdisjoint(
             name_parts(" ".join(command.arguments[:2]))
         ) and bool(head_of(command).arguments)
     if command.program in PROGRAMS:
         return PROGRAMS[command.program][0] == "code" and not traits.passes_on_text(command)
     named = " ".join((command.program, *traits.subcommands(command)))
-    return traits.runs_script(command) or not PREPARING.isdisjoint(name_parts(named))
+    return traits.runs_script(command) or not BUILDING.isdisjoint(name_parts(named))

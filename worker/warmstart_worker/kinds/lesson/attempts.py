@@ -7,6 +7,7 @@ from typing import Final
 from msgspec import Struct
 
 from warmstart.results import ErrorLine
+from warmstart_worker.safety.advisable import CALLS_UNKNOWN
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.words import name_parts
@@ -19,11 +20,6 @@ _OWN_WORK = re.compile(
     r"|exit(?:ed with)? (?:code|status)|returned an error code|^make\S*: \*\*\* \["
     r"|^(?:syntax|indentation|name|index|key|zerodivision|reference|unboundlocal|type|attribute|value)error"
     r"|keyboardinterrupt|^\S+[:(]\d+[:,]\d+\)?: (?:fatal )?error(?!: \S+: no such file)"
-)
-_REJECTION = re.compile(
-    r"(?i)unknown|unrecogni|unexpected|unsupported|invalid (?:option|choice)|illegal|not support"
-    r"|no such (?:option|command|task)"
-    r"|is not a \S* ?command|missing script|no rule to make|deprecated|script not found"
 )
 _ABSENT = re.compile(r"(?i)not found|does not exist|no such")
 _VALUES = re.compile(r"\S*[\d/]\S*")
@@ -43,6 +39,14 @@ class Attempt(Struct, frozen=True, gc=False):
         return self.judged.edits(self.command)
 
     @property
+    def said(self) -> str:
+        return self.error.text if self.error else ""
+
+    @property
+    def found_nothing(self) -> bool:
+        return _ABSENT.search(self.said) is not None
+
+    @property
     def is_missing_something(self) -> bool:
         return self.error is not None and self.error.kind in ("program", "module")
 
@@ -57,12 +61,12 @@ class Attempt(Struct, frozen=True, gc=False):
     @property
     def is_rejected(self) -> bool:
         """Whether the program would not take one of its arguments at all."""
-        rejects = self.error is not None and _REJECTION.search(self.error.text) is not None
+        rejects = CALLS_UNKNOWN.search(self.said) is not None
         return rejects and self.command is not None and any(map(self.blames, self.command.arguments))
 
     def blames(self, name: str, value: object = "") -> bool:
         """Whether its error speaks of this argument, by its name, its value or a word of either."""
-        said, value = self.error.text.lower() if self.error else "", str(value).lower()
+        said, value = self.said.lower(), str(value).lower()
         if 1 < len(value) < 200 and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", said):
             return True
         spoken = {part.removesuffix("s") for part in name_parts(said)}
@@ -71,8 +75,7 @@ class Attempt(Struct, frozen=True, gc=False):
 
     def did_not_find(self, value: object) -> bool:
         """Whether its error says that the thing which this value names is not there."""
-        said = self.error.text if self.error else ""
-        return isinstance(value, str) and value in said.replace("'", " ").split() and _ABSENT.search(said) is not None
+        return isinstance(value, str) and value in self.said.replace("'", " ").split() and self.found_nothing
 
     def recurs_in(self, later: "Attempt") -> bool:
         """Whether the later one met the same error, perhaps about other values."""
@@ -89,17 +92,19 @@ def attempts_of(judged: Sequence[JudgedCall]) -> list[Attempt]:
     attempts = []
     for index, each in enumerate(judged):
         attempts += [Attempt(index, each, one.command, one.worked, one.error) for one in each.tries]
+        if each.verdict == "failed" and not each.tries:  # it was stopped, perhaps at a question
+            attempts += [Attempt(index, each, one, False, None) for one in each.commands or (None,)]
         if each.verdict == "denied" and not re.search(r"(?i)sibling|parallel", (each.call.result or "")[:80]):
             attempts.append(Attempt(index, each, None, None, None))
     return attempts
 
 
-def sequel(attempts: Sequence[Attempt], at: int) -> Iterator[Attempt]:
-    """What the agent did once it had seen the error, up to any denial: what follows one may be a way round it."""
+def sequel(attempts: Sequence[Attempt], at: int, calls: int = LOOKAHEAD) -> Iterator[Attempt]:
+    """What the agent did once it had seen the error."""
     failure = attempts[at]
     turn = failure.judged.call.turn
     for later in attempts[at + 1 : at + 1 + 20 * LOOKAHEAD]:
-        if later.index > failure.index + LOOKAHEAD or later.judged.verdict == "denied":
+        if later.index > failure.index + calls:
             return
         same_turn = later.index == failure.index or (turn is not None and later.judged.call.turn == turn)
         if not same_turn and (later.command or later.judged.tool_class != "bookkeeping"):

@@ -1,32 +1,35 @@
 """The difference between an attempt that failed and a later one at the same thing."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
-from warmstart_schemas.claims import Fix, Proposal
-from warmstart_worker.kinds.command.claims import command_key, head_of
+from msgspec.structs import replace
+
+from warmstart_schemas.claims import Fix
+from warmstart_worker.kinds.command.claims import command_key, head_of, script_of
 from warmstart_worker.kinds.lesson.attempts import Attempt
-from warmstart_worker.kinds.lesson.values import reshapings
-from warmstart_worker.safety import slots
-from warmstart_worker.safety.advisable import (
-    SAFE,
-    asks_of_commands,
-    is_safe_option,
-    is_safe_variable,
-    is_safeguard,
-)
-from warmstart_worker.safety.showing import Screen, holds_data
+from warmstart_worker.kinds.lesson.values import reshapings, respelt
+from warmstart_worker.safety.advisable import CALLS_REQUIRED, names
+from warmstart_worker.safety.options import is_cache
+from warmstart_worker.safety.showing import Screen, holds_data, uncommon_words
+from warmstart_worker.safety.slots import is_showable_flag
 from warmstart_worker.session.shell.command_traits import asks_for_help, class_of, subcommand_positions, subcommands
-from warmstart_worker.session.shell.parser import ASSIGNMENT, Command
-from warmstart_worker.session.shell.programs import SYSTEM_CHANGERS
+from warmstart_worker.session.shell.flags import takes_value
+from warmstart_worker.session.shell.parser import ASSIGNMENT, Command, parse
+from warmstart_worker.session.shell.programs import FILTERS, INTERPRETERS, PROGRAMS
 
 UNSPEAKABLE: Final = Fix("other", "")
-"""A change that cannot be put into words, or must not be advised. It still means that the retry was not the same."""
+"""A change that cannot be put into words. It still means that the retry was not the same."""
+OTHER_TARGET: Final = Fix("other", "<target>")
+"""The later attempt is about another file or record."""
 
 _MOST_CHANGES: Final = 4
 _MOST_FIELDS: Final = 60
 _LONGEST_NAME: Final = 200  # a longer value is text to be written, not the name of a thing
 _CALLS_BACK: Final = 30
+_VERBOSITY = re.compile(r"-q+|-v+|--quiet|--verbose")
+_SWITCHES: Final = (None, True, False, "true", "false", "yes")
 
 
 class Differ:
@@ -37,85 +40,116 @@ class Differ:
         self._screen = screen
         self._last_run = {one.command.words: one.index for one in attempts if one.command}
 
-    def between(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
-        """What changed, each thing in every way that it can be said. None if the later one is after something else."""
+    def changes(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
+        """All that differs, each thing in every way that it can be said. None if the later one does something else."""
         if failed.command and later.command:
-            found = self._of_commands(failed, later, failed.command, later.command)
-        elif failed.command or later.command or failed.judged.call.tool != later.judged.call.tool:
+            return None if later.command.nested != failed.command.nested else self._of_lines(failed, later)
+        if failed.command or later.command or failed.judged.call.tool != later.judged.call.tool:
             return None
-        else:
-            found = self._of_fields(
-                failed, later, _fields(failed.judged.call.arguments), _fields(later.judged.call.arguments)
-            )
-        if found is None or (len({fix.what for fix in found}) > _MOST_CHANGES and not failed.is_missing_something):
-            return None
-        return [UNSPEAKABLE] if found and failed.error and is_safeguard(failed.error.text) else found
+        return self._of_fields(failed, later, *(_fields(one.judged.call.arguments) for one in (failed, later)))
 
-    def _of_fields(self, failed: Attempt, later: Attempt, old: dict[str, Any], new: dict[str, Any]) -> list[Fix] | None:
+    def between(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
+        """The changes that could have removed the error, in words that may be proposed to others."""
+        if (found := self.changes(failed, later)) is None:
+            return None
+        if failed.command and later.command and failed.is_missing_something:
+            of_start = [fix for fix in found if fix.how in ("syntax", "launch", "unwrap", "use", "variable")]
+            if found != of_start and not of_start and not _needs_the_same(failed, later, failed.command, later.command):
+                return None
+            found = of_start
+        if OTHER_TARGET in found or len({fix.what for fix in found}) > _MOST_CHANGES:
+            return None
+        telling = [fix for fix in found if not _VERBOSITY.fullmatch(fix.what)] or found
+        return [self._screened(fix) if later.command else self._if_named(fix) for fix in telling]
+
+    def _if_named(self, fix: Fix) -> Fix:
+        paths = (path.replace("[]", "").split(".") for path in (fix.what, fix.to if fix.how == "rename" else fix.what))
+        is_named = all(self._screen.name(first) and all(map(self._screen.field, inner)) for first, *inner in paths)
+        return fix if is_named else UNSPEAKABLE
+
+    def _screened(self, fix: Fix) -> Fix:
+        """For a command. It loses a value that may not be shown, and is unspeakable if a name may not."""
+        screen = self._screen
+
+        def is_shown(text: str, key: str = "") -> bool:
+            return all(
+                is_showable_flag(word, screen) if word[0] == "-" else word in PROGRAMS or screen.word(key, word)
+                for word in text.replace("<program>", "env").split()
+            )
+
+        if fix.how == "syntax":
+            return fix
+        if not (screen.variable(fix.what) if fix.how == "variable" else is_shown(fix.what)):
+            return UNSPEAKABLE
+        if fix.how in ("add", "lead", "set", "variable"):
+            if fix.to and (" " in fix.to or not is_shown(fix.to, fix.what)):
+                return UNSPEAKABLE if fix.how == "set" else replace(fix, to="" if fix.how == "variable" else "<value>")
+            value = fix.to or ("" if fix.what[:1] == "-" else fix.what)
+            return replace(fix, local=bool(uncommon_words(value.rpartition("=")[2])))
+        if fix.how in ("launch", "unwrap", "use", "rename") and not is_shown(fix.to):
+            return UNSPEAKABLE
+        return replace(fix, local=any("/" in word and uncommon_words(word) for word in f"{fix.what} {fix.to}".split()))
+
+    def _of_fields(self, failed: Attempt, later: Attempt, old: dict[str, Any], new: dict[str, Any]) -> list[Fix]:
         """For a tool's arguments, and for a command's flags and operands, which are named by their number."""
         dropped, added = [name for name in old if name not in new], [name for name in new if name not in old]
-        fixes: list[Fix] = []
-        if len(dropped) == len(added) == 1 and (old[dropped[0]] == new[added[0]] or failed.blames(dropped[0])):
-            is_safe = self._may_pass(failed, added[0], new[added[0]]) and self._is_name(dropped[0])
-            fixes.append(Fix("rename", dropped[0], added[0]) if is_safe else UNSPEAKABLE)
-        else:
-            if any(failed.did_not_find(old[name]) for name in dropped):
-                return None  # without it, the call is about something else
-            fixes += [Fix("drop", name) if self._may_pass(failed, name, "", True) else UNSPEAKABLE for name in dropped]
-            # Operands that came with a flag are part of the fix: `git push -u origin topic`.
-            bare = () if later.command and any(map(str.isdecimal, added)) else None
-            fixes += [self._addition(failed, later, name, bare if new[name] is None else new[name]) for name in added]
         changed = [name for name in old if name in new and old[name] != new[name]]
+        is_swap = len(dropped) == len(added) == 1 and not (dropped[0].isdecimal() or added[0].isdecimal())
+        if is_swap and ((is_kept := old[dropped[0]] == new[added[0]]) or failed.blames(dropped[0])):
+            is_kept = is_kept and new[added[0]] not in _SWITCHES
+            fixes = [Fix("rename", dropped[0], added[0], borne_out=is_kept and names(failed.said, dropped[0]))]
+        else:
+            words = [old[name] if name.isdecimal() else name for name in dropped]
+            fixes = [Fix("drop", word, borne_out=names(failed.said, word)) for word in words]
+            # Without it, the call is about something else.
+            fixes += [OTHER_TARGET] * any(failed.did_not_find(old[name]) for name in dropped)
+            fixes += (fix for name in added for fix in self._addition(failed, later, name, new[name]))
         for name in changed:
             said = self._of_value(failed, later, name, *_first_change(old[name], new[name]), len(changed) + len(fixes))
-            if said is None:
-                return None
             fixes += said or [UNSPEAKABLE]
         return fixes
 
-    def _addition(self, failed: Attempt, later: Attempt, name: str, value: Any) -> Fix:
-        if not self._may_pass(failed, name, value):
-            return UNSPEAKABLE
+    def _addition(self, failed: Attempt, later: Attempt, name: str, value: Any) -> list[Fix]:
+        if name.isdecimal():
+            return [Fix("add", value)]
         command = later.command
-        to = self._literal(later, name, value) or ("<value>" if command and value is not None else "")
         leading = command.arguments[: min(subcommand_positions(command), default=0)] if command else ()
-        if not any(word.partition("=")[0] == name for word in leading):
-            return Fix("add", name, to)
-        # As in `git -c KEY=VALUE pull`, where the key is the advice and may name a safeguard. One of two is no fix.
-        key, equals, setting = str(value).partition("=")
-        if leading.count(name) > 1 or (equals and not (is_safe_option(key, setting, "") and self._is_name(key))):
-            return UNSPEAKABLE
-        setting = setting if self._screen.value(key, setting) else "<value>"
-        return Fix("lead", name, f"{key}={setting}" if equals else to)
+        if leading.count(name) > 1:
+            return [UNSPEAKABLE]  # one of two settings, as in `git -c A=1 -c B=2 pull`, is no fix
+        is_leading = any(word.partition("=")[0] == name for word in leading)
+        is_required = value not in _SWITCHES and CALLS_REQUIRED.search(failed.said) and names(failed.said, name)
+        fix = Fix("lead" if is_leading else "add", name, self._literal(later, name, value))
+        return [fix, Fix("require", name)] if is_required else [fix]
 
-    def _of_value(
-        self, failed: Attempt, later: Attempt, name: str, old: Any, new: Any, changes: int
-    ) -> list[Fix] | None:
+    def _of_value(self, failed: Attempt, later: Attempt, name: str, old: Any, new: Any, changes: int) -> list[Fix]:
         key, shown = _key(name), "" if name.isdecimal() else name
-        if not name.isdecimal() and not self._may_pass(failed, name, new):
-            return []
         is_one_of_many = isinstance(later.judged.call.arguments.get(name), list) and not isinstance(new, str)
         literal = "" if is_one_of_many else self._literal(later, name, new)
         if reshaped := reshapings(key, old, new, self._screen):
-            return [Fix(how, shown, to) for how, to in reshaped]
-        blamed = failed.blames(key, old)
-        names_the_target = (name.isdecimal() or holds_data(key)) and len(str(old)) < _LONGEST_NAME
-        if not blamed and names_the_target and not _is_number(old, new, key, self._screen):
-            return None if "\n" not in f"{old}{new}" else []
-        fixes = [Fix("set", shown, literal)] if literal and (blamed or changes == 1) else []
+            is_an_id = min(str(old), str(new), key=len).lstrip("#ABCDEFGHIJKLMNOPQRSTUVWXYZ")[:1].isdecimal()
+            is_an_id = is_an_id and (str(new).endswith(str(old)) or str(old).endswith(str(new)))
+            return [
+                Fix(how, shown, to, borne_out=names(failed.said, to) if how == "without" else is_an_id and to != "+")
+                for how, to in reshaped
+            ]
         if _is_number(old, new, key, self._screen):
             return [Fix("smaller" if float(new) < float(old) else "larger", shown, literal)]
+        blamed = failed.blames(key, old)
+        if not blamed and (name.isdecimal() or holds_data(key)) and len(str(old)) < _LONGEST_NAME:
+            # A command's operand may as well be a mode, unless it looks like a file.
+            is_a_choice = later.command is not None and not re.search(r"[./]", str(new))
+            return [] if "\n" in f"{old}{new}" else [OTHER_TARGET, *[UNSPEAKABLE] * is_a_choice]
+        fixes = [Fix("set", shown, literal)] if literal and (blamed or changes == 1) else []
         if blamed and shown:
-            fixes += [Fix("without", shown, was)] if (was := self._literal(later, name, old)) else []
             fixes += self._origins(failed, later, shown, str(new))
             fixes += [Fix("other", shown)] if "." in shown and str(old) not in (failed.judged.call.result or "") else []
-        return fixes if fixes or blamed or changes == 1 else None
+        return fixes if fixes or blamed or changes == 1 else [OTHER_TARGET, UNSPEAKABLE]
 
     def _origins(self, failed: Attempt, later: Attempt, name: str, new: str) -> Iterator[Fix]:
         """Where the agent found the value that worked."""
         if not 1 < len(new) < _LONGEST_NAME or later.command:
             return
-        if new in (failed.judged.call.result or "").replace(",", " ").replace("'", " ").split():
+        if new[0].isdecimal() and new in (failed.judged.call.result or "").replace(",", " ").replace("'", " ").split():
             yield Fix("stated", name)
         earlier = (one.judged for one in self._attempts if 0 < later.index - one.index <= _CALLS_BACK and one.worked)
         showing = (
@@ -126,100 +160,98 @@ class Differ:
             yield Fix("source", name, tool)
 
     def _literal(self, later: Attempt, name: str, value: Any) -> str:
-        if later.command is None:
-            return (str(value).lower() if isinstance(value, bool) else str(value)) * self._screen.value(
-                _key(name), value
-            )
-        if not isinstance(value, str):
-            return ""
-        kind = "value" if name.isdecimal() else slots.value_name(later.command.program, name) or "value"
-        piece = slots.slot_value(kind, value, value, self._screen)
-        return value if isinstance(piece, Proposal) and not piece.local else ""
+        if later.command:
+            return str(value or "")
+        return (str(value).lower() if isinstance(value, bool) else str(value)) * self._screen.value(_key(name), value)
 
-    def _is_name(self, name: str) -> bool:
-        first, *inner = name.replace("[]", "").split(".")
-        return (name == "--" or self._screen.name(first)) and all(map(self._screen.field, inner))
-
-    def _may_pass(self, failed: Attempt, name: str, value: Any, dropping: bool = False) -> bool:
-        text = str(value)[:_LONGEST_NAME] if isinstance(value, str | bool | int) and " " not in str(value) else ""
-        if dropping and ("dry" in name.lower() or "check" in name.lower() or "locked" in name or "frozen" in name):
-            return False
-        return self._is_name(name) and is_safe_option(name, "" if holds_data(_key(name)) else text, "")
+    def _of_lines(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
+        old, new, line = failed.command, later.command, failed.judged.command or ""
+        assert old is not None and new is not None
+        spelling, line = respelt(line, failed.said, new, later.judged.command or "")
+        if spelling:
+            # Misread by the shell, the line may have fallen into other commands than were meant.
+            commands, was = parse(line), failed.judged.commands
+            same = [commands[was.index(old)]] if len(commands) == len(was) else commands
+            old = next((one for one in same if one.program == new.program), old)
+        fixes = self._of_commands(failed, later, old, new)
+        is_fed = (new.operator == "|") > (old.operator == "|") or _has_input(new) > _has_input(old)
+        is_excused = "||" in (later.judged.command or "") and "||" not in line
+        return None if fixes is None else [*spelling, *fixes, *[UNSPEAKABLE] * (is_fed or is_excused)]
 
     def _of_commands(self, failed: Attempt, later: Attempt, old: Command, new: Command) -> list[Fix] | None:
-        is_missing = failed.is_missing_something
         if _is_same_order(old, new) and self._last_run[old.words] < later.index:  # else it was a step towards it
             return self._use(old, new, failed.error is not None and failed.error.kind == "program")
-        if not is_missing and (_family(old) != _family(new) or (asks_for_help(new) and not asks_for_help(old))):
+        if _family(old) != _family(new) and new.words[-len(old.words) :] == old.words:  # an unknown launcher
+            front = " ".join(new.words[: -len(old.words)])
+            return [Fix("launch", f"{front} <program>", f"{front} {old.words[0]}")]
+        if asks_for_help(new) > asks_for_help(old) and not failed.is_missing_something:
             return None
-        if is_missing and _needs_the_same(failed, later, old, new):
-            return self._of_start(failed, old, new)
-        if (_family(old), subcommands(old)) != (_family(new), subcommands(new)):
-            return self._of_replacement(failed, old, new)
-        if old.heredoc != new.heredoc:
-            return None
-        was, now = _options(old), _options(new)
-        if was == now or " ".join(old.arguments) == " ".join(new.arguments):
-            fixes: list[Fix] | None = _of_quotes(old, new)
-        else:
-            fixes = self._of_fields(failed, later, *_aligned(was, now))
-        if fixes is None or (failed.error and failed.error.kind == "module" and fixes):
-            return None
-        return [*self._of_start(failed, old, new), *fixes]
+        is_same = (_family(old), subcommands(old)) == (_family(new), subcommands(new))
+        if not is_same or old.heredoc != new.heredoc or _runs_another_script(old, new):
+            if failed.is_missing_something and _needs_the_same(failed, later, old, new):
+                return self._of_start(failed, old, new)
+            return None if is_same else self._of_replacement(failed, old, new)
+        if old.arguments == new.arguments:
+            return [*self._of_start(failed, old, new), *_of_quotes(old, new)]
+        was, now = _aligned(_options(old, new), _options(new, old))
+        return [*self._of_start(failed, old, new), *self._of_fields(failed, later, was, now)]
 
     def _of_start(self, failed: Attempt, old: Command, new: Command) -> list[Fix]:
         """Variables, wrappers and the program's folder."""
-        if old.words[: len(old.prefix) + 1] == new.words[: len(new.prefix) + 1]:
+        if (old.prefix, old.path) == (new.prefix, new.path):
             return []
-        pieces = dict(zip((*new.prefix, new.path), slots.slot_start(new, self._screen), strict=False))
-        if not SYSTEM_CHANGERS.isdisjoint(new.wrappers) or asks_of_commands([head_of(new)]) is None:
-            return [UNSPEAKABLE]
-        fixes, command, error = [], command_key([new], self._screen), failed.error.text if failed.error else ""
-        for word in (word for word in new.prefix if ASSIGNMENT.match(word) and word not in old.prefix):
-            name, _, value = word.partition("=")
-            if isinstance(piece := pieces.get(word), Proposal) and is_safe_variable(name, value, error):
-                fixes.append(Fix("variable", name, piece.literal.strip(), local=piece.local, command=command))
-            else:
-                fixes.append(UNSPEAKABLE)
+        command = command_key([new], self._screen)
+        had, has = (dict(word.split("=", 1) for word in one.prefix if ASSIGNMENT.match(word)) for one in (old, new))
+        fixes = [Fix("drop", name) for name in had if name not in has]
+        fixes += (
+            Fix("variable", name, f"{name}={value}", command=command, borne_out=is_cache(name, value))
+            for name, value in has.items()
+            if had.get(name) != value
+        )
         was, now = ([word for word in (*one.prefix, one.path) if not ASSIGNMENT.match(word)] for one in (old, new))
-        shown = [piece for word in now if isinstance(piece := pieces.get(word), Proposal)]
         if was == now:
-            return fixes or [UNSPEAKABLE]
-        if was[-len(now) :] == now and self._screen.name(was[0]) and len(shown) == len(now):
-            wrapper = " ".join(filter(self._screen.name, was[: -len(now)]))
-            return [*fixes, Fix("unwrap", wrapper, now[0])]
-        if old.wrappers and new.wrappers and was[1:] == now[1:] and all(map(self._screen.name, (was[0], now[0]))):
+            return fixes
+        if was[-len(now) :] == now:
+            return [*fixes, Fix("unwrap", " ".join(was[: -len(now)]), now[0])]
+        if old.wrappers and new.wrappers and was[1:] == now[1:] and "/" not in now[0]:
             return [*fixes, Fix("use", now[0], was[0])]
-        if len(shown) < len(now) or not all(is_safe_option(word, "", "") for word in now if word[:1] == "-"):
-            return [*fixes, UNSPEAKABLE]
-        launch, local, program = " ".join(now), any(piece.local for piece in shown), old.program
+        launch, program = " ".join(now), old.program
         if failed.error and failed.error.name == was[0] and was[1:] == now[1:]:
             launch, program = now[0], was[0]  # what `python` went on to run is no part of its stand-in
         # Sessions that run different programs the same way, as `uv run X`, agree on the way.
         is_same_program = launch.endswith((f" {program}", f"/{program}"))
         way = launch.removesuffix(program) + "<program>" if is_same_program else launch
-        return [*fixes, Fix("launch", way, launch, local=local, command=command)]
+        return [*fixes, Fix("launch", way, launch, command=command)]
 
     def _of_replacement(self, failed: Attempt, old: Command, new: Command) -> list[Fix] | None:
         """Another program or subcommand, where the error rejects this one and the values show the same purpose."""
         is_gone = failed.error is not None and failed.error.kind == "program"
         if not is_gone and (_family(old) != _family(new) or not failed.is_rejected):
             return None
-        was, now = ({str(value) for value in _options(one).values() if value} for one in (old, new))
+        was, now = ({str(value) for value in _options(one, one).values() if value} for one in (old, new))
         is_kin = _family(old) == _family(new) or f"{new.program}-" in old.program
-        if is_gone and any(one.program == new.program for one in failed.judged.commands):
+        # Whoever lacks a program goes on to look at the same file, which does not do that program's job.
+        is_a_look = new.program in FILTERS | {"ls", "stat"} and old.program != "bat"
+        if is_gone and (is_a_look or any(one.program == new.program for one in failed.judged.commands)):
             return None
         if not (was & now or (is_kin and was == now)) or (is_gone and new.operator == "|" != old.operator):
             return None
         return self._use(old, new, is_gone)
 
     def _use(self, old: Command, new: Command, is_gone: bool) -> list[Fix]:
-        before, after = (command_key([one], self._screen) for one in (old, new))
-        if "<" in before + after or asks_of_commands([new]) != SAFE:
-            return [UNSPEAKABLE]
+        before, after = (" ".join(head_of(one).words) for one in (old, new))
         split = old.program.replace("-", " ")  # `docker-compose` became `docker compose`
         stand_in = split if is_gone and after.startswith(f"{split} ") else after
-        return [Fix("use", stand_in, old.program if is_gone else before, command=after)]
+        return [Fix("use", stand_in, old.program if is_gone else before, command=command_key([new], self._screen))]
+
+
+def _has_input(command: Command) -> bool:
+    return any(operator == "<" for operator, _ in command.redirects)
+
+
+def _runs_another_script(old: Command, new: Command) -> bool:
+    was, now = (script_of(one).rpartition("/")[2] for one in (old, new))
+    return was != now or (old.arguments != new.arguments and old.program in INTERPRETERS and not _is_named(old))
 
 
 def _family(command: Command) -> str:
@@ -283,8 +315,8 @@ def _is_number(old: Any, new: Any, key: str, screen: Screen) -> bool:
     ) and screen.value(key, 1)
 
 
-def _options(command: Command) -> dict[str, Any]:
-    """Flags with their values, or None, and operands by their number."""
+def _options(command: Command, other: Command) -> dict[str, Any]:
+    """Flags with their values, or None, and operands by their number. Words that the other lacks belong together."""
     options: dict[str, Any] = {}
     skipped, owner = subcommand_positions(command), ""
     for at, word in enumerate(command.arguments[:_MOST_FIELDS]):
@@ -293,7 +325,8 @@ def _options(command: Command) -> dict[str, Any]:
         if word[:1] == "-" and len(word) > 1 and not word[1:].isdecimal():
             flag, equals, value = word.partition("=")
             options[flag] = value if equals else None
-            owner = flag if not equals and word != "--" and slots.value_name(command.program, flag) else ""
+            is_new = not equals and word != "--" and set(command.arguments[at : at + 2]).isdisjoint(other.arguments)
+            owner = flag if is_new or takes_value(command.program, word) else ""
         else:
             options[owner or str(at)], owner = word, ""
     numbers = iter(range(len(options)))
@@ -313,9 +346,13 @@ def _aligned(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], 
     return rest(old, operands[1]), rest(new, operands[0])
 
 
+def _spelt(command: Command) -> tuple[str, ...]:
+    return command.spelt[len(command.prefix) + 1 :]
+
+
 def _of_quotes(old: Command, new: Command) -> list[Fix]:
-    was, now = (sum(word.count("'") + word.count('"') + word.count("\\") for word in one.spelt) for one in (old, new))
+    was, now = (sum(word.count("'") + word.count('"') + word.count("\\") for word in _spelt(one)) for one in (old, new))
     if was != now:
         return [Fix("quote" if now > was else "unquote", "")]
-    singly = sum(word.count("'") for word in new.spelt) > sum(word.count("'") for word in old.spelt)
+    singly = sum(word.count("'") for word in _spelt(new)) > sum(word.count("'") for word in _spelt(old))
     return [Fix("form", "", "in single quotes")] if singly else []

@@ -14,12 +14,16 @@ from warmstart_schemas.hashing import item_id
 from warmstart_schemas.settings import Settings
 from warmstart_worker.kinds.command.claims import script_of
 from warmstart_worker.kinds.lesson.attempts import Attempt, attempts_of
+from warmstart_worker.kinds.lesson.difference import Differ
+from warmstart_worker.kinds.lesson.holds import Holds
 from warmstart_worker.kinds.lesson.masking import mask_error, says_enough, shape
 from warmstart_worker.kinds.lesson.recovery import Recovery
+from warmstart_worker.kinds.lesson.remedies import fix_id
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.advisable import is_safeguard
+from warmstart_worker.safety.advisable import Trouble, objection
+from warmstart_worker.safety.options import is_safeguard
 from warmstart_worker.safety.showing import Screen
-from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.safety.slots import spelt_out
 from warmstart_worker.session.shell.command_traits import actions_of, subcommands
 from warmstart_worker.session.shell.programs import PROGRAMS
 
@@ -48,16 +52,18 @@ _STATES_A_RULE = re.compile(r"(?i)\b(?:cannot be|can only|must|only \w+ \w+ can|
 
 
 def mine(session: Reading) -> list[Episode]:
-    return [*find_episodes(session.judged, session.screen, session.settings)]
+    """The errors that could become lessons, at most one for each, the most telling first.
 
-
-def find_episodes(judged: Sequence[JudgedCall], screen: Screen, settings: Settings) -> dict[Episode, JudgedCall]:
-    """The errors that could become lessons, at most one for each, the most telling first, with the call that met it."""
-    if not any(one.error for each in judged for one in each.tries):
-        return {}
-    attempts = attempts_of(judged)
-    recovery = Recovery(attempts, screen, settings)
-    best: dict[str, tuple[Episode, JudgedCall]] = {}
+    It also holds back each call that carries out a fix which needs approval, whether or not its error could.
+    """
+    if not any(each.failed for each in session.judged):
+        return []
+    attempts, screen = attempts_of(session.judged), session.screen
+    differ = Differ(attempts, screen)
+    holds = Holds(session, attempts, differ)
+    recovery = Recovery(attempts, screen, differ, holds)
+    best: dict[str, Episode] = {}
+    fix_ids: dict[tuple[str, str], str] = {}
     repeats: Counter[tuple[str, str]] = Counter()
     for at in [at for at, attempt in enumerate(attempts) if attempt.error][:_MOST_FAILURES]:
         failure = attempts[at]
@@ -65,13 +71,24 @@ def find_episodes(judged: Sequence[JudgedCall], screen: Screen, settings: Settin
         key = failure.judged.call.tool, failure.error.text
         if repeats[key] >= _MOST_REPEATS or not _could_teach(failure, failure.error, screen):
             continue
-        found = list(_episodes(failure, failure.error, screen, recovery, at))
+        found = list(_episodes(failure, failure.error, session, recovery, at))
         # Once an error has a fix that worked, its repeats can add nothing.
         repeats[key] += _MOST_REPEATS if all(_worth(episode)[0] for episode in found) else 1
         for episode in found:
-            if episode.lesson_id not in best or _worth(episode) > _worth(best[episode.lesson_id][0]):
-                best[episode.lesson_id] = episode, failure.judged
-    return dict(sorted(best.values(), key=lambda pair: _worth(pair[0]), reverse=True)[:MOST_EPISODES])
+            if episode.lesson_id not in best or _worth(episode) > _worth(best[episode.lesson_id]):
+                best[episode.lesson_id] = episode
+        if found:
+            fix_ids[key] = _waiting_id(best[found[0].lesson_id], session.settings)
+    for at in [at for at, attempt in enumerate(attempts) if attempt.worked is False][-_MOST_FAILURES:]:
+        holds.after(at, fix_ids.get((attempts[at].judged.call.tool, attempts[at].said)) or fix_id("", ()))
+    return sorted(best.values(), key=_worth, reverse=True)[:MOST_EPISODES]
+
+
+def _waiting_id(episode: Episode, settings: Settings) -> str:
+    """The id that its fix will wait under, if other witnesses made the same one."""
+    trouble = Trouble(episode.tool, episode.error, episode.subject * (episode.cause == "program"))
+    fixes = (replace(fix, to=fix.to or spelt_out(fix.wording)) for fix in episode.fixes if fix.worked)
+    return fix_id(episode.lesson_id, [fix for fix in fixes if objection(fix, trouble, settings)])
 
 
 def lesson_id(tool: str, error: str) -> str:
@@ -93,8 +110,8 @@ def _could_teach(failure: Attempt, error: ErrorLine, screen: Screen) -> bool:
     return _NEVER_TAUGHT.search(error.text.lower().encode(errors="replace")) is None
 
 
-def _episodes(failure: Attempt, error: ErrorLine, screen: Screen, recovery: Recovery, at: int) -> Iterator[Episode]:
-    tool, command = failure.judged.call.tool, failure.command
+def _episodes(failure: Attempt, error: ErrorLine, session: Reading, recovery: Recovery, at: int) -> Iterator[Episode]:
+    tool, command, screen = failure.judged.call.tool, failure.command, session.screen
     actions = actions_of([command] if command else ())[-1:]
     action = next((one for one in actions if all(map(screen.name, one.split()))), "")
     script = path if command and screen.path(path := script_of(command)) else ""
@@ -106,8 +123,13 @@ def _episodes(failure: Attempt, error: ErrorLine, screen: Screen, recovery: Reco
         fixes, ending = recovery.after(at)
         # Output can hold anyone's text, so a program is named only if it is well known or the call ran it.
         ran = command is not None and error.name in (command.path, *command.wrappers)
-        if screen.name(error.name) and (error.kind == "module" or ran or error.name in PROGRAMS):
-            yield episode(error.text, error.kind, error.name)
+        ways = {fix.how for fix in fixes if fix.worked}
+        if "syntax" in ways and screen.path(error.name):
+            yield episode(error.text)
+        elif screen.name(error.name) and (error.kind == "module" or ran or error.name in PROGRAMS):
+            is_own = error.kind == "module" and "install" not in ways
+            is_own = is_own and ("variable" in ways or session.workspace.has_module(error.name))
+            yield episode(error.text) if is_own else episode(error.text, error.kind, error.name)
         # Few things are missed by three witnesses, but how the others came by theirs may serve for this one too.
         fixes, action, script = _for_any(fixes), "", ""
         ending = "passed" if fixes else "open"
@@ -123,7 +145,8 @@ def _episodes(failure: Attempt, error: ErrorLine, screen: Screen, recovery: Reco
     fixes, ending = recovery.after(at)
     if failure.judged.fetches_pages and error.kind != "signed":
         # A page can say anything. That changing the argument it names got past the error shows it to be the tool's own.
-        fixes = tuple(fix for fix in fixes if fix.how not in ("call", "run", "use") and fix.what in error.text.split())
+        named = (fix for fix in fixes if fix.how not in ("call", "run", "use") and fix.what in error.text.split())
+        fixes = (*named, *(fix for fix in fixes if fix.how in ("quote", "syntax")))
         yield from [episode(masked)] if fixes else []
     elif refused := [flag for flag in flags if failure.is_rejected and flag in re.findall(r"-[\w-]+", masked)]:
         yield episode(masked, "unsupported", refused[0])
@@ -137,4 +160,4 @@ def _for_any(fixes: Sequence[Fix]) -> tuple[Fix, ...]:
     """The fixes that do not depend on which thing is missing."""
     installs = [replace(fix, what="<package>") for fix in fixes if fix.how == "install" and fix.worked][:1]
     ways = [replace(fix, to="", command="") for fix in fixes if fix.how == "launch" and fix.what.endswith("<program>")]
-    return *installs, *ways
+    return *installs, *ways, *(fix for fix in fixes if fix.how == "syntax")

@@ -18,6 +18,8 @@ _TOKEN = re.compile(
     r"""(?P<slot><\w+>)|(?<!\w)(?P<quote>['"`\u2018\u201c])(?P<quoted>[^'"`\u2019\u201d]*)(?P<unquote>['"`\u2019\u201d])"""
     r"""(?!\w)|(?P<group>\{.*\}?|\[[^\]]*[,='"][^\]]*\]?)|[\w~/\\$#@%*.+-](?:[\w~/\\$#@%*.+&=?-]|[:'](?=[\w/\\]))*"""
 )
+# A shell echoes a pattern whole, and its brackets and marks would split one error into many.
+_WHOLE_PATTERN = re.compile(r"^(no matches found: ).*")
 _EVERYDAY = VOCABULARY - ALSO_NAMES | {"s"}
 _NUMBER = re.compile(r"[$#+-]?\d[\d.,]*%?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d\S*")
@@ -48,7 +50,7 @@ _LONGEST_UNSPACED_WORD = 8
 
 def mask_error(line: str, arguments: Mapping[str, object], terms: frozenset[str], screen: Screen) -> str:
     """The line with its values as slots. `terms` are the call's tool, or its programs, subcommands and flags."""
-    line = SLOT.sub("<value>", line)
+    line = _WHOLE_PATTERN.sub(r"\1<value>", SLOT.sub("<value>", line))
     if "`" in line:
         line = _without_code(line)
     lowered = line.lower()

@@ -1,9 +1,10 @@
 """The vote on what gets past an error."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Final, NamedTuple, get_args
 
 from warmstart_schemas.claims import Episode, Fix, How
+from warmstart_schemas.hashing import item_id
 from warmstart_schemas.items import SLOT
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.thresholds import (
@@ -15,7 +16,7 @@ from warmstart_schemas.thresholds import (
     NEARLY_AS_COMMON,
 )
 from warmstart_worker.kinds.lesson.wording import Remedy, can_word
-from warmstart_worker.safety.advisable import SAFE, asks_of_text, asks_of_tool
+from warmstart_worker.safety.advisable import Trouble, objection
 from warmstart_worker.voting.jury import Jury, grouped, recent_share, witnesses_in
 from warmstart_worker.voting.sample import Sampled
 
@@ -32,21 +33,36 @@ class Elected(NamedTuple):
     backers: list[Sampled]
     share: float
     command: str
+    objection: str
+    """Why it needs a person's approval, if it does."""
 
 
-def elect(met: Sequence[Meeting], runs: Runs, jury: Jury, settings: Settings) -> list[Elected]:
-    """The best-supported fix, and those that nearly always came with it."""
+def fix_id(lesson_id: str, fixes: Iterable[Fix | Remedy]) -> str:
+    """The id under which these wait. It has their words, so that approving one fix approves no other."""
+    telling = {one.what: one for one in sorted(fixes, key=lambda one: -_TELLINGNESS[one.how])}
+    return item_id("fix", lesson_id, *sorted(f"{one.how} {one.what} {one.to}" for one in telling.values()))
+
+
+def candidates(met: Sequence[Meeting], runs: Runs, jury: Jury, settings: Settings) -> list[Elected]:
+    """Each fix that enough witnesses made, and that works. It is judged in the words that would be served."""
     tries = grouped(((fix.how, fix.what), (session, fix)) for session, episode in met for fix in episode.fixes)
     recovered = [session for session, episode in met if episode.ending != "open"]
-    found = (_standing(votes, recovered, runs, jury) for _, votes in sorted(tries.items()))
-    standing = [one for one in found if one and _may_advise(one.remedy, met[0][1].tool, settings)]
+    first = met[0][1]
+    trouble = Trouble(first.tool, first.error, next((one.subject for _, one in met if one.cause == "program"), ""))
+    found = (_standing(votes, recovered, runs, jury, trouble, settings) for _, votes in sorted(tries.items()))
     # Whatever an agent runs next can pass for a stand-in, so many of all who met the error must have run it.
     least = LEAST_FIX_SHARE * witnesses_in(session for session, episode in met if not episode.fixes)
-    standing = [one for one in standing if one.remedy.how != "use" or witnesses_in(one.backers) >= least]
+    return [one for one in found if one and (one.remedy.how != "use" or witnesses_in(one.backers) >= least)]
+
+
+def elect(standing: Sequence[Elected]) -> list[Elected]:
+    """The best-supported fix, and those that nearly always came with it."""
     if not standing:
         return []
     most = max(one.share for one in standing)
-    standing.sort(key=lambda one: (one.share < NEARLY_AS_COMMON * most, _TELLINGNESS[one.remedy.how], -one.share))
+    standing = sorted(
+        standing, key=lambda one: (one.share < NEARLY_AS_COMMON * most, _TELLINGNESS[one.remedy.how], -one.share)
+    )
     elected = standing[:1]
     backers = {session.key for session in standing[0].backers}
     for other in standing[1:]:
@@ -58,7 +74,12 @@ def elect(met: Sequence[Meeting], runs: Runs, jury: Jury, settings: Settings) ->
 
 
 def _standing(
-    votes: Sequence[tuple[Sampled, Fix]], recovered: Sequence[Sampled], runs: Runs, jury: Jury
+    votes: Sequence[tuple[Sampled, Fix]],
+    recovered: Sequence[Sampled],
+    runs: Runs,
+    jury: Jury,
+    trouble: Trouble,
+    settings: Settings,
 ) -> Elected | None:
     good = [(session, fix) for session, fix in votes if fix.worked]
     backers = [session for session, _ in good]
@@ -72,9 +93,12 @@ def _standing(
     lately = recent_share(((one, one.key in keys) for one in recovered), KEPT_PER_RECOVERY)
     share = max(lately, witnesses_in(backers) / max(witnesses_in(recovered), 1) * rate)
     remedy = Remedy(fix.how, fix.what, _outcome(good, jury), rate)
-    if rate <= LEAST_FIX_RATE or share < LEAST_FIX_SHARE or not can_word(remedy):
+    if rate <= LEAST_FIX_RATE or share < LEAST_FIX_SHARE or not _says_enough(remedy):
         return None
-    return Elected(remedy, backers, share, fix.command)
+    borne_out = jury.agrees(session for session, fix in good if fix.borne_out)
+    why = objection(Fix(remedy.how, remedy.what, remedy.to, borne_out=borne_out), trouble, settings)
+    # To be told only that something changed is not worth a person's time.
+    return None if why and remedy.how in ("stated", "other") else Elected(remedy, backers, share, fix.command, why)
 
 
 def _outcome(good: Sequence[tuple[Sampled, Fix]], jury: Jury) -> str:
@@ -89,16 +113,7 @@ def _outcome(good: Sequence[tuple[Sampled, Fix]], jury: Jury) -> str:
     return best if best and (how == "install" or shares[best] > MOST_USED) else ""
 
 
-def _may_advise(remedy: Remedy, tool: str, settings: Settings) -> bool:
-    """Decided anew for each view, so that a change of settings reaches sessions that cannot be mined again."""
-    if remedy.how == "run":
-        if " /" in remedy.to or set(SLOT.findall(remedy.to)) - {"<path>", "<text>", "<value>"}:
-            return False  # it was one task's own step, or too little of it can be shown
-        return asks_of_text(remedy.to) == SAFE or (
-            remedy.to.startswith("export ") and asks_of_text(remedy.to) is not None
-        )
-    if remedy.how == "install" and remedy.what == "<package>":
-        return bool(remedy.to)
-    other = remedy.to if remedy.how == "source" else remedy.what if remedy.how == "call" or remedy.to == tool else None
-    operation = remedy.to.partition("=")[2].partition("`")[0] if remedy.how == "call" else ""
-    return other is None or asks_of_tool(other, settings, operation) == SAFE
+def _says_enough(remedy: Remedy) -> bool:
+    if remedy.how == "run":  # else it was one task's own step, or too little of it can be shown
+        return " /" not in remedy.to.partition("=")[0] and {"<path>", "<value>"}.issuperset(SLOT.findall(remedy.to))
+    return can_word(remedy) and (bool(remedy.to) or remedy.what != "<package>")

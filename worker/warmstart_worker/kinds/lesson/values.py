@@ -1,11 +1,12 @@
-"""How one value became another, said without either of them."""
+"""How one value or line became another, said without either of them."""
 
 import re
 from collections.abc import Iterator
 from typing import Final
 
-from warmstart_schemas.claims import How
+from warmstart_schemas.claims import Fix, How
 from warmstart_worker.safety.showing import Screen, uncommon_words
+from warmstart_worker.session.shell.parser import Command
 
 Reshaping = tuple[How, str]
 
@@ -27,12 +28,36 @@ _DATES: Final = tuple(
 )
 _SEPARATED = re.compile(r"([\W_]+)")
 _MARKED_NUMBER = re.compile(r"(\W?[A-Z]{0,4}\W?)\d+")
+_MEANS_SOMETHING_TO_A_SHELL = re.compile(r"[][?*(){}&!#<>|;^ \\]")
+# What a shell may refuse, how its error spells that, and what takes its place.
+_OF_OTHER_SHELLS: Final = (("&&", "&&", ";"), ("/dev/null", "dev\\null", "$null"))
+
+
+def respelt(line: str, error: str, new: Command, new_line: str) -> tuple[list[Fix], str]:
+    """What a later command changed only to suit the shell, and the failed line with those changes made."""
+    fixes = []
+    for refused, called, taken in _OF_OTHER_SHELLS:
+        if called in error and refused in line and refused not in new_line and taken in new_line:
+            fixes.append(Fix("syntax", refused, taken))
+            line = line.replace(refused, taken)
+    for word, spelt in zip(new.words, new.spelt, strict=False):
+        if len(word) > _LONGEST_COMPARED or spelt in line:
+            continue
+        if "\\" in line and "/" in word:
+            backslashed = re.sub(r"^/([a-z])/", lambda drive: f"{drive[1].upper()}:/", word).replace("/", "\\")
+            fixes += [Fix("syntax", "\\", "/")] * (backslashed in line)
+            line = line.replace(backslashed, word)
+        if word != spelt and f" {word} " in f" {line} " and _MEANS_SOMETHING_TO_A_SHELL.search(word):
+            fixes.append(Fix("quote", ""))
+            line = f" {line} ".replace(f" {word} ", f" {spelt} ").strip()
+    return [*dict.fromkeys(fixes)], line
 
 
 def reshapings(name: str, old: object, new: object, screen: Screen) -> list[Reshaping]:
     """What was done to a value that still means the same thing. Nothing, if it was replaced outright."""
     if (was := _type_of(old)) != (now := _type_of(new)):
-        return [("form", now)] if str(old).strip("[]'\"") in str(new) or was == _TYPES[str] != now else []
+        is_parsed = was == _TYPES[str] and isinstance(new, list | dict)
+        return [("form", now)] if is_parsed or str(old).strip("[]'\"").lower() in str(new).lower() else []
     if isinstance(old, int | float) and isinstance(new, int | float) and not isinstance(new, bool):
         return []
     if not (isinstance(old, str) and isinstance(new, str) and old and new):

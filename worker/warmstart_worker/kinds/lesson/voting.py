@@ -7,10 +7,10 @@ from typing import Final
 from msgspec.structs import replace
 
 from warmstart.matching import covers
-from warmstart_schemas.items import SLOT, Lesson
+from warmstart_schemas.hashing import stable_hash
+from warmstart_schemas.items import SLOT, Learnt, Lesson
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.thresholds import (
-    CONSTANT_SHARE,
     FADED,
     GONE_BY_LUCK,
     LESSON_HALF_LIFE_DAYS,
@@ -21,14 +21,15 @@ from warmstart_schemas.thresholds import (
     SIDE_BY_SIDE_SECONDS,
 )
 from warmstart_worker.kinds.command.claims import KIND as COMMAND
-from warmstart_worker.kinds.lesson.remedies import Elected, Meeting, elect
-from warmstart_worker.kinds.lesson.wording import Subject, lesson_words
-from warmstart_worker.safety.advisable import asks_of_tool
+from warmstart_worker.kinds.lesson.remedies import Elected, Meeting, candidates, elect, fix_id
+from warmstart_worker.kinds.lesson.wording import Remedy, Subject, lesson_words
+from warmstart_worker.safety.advisable import names
 from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.steps import reach_of_tool
 from warmstart_worker.voting.ballot import Ballot, Offer
-from warmstart_worker.voting.jury import HIDDEN, Jury, grouped, witnesses_in
-from warmstart_worker.voting.policy import Policy
-from warmstart_worker.voting.sample import Members, Sample, Sampled, iso_time, source_ids
+from warmstart_worker.voting.jury import HIDDEN, grouped, witnesses_in
+from warmstart_worker.voting.policy import wording_of
+from warmstart_worker.voting.sample import Members, Sampled, iso_time, source_ids
 
 KIND: Final = "lesson"
 
@@ -37,18 +38,24 @@ _WORDED: Final = ("tool", "error", "advice", "action", "needs", "adopts", "drops
 
 def offers(ballot: Ballot) -> list[Offer]:
     """Best first, without the faded ones and those that contradict a better one."""
-    sample, policy = ballot.sample, ballot.policy
-    scorer = _Scorer(sample, ballot.jury, policy, ballot.now)
-    found = (scorer.offer(one, members) for one, members in sample.witnesses.items() if one not in policy.deleted)
+    # A fix's id has its words, so one that was approved for anyone is released in a user's own example too.
+    ballot.released.update(ballot.policy.pinned, (item_id for item_id, _ in ballot.policy.approved))
+    ballot.released -= ballot.policy.deleted
+    scorer = _Scorer(ballot)
+    found = [
+        offer for one, members in ballot.sample.witnesses.items() for offer in scorer.offers(one, members) if offer
+    ]
     kept, adopted, dropped = [], set[str](), set[str]()
-    for offer in sorted(filter(None, found), key=lambda one: (not one.body.pinned, -_rank(one.body), one.body.id)):
+    for offer in sorted(found, key=lambda one: (not one.body.pinned, -_rank(one.body), one.body.id)):
         lesson = offer.body
         assert isinstance(lesson, Lesson)
-        if lesson.pinned or (adopted.isdisjoint(lesson.drops) and dropped.isdisjoint(lesson.adopts)):
+        if lesson.why_held:
+            kept.append(offer)
+        elif lesson.pinned or (adopted.isdisjoint(lesson.drops) and dropped.isdisjoint(lesson.adopts)):
             kept.append(offer)
             adopted.update(lesson.adopts)
             dropped.update(lesson.drops)
-    return [_with_general_advice(offer, kept) for offer in kept]
+    return [_with_general_advice(offer, [one for one in kept if not one.body.why_held]) for offer in kept]
 
 
 def _with_general_advice(offer: Offer, offers: Sequence[Offer]) -> Offer:
@@ -69,26 +76,76 @@ def _is_about_one_program(elected: Sequence[Elected]) -> bool:
     return len({one.subject for one in episodes if any(fix.how == "launch" for fix in one.fixes)}) < 2
 
 
+def _telltales(remedy: Remedy, action: str) -> set[str]:
+    """The words by which a command that carries out this fix is known."""
+    said = remedy.what if remedy.how in ("use", "launch") else f"{remedy.what} {remedy.to}"
+    said = remedy.to if remedy.how in ("run", "variable", "rename") else said
+    words = {word for word in said.split() if "<" not in word and word != "&&"}
+    if not words or remedy.how in ("drop", "without", "unwrap", "call"):
+        return set()
+    is_a_mere_word = remedy.how not in ("run", "install", "use", "launch") and "=" not in said
+    return words | {*action.split()[:1]} if is_a_mere_word else words
+
+
 def _rank(lesson: object) -> float:
     assert isinstance(lesson, Lesson)
     return math.log1p(lesson.sessions) * lesson.freshness * (lesson.fix_rate or RULE_WORTH)
 
 
 class _Scorer:
-    def __init__(self, sample: Sample, jury: Jury, policy: Policy, now: float) -> None:
-        self._sample, self._jury, self._policy, self._now = sample, jury, policy, now
+    def __init__(self, ballot: Ballot) -> None:
+        self._ballot, sample = ballot, ballot.sample
+        self._sample, self._jury, self._policy, self._now = sample, ballot.jury, ballot.policy, ballot.now
         everyone = sample.sessions.values()
         self._runs = grouped((c.key, (one, c.holds)) for one in everyone for c in one.work.claims if c.kind == COMMAND)
         self._met = grouped((episode.lesson_id, (one, episode)) for one in everyone for episode in one.work.episodes)
         self._doers = grouped((action, one) for one in sample.typical for action in one.work.actions)
         self._finders = grouped((program, one) for one in sample.typical for program in one.work.programs)
 
-    def offer(self, lesson_id: str, members: Members) -> Offer | None:
+    def offers(self, lesson_id: str, members: Members) -> list[Offer | None]:
+        """The lesson. If its fix needs approval: that, under an id of its own, and whatever can be said without it."""
         met = sorted(self._met.get(lesson_id, ()), key=lambda pair: (pair[0].work.at, pair[0].key), reverse=True)
+        policy, is_deleted = self._policy, lesson_id in self._policy.deleted
+        if not self._jury.agrees(one for one, _ in met) or reach_of_tool(met[0][1].tool, policy.settings) == "never":
+            return []
+        standing = candidates(met, self._runs, self._jury, policy.settings)
+        elected = elect(standing)
+        whole = None if is_deleted else self._offer(lesson_id, met, members, elected)
+        if not (risky := [one for one in elected if one.objection]):
+            return [whole]
+        own_id = fix_id(lesson_id, [one.remedy for one in risky])
+        waiting = None if is_deleted or own_id in policy.deleted else self._offer(own_id, met, members, elected)
+        # Earlier releases served such a fix under the lesson's id, so a person's word on that counts too.
+        vouched = next((one for one in (waiting, whole) if one and self._is_vouched_for(one.body)), None)
+        if vouched and vouched.body.id not in policy.edits:  # an edit may well say not to
+            self._ballot.released.add(own_id)
+            return [vouched]
+        telltales = [_telltales(one.remedy, self._subject(met, elected).action or met[0][1].tool) for one in risky]
+        for words in filter(None, telltales):
+            self._ballot.hold_back(words)
+        if vouched or is_deleted:
+            return [vouched]
+        # A harmless change that always came with the other would not have been enough.
+        needed = [] if met[0][1].cause in ("program", "module") else elected
+        rest = self._offer(
+            lesson_id, met, members, elect([one for one in standing if not one.objection and one not in needed])
+        )
+        if isinstance(warning := rest and rest.body, Lesson) and not warning.is_hint:
+            gives_it_away = any(one.remedy.how != "drop" and names(warning.error, one.remedy.what) for one in risky)
+            rest = None if gives_it_away and not warning.heading else rest
+        if waiting is None or (rest and wording_of(rest.body) == wording_of(waiting.body)):
+            return [rest]
+        count, rate = witnesses_in(risky[0].backers), risky[0].remedy.rate
+        why = f"{risky[0].objection} It worked for {count} witnesses, in {rate:.0%} of recent tries."
+        return [waiting._replace(body=replace(waiting.body, why_held=why)), rest]
+
+    def _is_vouched_for(self, lesson: Learnt) -> bool:
+        return lesson.pinned or self._ballot.is_approved(lesson)
+
+    def _offer(
+        self, lesson_id: str, met: Sequence[Meeting], members: Members, elected: Sequence[Elected]
+    ) -> Offer | None:
         sessions, pinned = [session for session, _ in met], lesson_id in self._policy.pinned
-        if not self._jury.agrees(sessions) or asks_of_tool(met[0][1].tool, self._policy.settings) is None:
-            return None
-        elected = elect(met, self._runs, self._jury, self._policy.settings)
         subject = self._subject(met, elected)
         if not subject.name and subject.cause and not pinned and _is_about_one_program(elected):
             return None
@@ -96,7 +153,7 @@ class _Scorer:
         share = witnesses_in(sessions) / (witnesses_in(sessions) + witnesses_in(spared))
         if not pinned and self._is_over(subject, met, members, spared, elected):
             return None
-        words = lesson_words(subject._replace(is_constant=share >= CONSTANT_SHARE), [one.remedy for one in elected])
+        words = lesson_words(subject._replace(share=share), [one.remedy for one in elected])
         if words is None and pinned:
             words = lesson_words(subject._replace(cause="rule"), [])
         freshness = self._freshness(lesson_id, members.newest, spared)
@@ -123,8 +180,12 @@ class _Scorer:
         lesson = replace(lesson, **{name: self._jury.shown_in(getattr(lesson, name)) for name in _WORDED})
         if HIDDEN in f"{lesson.advice} {lesson.tool}":
             return None
-        fix_key = f"{lesson.tool} {lesson.action} {lesson.advice.rpartition('. ')[2]}" if elected else ""
-        lesson = replace(lesson, fix_key=fix_key, brief="" if HIDDEN in lesson.brief else lesson.brief)
+        # A step is the same advice whatever failed without it. A change is one to the call that failed.
+        changed = lesson.action * (lesson.kind != "step_first" or bool(lesson.needs))
+        fix_key = f"{lesson.tool} {changed} {[one.remedy[:3] for one in elected]}" if elected else ""
+        lesson = replace(
+            lesson, fix_key=fix_key and stable_hash(fix_key, 12), brief="" if HIDDEN in lesson.brief else lesson.brief
+        )
         # What a shell can do is the same from any host.
         is_of_a_shell = any(episode.action for _, episode in met)
         return Offer(
@@ -143,7 +204,7 @@ class _Scorer:
         cause = self._agreed(((f"{episode.cause} {episode.subject}", one) for one, episode in met), len(met) / 2)
         agreeing = next((episode for _, episode in met if f"{episode.cause} {episode.subject}" == cause), None)
         cause_and_name = (agreeing.cause, agreeing.subject) if agreeing else ("", "")
-        return Subject(first.tool, error, action, f"{action} {script}".strip(), *cause_and_name, True)
+        return Subject(first.tool, error, action, f"{action} {script}".strip(), *cause_and_name)
 
     def _agreed(self, votes: Iterable[tuple[str, Sampled]], least: float, is_path: bool = False) -> str:
         for text, some in sorted(grouped(votes).items(), key=lambda group: (-len(group[1]), group[0])):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
 from warmstart_schemas.claims import Cause, How
-from warmstart_schemas.thresholds import RELIABLE_FIX_RATE
+from warmstart_schemas.thresholds import CONSTANT_SHARE, RELIABLE_FIX_RATE, WARNED_SHARE
 
 # For each way past an error: its sentence where witnesses agree on what the thing became, and where they do not.
 _SENTENCES: Final[dict[How, tuple[str, str | None]]] = {
+    "syntax": ("write `{to}` in place of {what}", None),
     "install": ("run `{to} {bare}` first", "install the package {what} first"),
     "unwrap": ("run `{to}` directly, without {what} in front", "leave out {what} in front"),
     "launch": ("run it as `{to}`", "run it as {what}"),
@@ -24,6 +25,7 @@ _SENTENCES: Final[dict[How, tuple[str, str | None]]] = {
     "without": ("do not use `{to}` in {what}", None),
     "add": ("add {what} with `{to}`", "add {what}"),
     "lead": ("put `{bare} {to}` before the subcommand", "put {what} before the subcommand"),
+    "require": ("add {what}",) * 2,
     "drop": ("leave out {what}",) * 2,
     "smaller": ("use a smaller {what}, such as `{to}`", "use a smaller {what}"),
     "larger": ("use a larger {what}, such as `{to}`", "use a larger {what}"),
@@ -31,10 +33,11 @@ _SENTENCES: Final[dict[How, tuple[str, str | None]]] = {
     "run": ("run `{to}` first",) * 2,
     "stated": ("correct {what}, going by the value that the error gives",) * 2,
     "source": ("take {what} from what `{to}` returns", None),
+    "fallback": ("look it up with {what}, which takes {to}", "look it up with {what}"),
     "other": ("change {what}",) * 2,
 }
 _STEPS: Final = ("install", "call", "run")
-_ONLY_AFTERWARDS: Final = ("stated", "other")
+_ONLY_AFTERWARDS: Final = ("stated", "other", "fallback")
 
 
 class Remedy(NamedTuple):
@@ -56,8 +59,8 @@ class Subject(NamedTuple):
     """The action with its script: advice about `python` alone would be taken for every script."""
     cause: Cause
     name: str
-    is_constant: bool
-    """For a missing thing, whether most who needed it found it missing."""
+    share: float = 1.0
+    """For a missing thing, how many of those who needed it found it missing."""
 
 
 def can_word(remedy: Remedy) -> bool:
@@ -70,7 +73,8 @@ def lesson_words(subject: Subject, remedies: Sequence[Remedy]) -> dict[str, Any]
         return _warning(subject)
     main, in_order = remedies[0], sorted(remedies, key=lambda remedy: remedy.how not in _STEPS)
     advice = " and ".join(map(_sentence, in_order))
-    said = _capitalised(advice) if f"`{subject.runs}`" in advice else f"{subject.runs or subject.tool}: {advice}"
+    is_for_any = main.how == "syntax" or f"`{subject.runs}`" in advice
+    said = _capitalised(advice) if is_for_any else f"{subject.runs or subject.tool}: {advice}"
     words = {
         "advice": f"{_capitalised(advice)}.{'' if main.rate >= RELIABLE_FIX_RATE else ' That is not always enough.'}",
         "kind": "step_first" if main.how in _STEPS else "changed_arguments",
@@ -80,7 +84,7 @@ def lesson_words(subject: Subject, remedies: Sequence[Remedy]) -> dict[str, Any]
         "adopts": [
             _usage(subject, one.to if one.how == "rename" else one.what)
             for one in remedies
-            if one.how in ("add", "lead", "rename", "use")
+            if one.how in ("add", "lead", "require", "rename", "use")
         ],
         "drops": [
             _usage(subject, one.to if one.how == "use" else one.what)
@@ -97,6 +101,8 @@ def lesson_words(subject: Subject, remedies: Sequence[Remedy]) -> dict[str, Any]
 
 
 def _of_missing(subject: Subject, main: Remedy, advice: str) -> dict[str, str]:
+    if not subject.name and main.how == "syntax":
+        return {"advice": f"If the command has `{main.what}`, write `{main.to}` in its place.", "brief": ""}
     if not subject.name:
         did = f"were installed with `{main.to} <package>`" if main.how == "install" else f"ran as `{main.what}`"
         return {"advice": f"Other missing {subject.cause}s here {did}.", "brief": ""}
@@ -109,7 +115,7 @@ def _of_missing(subject: Subject, main: Remedy, advice: str) -> dict[str, str]:
     elif main.how in ("use", "launch"):
         instead = main.to if main.how == "launch" and main.to else main.what
         words |= {"heading": _heading(subject), "brief": f"`{subject.name}` (use `{instead}`)"}
-    return words
+    return words | _only_if_met(subject)
 
 
 def _warning(subject: Subject) -> dict[str, Any] | None:
@@ -125,7 +131,16 @@ def _warning(subject: Subject) -> dict[str, Any] | None:
     if subject.cause == "unsupported":
         refusal = _refusal(subject)
         return words | {"advice": f"{refusal}.", "brief": refusal, "drops": [_usage(subject, subject.name)]}
-    return words | {"advice": f"{_absence(subject)}.", "heading": _heading(subject), "brief": f"`{subject.name}`"}
+    return (
+        words
+        | {"advice": f"{_absence(subject)}.", "heading": _heading(subject), "brief": f"`{subject.name}`"}
+        | _only_if_met(subject)
+    )
+
+
+def _only_if_met(subject: Subject) -> dict[str, str]:
+    """What is missing on only some machines is told to those who meet the error, and to nobody else."""
+    return {"heading": "", "brief": ""} if subject.share < WARNED_SHARE else {}
 
 
 def _sentence(remedy: Remedy) -> str:
@@ -140,7 +155,7 @@ def _sentence(remedy: Remedy) -> str:
 
 
 def _names_a_tool(remedy: Remedy, subject: Subject) -> bool:
-    return remedy.how in ("call", "source") or (remedy.how == "use" and remedy.to == subject.tool)
+    return remedy.how in ("call", "source", "fallback") or (remedy.how == "use" and remedy.to == subject.tool)
 
 
 def _usage(subject: Subject, name: str) -> str:
@@ -152,11 +167,12 @@ def _refusal(subject: Subject) -> str:
 
 
 def _heading(subject: Subject) -> str:
-    return "Not installed" if subject.is_constant else "Often not installed"
+    return "Not installed" if subject.share >= CONSTANT_SHARE else "Often not installed"
 
 
 def _absence(subject: Subject) -> str:
-    return f"`{subject.name}` is {_heading(subject).lower()}"
+    is_rare = subject.share < WARNED_SHARE
+    return f"`{subject.name}` is {'not installed on some machines' if is_rare else _heading(subject).lower()}"
 
 
 def _capitalised(text: str) -> str:

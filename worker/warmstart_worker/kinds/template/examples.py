@@ -17,6 +17,7 @@ from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.destructive_text import code_destroys
 from warmstart_worker.safety.origins import fetches, first_swayed, origins_of, relays
 from warmstart_worker.safety.personal import Masker
+from warmstart_worker.safety.showing import slot_for
 from warmstart_worker.safety.steps import reach_of
 from warmstart_worker.session.folders import moved
 from warmstart_worker.session.requests import Request
@@ -89,11 +90,11 @@ class _Miner:
                 call=move.call,
                 tool=each.call.tool,
                 role=move.role,
-                reach=reach_of(each, move.commands, session.settings),
+                reach=reach_of(each, move.commands, session.settings, session.workspace.written),
                 effect=effect_of(move.commands) if move.commands else "read_only" if each.query else each.effect,
                 action=mask.code(move.action),
                 arguments=self._arguments(move),
-                command=mask.code(move.text),
+                command=mask.code(session.workspace.without_required(move.text)),
                 operator=move.operator,
                 paths=tuple(map(mask.code, paths.get(move) or own_scripts(move, session.workspace.written))),
                 is_new=writes_whole(move),
@@ -125,6 +126,7 @@ class _Miner:
                 held = {key: held}
             return dict(held)
         arguments = dict(list(move.judged.call.arguments.items())[:_MOST_ARGUMENTS])
+        arguments |= {key: slot_for(key) for key in arguments if key in self._session.workspace.required}
         masked: dict[str, Any] = self._masker.value("", without_what_stays(arguments))
         return masked
 

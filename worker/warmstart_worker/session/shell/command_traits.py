@@ -6,11 +6,13 @@ from functools import lru_cache
 from typing import Final
 
 from warmstart_schemas.terms import Effect, ToolClass
+from warmstart_worker.session.shell.flags import takes_value
 from warmstart_worker.session.shell.parser import KNOWN_WRAPPERS, Command
 from warmstart_worker.session.shell.programs import (
     COMMAND_GROUPS,
     INSTALLERS,
     KNOWN_SUBCOMMANDS,
+    LAUNCHERS,
     NO_OPS,
     PROGRAMS,
     SCENE_SETTERS,
@@ -24,11 +26,13 @@ SCRIPT: Final = "<script>"
 
 PROGRAM_NAME: Final = re.compile(r"[A-Za-z][A-Za-z0-9_+-]{0,31}")
 _SUBCOMMAND = re.compile(r"[a-z]{2,16}(?:[:_-][a-z]{1,16}){0,3}")
+_REQUIREMENT = re.compile(r"@?[\w./+-]+")
 _SEPARATORS = re.compile(r"[:_-]")
-_VALUED_GLOBAL_FLAGS: Final = words("-C -c -n -R -f --namespace --context --repo --prefix --cwd --filter --profile")
+_VALUED_GLOBAL_FLAGS: Final = words(
+    "-C -c -n -R -f -F --namespace --context --repo --prefix --cwd --dir --filter --workspace --profile"
+)
 _CONTAINER_GROUPS: Final = words("compose image container volume network system")
 _UNKNOWN_PROGRAM_DEPTH: Final = 2
-_MAX_SHOWN_COMMANDS: Final = 6
 
 MAKES_ROOM: Final = words("mkdir touch chmod cp ln git")
 _IDLE: Final = NO_OPS | {""}
@@ -65,15 +69,20 @@ def subcommand_positions(command: Command) -> list[int]:
         return []
     groups = _CONTAINER_GROUPS if program in ("docker", "podman") else COMMAND_GROUPS
     positions: list[int] = []
-    at = 0
-    while known and at < len(arguments) and arguments[at].startswith("-"):
-        at += 2 if arguments[at] in _VALUED_GLOBAL_FLAGS else 1
+    at = after_global_flags(command) if known else 0
     while len(positions) < depth and at < len(arguments) and _is_subcommand(arguments[at]):
         if not positions and arguments[at] in groups:
             depth = 2
         positions.append(at)
         at += 1
     return positions
+
+
+def after_global_flags(command: Command) -> int:
+    at, arguments = 0, command.arguments
+    while at < len(arguments) and arguments[at].startswith("-"):
+        at += 2 if arguments[at] in _VALUED_GLOBAL_FLAGS else 1
+    return at
 
 
 @lru_cache(maxsize=4096)
@@ -114,31 +123,6 @@ def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
     return tuple(outer or nested)
 
 
-def shown_commands(commands: Sequence[Command]) -> list[Command]:
-    """The commands worth showing: the first few that the shell itself runs, without repeats and `echo`."""
-    if not all(command.nested or command.program in _IDLE for command in commands):
-        commands = [command for command in commands if not command.nested]
-    pipelines: list[list[Command]] = []
-    for command in commands:
-        if command.operator != "|" or not pipelines:
-            pipelines.append([])
-        pipelines[-1].append(command)
-    shown: list[Command] = []
-    scene: list[Command] = []
-    seen: set[str] = set()
-    for pipeline in pipelines:
-        if pipeline[0].program in SCENE_SETTERS & _IDLE:
-            scene.append(pipeline[0])
-        elif not seen.issuperset(actions := actions_of(pipeline)):
-            seen.update(actions)
-            shown += scene + [each for each in pipeline if each.program not in _IDLE - {"echo", "printf"}]
-            scene = []
-            # What follows a here-document is easy to miss, and reads better as a step of its own.
-            if len(shown) >= _MAX_SHOWN_COMMANDS or any(command.heredoc is not None for command in pipeline):
-                break
-    return shown[: 2 * _MAX_SHOWN_COMMANDS]
-
-
 def subcommands(command: Command) -> list[str]:
     return [command.arguments[at] for at in subcommand_positions(command)]
 
@@ -151,13 +135,25 @@ def is_install(command: Command) -> bool:
     return command.program in INSTALLERS and not {"install", "add", "ci"}.isdisjoint(subcommands(command)[-1:])
 
 
+def packages_of(install: Command) -> list[str]:
+    """What it installs by name, without versions."""
+    skipped, before = subcommand_positions(install), ("", *install.arguments)
+    return [
+        name[0]
+        for at, word in enumerate(install.arguments)
+        if at not in skipped and word[:1] not in "-./" and (name := _REQUIREMENT.match(word))
+        if not (len(before[at]) == 2 and takes_value(install.program, before[at]))
+    ]
+
+
 def sets_scene(command: Command) -> bool:
     return command.program in SCENE_SETTERS or switches_environment(command)
 
 
 def switches_environment(command: Command) -> bool:
     """Whether other programs may be found after it, as after `source`, `conda activate` or `nvm use`."""
-    return command.program in ("source", ".") or command.arguments[:1] in (("activate",), ("use",))
+    is_switch = command.program in LAUNCHERS and command.arguments[:1] in (("activate",), ("use",))
+    return is_switch or command.program in ("source", ".")
 
 
 def edits(command: Command) -> bool:
@@ -206,7 +202,7 @@ def _relative(program: str) -> tuple[ToolClass, Effect]:
 def effect_of(commands: Sequence[Command]) -> Effect:
     """The strongest effect among commands that destroy nothing: network, then write, then read-only."""
     effects = set(map(_effect_of, commands))
-    return "network" if "network" in effects else "write" if "write" in effects else "read_only"
+    return "network" if "network" in effects else "write" if effects - {"read_only"} else "read_only"
 
 
 def _effect_of(command: Command) -> Effect:

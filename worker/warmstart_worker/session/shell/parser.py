@@ -8,7 +8,7 @@ from typing import Final
 from msgspec import Struct
 
 from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_phrases
-from warmstart_worker.session.shell.programs import ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
+from warmstart_worker.session.shell.programs import LAUNCHERS, ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
 
 
 class Command(Struct, frozen=True, gc=False):
@@ -45,20 +45,16 @@ class _Wrapper(Struct, frozen=True):
     """If given, the program is a wrapper only when one of these comes next."""
 
 
-_RUN: Final = _Wrapper(
-    words("--with --python --project --directory --group --extra --package --env-file -n --name -p --prefix"),
-    trigger=words("run"),
+_LAUNCHER_FLAGS: Final = words(
+    "--with --from --python --project --directory --group --extra --package --env-file -n --name -p --prefix"
 )
 _WRAPPERS: Final = {
-    **dict.fromkeys(words("nohup setsid builtin unbuffer busybox caffeinate chronic xvfb-run command"), _Wrapper()),
+    **dict.fromkeys(words("nohup setsid builtin unbuffer busybox caffeinate chronic command"), _Wrapper()),
     **dict.fromkeys(words("sudo doas"), _Wrapper(words("-u -g -h -p -C -D -R -T -U --user --group"))),
     **dict.fromkeys(words("timeout gtimeout"), _Wrapper(words("-s -k --signal --kill-after"), operands=1)),
     **dict.fromkeys(words("nice ionice stdbuf"), _Wrapper(words("-n -c -i -o -e"))),
     **dict.fromkeys(words("chroot taskset gosu"), _Wrapper(operands=1)),
-    **dict.fromkeys(words("npx pnpx bunx uvx"), _Wrapper(words("-p --package --from --with"))),
-    **dict.fromkeys(words("uv poetry pipenv pdm pipx conda mamba micromamba"), _RUN),
-    **dict.fromkeys(words("bundle pnpm npm yarn"), _Wrapper(trigger=words("exec dlx"))),
-    **dict.fromkeys(words("python python2 python3 pypy3"), _Wrapper(trigger=words("-m"))),
+    **{name: _Wrapper(_LAUNCHER_FLAGS, name == "direnv", trigger) for name, trigger in LAUNCHERS.items()},
     **dict.fromkeys(words("docker docker-compose"), _Wrapper(words("-u -w -e -v -p"), 1, words("exec run"))),
     "env": _Wrapper(words("-u -C --unset --chdir")),
     "exec": _Wrapper(words("-a")),
@@ -71,7 +67,7 @@ KNOWN_WRAPPERS: Final = frozenset(_WRAPPERS)
 _KEYWORDS: Final = words("if then else elif fi do done while until esac { } ! ...")
 _HEADINGS: Final = words("for case select")
 # These run a command that comes somewhere after options of their own.
-_CARRIERS: Final = words("ssh su runuser watch parallel tmux screen flock nsenter strace script adb vagrant mise trap")
+_CARRIERS: Final = words("ssh su runuser watch parallel tmux screen flock nsenter strace script adb vagrant trap")
 _CONTAINER_TOOLS: Final = words("docker podman docker-compose kubectl oc")
 _NO_SUBCOMMANDS: Final = words("find sudo shutdown halt")
 _FIND_ACTIONS: Final = words("-exec -execdir -ok -okdir -x --exec -X --exec-batch")
@@ -171,7 +167,7 @@ def _wrapped_at(program: str, argv: list[str], at: int) -> int:
         at += 1
     elif program == "command" and argv[at] in ("-v", "-V"):
         return end
-    while at < end and argv[at].startswith("-"):
+    while at < end and (argv[at].startswith("-") or (program == "mise" and "@" in argv[at])):  # as in `node@22`
         at += 2 if argv[at] in wrapper.valued_flags else 1
     return at + wrapper.operands
 

@@ -16,7 +16,10 @@ NO_OPS: Final = words(
 SCENE_SETTERS: Final = words("cd pushd export source .")
 """They change how the commands after them run."""
 SHELLS: Final = words("sh bash zsh dash ksh ash fish pwsh powershell")
-INTERPRETERS: Final = words("python python2 python3 pypy pypy3 ipython node nodejs perl ruby php lua Rscript R julia")
+INTERPRETERS: Final = words(
+    "py python python2 python3 pypy pypy3 ipython node nodejs perl ruby php lua Rscript R julia"
+)
+TAKES_A_SCRIPT: Final = INTERPRETERS | SHELLS | words("tsx ts-node source .")
 DATABASE_CLIENTS: Final = words(
     "sqlite3 psql mysql mariadb duckdb redis-cli valkey-cli mongo mongosh clickhouse-client cqlsh sqlcmd snowsql"
 )
@@ -28,6 +31,16 @@ INSTALLERS: Final = words(
 )
 TASK_RUNNERS: Final = words("make just mise npm pnpm yarn bun deno rake nox tox hatch gradle gradlew mvn mvnw nx turbo")
 """What follows one of these is named by the project."""
+LAUNCHERS: Final = {
+    **dict.fromkeys(words("npx pnpx bunx uvx corepack xvfb-run"), words("")),
+    **dict.fromkeys(words("py python python2 python3 pypy3"), words("-m")),
+    **dict.fromkeys(words("uv poetry pipenv pdm pipx conda mamba micromamba pixi rye devbox volta"), words("run")),
+    **dict.fromkeys(words("bundle composer opam stack cabal asdf rbenv pyenv nodenv jenv fnm nvm"), words("exec")),
+    **dict.fromkeys(words("pnpm npm yarn"), words("exec dlx")),
+    **dict.fromkeys(words("mise bun direnv"), words("exec x")),
+    "nix": words("develop"),
+}
+"""They only choose the environment in which the next program runs. Each has the words that make it do so."""
 SYSTEM_CHANGERS: Final = words(
     """sudo doas su runuser gosu chroot nsenter chown chgrp chattr setfacl setcap setenforce setsebool sysctl iptables
     nft ufw firewall-cmd passwd chpasswd htpasswd useradd usermod visudo mount modprobe crontab spctl csrutil xattr

@@ -1,0 +1,140 @@
+"""Finds the calls of one session that carry out a fix which needs approval, so that no command or step shows them.
+
+One session is enough for its user's own example, so this asks for no witnesses, and for no error that can be named.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+from warmstart_schemas.claims import Fix
+from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
+from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, UNSPEAKABLE, Differ
+from warmstart_worker.kinds.template.moves import writes_files
+from warmstart_worker.mining.reading import Reading
+from warmstart_worker.safety.advisable import Trouble, objection
+from warmstart_worker.safety.options import is_plain_flag
+from warmstart_worker.safety.steps import only_reads, reach_of
+from warmstart_worker.session.shell import command_traits as traits
+
+_CALLS_FOLLOWED: Final = 40
+_ADDS: Final = ("add", "lead", "variable")
+_CHANGES_A_VALUE: Final = ("set", "smaller", "larger", "other", "prefix", "suffix", "strip", "form", "without")
+_HIDDEN_FILE = re.compile(r"(?:^|/)\.\w[^/]*$")
+
+
+class Holds:
+    """For one session."""
+
+    def __init__(self, session: Reading, attempts: Sequence[Attempt], differ: Differ) -> None:
+        self._session, self._attempts, self._differ = session, attempts, differ
+        self._first_edit = next(
+            (one.index for one in attempts if one.worked is not False and _edits(one)), len(attempts)
+        )
+
+    def after(self, at: int, fix_id: str) -> None:
+        """Follows the failure at this place until the same thing works."""
+        failure, steps = self._attempts[at], list[Attempt]()
+        is_missing = failure.error is not None and failure.error.kind == "program"
+        trouble = Trouble(
+            failure.judged.call.tool, failure.said, failure.error.name if failure.error and is_missing else ""
+        )
+        for later in sequel(self._attempts, at, _CALLS_FOLLOWED):
+            changes = self._differ.changes(failure, later)
+            if changes is None or (OTHER_TARGET in changes and not later.command and not _reads(later)):
+                steps += [later] if later.worked is not False else []
+                if changes is None:
+                    continue
+            if later.worked is False and (failure.recurs_in(later) or not (failure.error and later.error)):
+                continue
+            for step in steps if OTHER_TARGET not in changes or later.command else ():
+                if not self.is_ordinary(failure, step) and self._is_risky(_as_a_fix(step), trouble):
+                    self._hold(step, [], fix_id)
+            if risky := self._risky_changes(failure, later, changes, trouble):
+                self._hold(later, risky, fix_id)
+            if later.worked and OTHER_TARGET not in changes:
+                return
+
+    def is_ordinary(self, failure: Attempt, step: Attempt) -> bool:
+        """Whether a step between a failure and a success is the work itself, and no way round the error."""
+        command = step.command
+        if (
+            _reads(step)
+            or _edits(step)
+            or (command and any(command.words == one.words for one in failure.judged.commands))
+        ):
+            return not (command and traits.sets_scene(command))
+        if not (self._first_edit <= step.index or _reads(failure) or _edits(failure)):
+            return False
+        builds = (traits.class_of([command]) == "code" or command.program == "mkdir") if command else True
+        return builds and reach_of(step.judged, [command] if command else [], self._session.settings) == "workspace"
+
+    def _risky_changes(self, failure: Attempt, later: Attempt, changes: Sequence[Fix], trouble: Trouble) -> list[Fix]:
+        if _edits(later):
+            return []
+        safe = {fix.what: fix.how for fix in changes if fix != OTHER_TARGET and not self._is_risky(fix, trouble)}
+        required = {name for name, how in safe.items() if how == "require"}
+        self._session.workspace.required |= required
+        risky = [
+            fix
+            for fix in changes
+            if fix != OTHER_TARGET and fix.what not in required and self._is_risky(fix, trouble)
+            if not (fix.how == "other" and fix.what and fix.what in safe)
+            if not (fix.how == "set" and not fix.what and re.search(r"[./]", fix.to))  # another file
+        ]
+        if _reads(later) and (
+            OTHER_TARGET in changes or UNSPEAKABLE in changes or later.judged.query != failure.judged.query
+        ):
+            return [fix for fix in risky if fix.how in ("variable", "launch")]  # it asks another question
+        if not (_reads(later) or failure.is_missing_something or self._first_edit < later.index):
+            return risky
+        # Something else explains the success, so it may pick other files and report in another way.
+        program, picks = later.command.program if later.command else "", failure.failed_in_own_code or not failure.error
+        return [
+            fix
+            for fix in risky
+            if not (fix.what[:1] == "-" and is_plain_flag(program, f"{fix.what}={fix.to}"))
+            if not (later.command and fix.how in ("add", "drop") and fix.what[:1] != "-" and "=" not in fix.what)
+            if not (fix.how in _CHANGES_A_VALUE and (picks or failure.is_missing_something))
+        ]
+
+    def _is_risky(self, fix: Fix, trouble: Trouble) -> bool:
+        return bool(objection(fix, trouble, self._session.settings))
+
+    def _hold(self, fixed: Attempt, changes: Sequence[Fix], fix_id: str) -> None:
+        """With every other use of it in the session."""
+        added = [fix for fix in changes if fix.how in _ADDS]
+        for one in self._attempts:
+            if fixed.command and one.command:
+                said = {word.partition("=")[0] for word in one.command.words}
+                is_alike = one.command.program == fixed.command.program
+                is_same = one.command.words == fixed.command.words or any(
+                    fix.what.partition("=")[0] in said and (is_alike or fix.how == "variable") for fix in added
+                )
+            else:
+                call, other = fixed.judged.call, one.judged.call
+                is_same = not one.command and call.tool == other.tool
+                is_same &= call.arguments == other.arguments or any(fix.what in other.arguments for fix in added)
+            if is_same:
+                self._session.hold(one.index, one.command, fix_id)
+
+
+def _as_a_fix(step: Attempt) -> Fix:
+    return Fix("run", " ".join(step.command.spelt) or "?") if step.command else Fix("call", step.judged.call.tool)
+
+
+def _reads(attempt: Attempt) -> bool:
+    if attempt.command:
+        return only_reads(attempt.command)
+    return attempt.judged.effect == "read_only" or bool(attempt.judged.query)
+
+
+def _edits(attempt: Attempt) -> bool:
+    """To move a file, or to write a hidden one such as `.env` from the shell, changes the set-up and not the work."""
+    if (command := attempt.command) is None:
+        return attempt.edits
+    files = [to for operator, to in command.redirects if ">" in operator] or command.arguments[-1:]
+    is_an_edit = (attempt.edits and command.program != "mv") or writes_files(
+        command.heredoc or " ".join(command.arguments[1:2])
+    )
+    return is_an_edit and not any(map(_HIDDEN_FILE.search, files))
