@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from warmstart.briefing import Briefing
 from warmstart.transport.slow_links import SAVED_VIEW
@@ -35,6 +36,24 @@ def reader_key(user: object) -> str | None:
     return None if user is None or user == "" else owner_key(well_formed(str(user)))
 
 
+def _decoded(packed: bytes) -> Kept:
+    with suppress(msgspec.ValidationError):
+        return msgspec.msgpack.decode(packed, type=Kept)
+    # 0.1.0 and 0.2.0 kept the briefing alone, and worded its lines as they showed it. 0.1.0 kept session ids with it.
+    old = msgspec.msgpack.decode(packed, type=Briefing)
+    lessons = [replace(one, sources=[], brief=one.brief or f"{one.error}: {one.advice}") for one in old.lessons]
+    facts = [
+        replace(one, brief=f"`{one.text}`", heading="Works here")
+        if one.kind == "command"
+        else replace(one, brief=one.text)
+        for one in old.facts
+    ]
+    if template := old.template:
+        steps = [replace(step, label=step.label or step.tool) for step in template.steps]
+        template = replace(template, sources=[], steps=steps, heading="What worked:")
+    return Kept(replace(old, template=template, lessons=lessons, facts=facts))
+
+
 class KeptBriefings:
     """The briefings of the latest sessions. If the disk cannot be written, it still serves this process."""
 
@@ -46,7 +65,7 @@ class KeptBriefings:
     def recall(self, session_id: str) -> Kept | None:
         key = session_key(session_id)
         try:
-            return msgspec.msgpack.decode(self._packed.get(key) or self._file(key).read_bytes(), type=Kept)
+            return _decoded(self._packed.get(key) or self._file(key).read_bytes())
         except (OSError, msgspec.DecodeError):
             return None
 

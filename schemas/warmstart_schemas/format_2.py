@@ -1,11 +1,15 @@
 """The masked steps that 0.1.0 and 0.2.0 stored, in digests and in created templates. They are only ever read."""
 
-from typing import Any
+from typing import Any, Final
 
 from msgspec import Struct
 
 from warmstart_schemas.claims import Proposal, Wording
 from warmstart_schemas.terms import Effect
+
+# The fields of the `view` hash that held the items, and how those began that held the best templates.
+VIEW_BODIES: Final = ("items", "body")
+VIEW_TOPS: Final = ("best:", "top:")
 
 
 class Verbatim(Struct, frozen=True, array_like=True, gc=False):

@@ -21,14 +21,14 @@ def restore(space):
 
 
 @pytest.fixture(params=["workers", "a command", "an export"])
-def opened(request, server, space, client):
+def opened(request, server, space):
     if request.param == "an export":
         run("learn", FOLDER / "format_1_export.jsonl", "--url", server.url)
     else:
         restore(space)
     if request.param == "workers":
         with running(server):
-            wait_until(client.top)
+            wait_until(lambda: not space.is_outdated() and not space.is_stale())
             drained(space)
     elif request.param == "a command":
         run("list", "--url", server.url)
@@ -40,12 +40,14 @@ def test_sessions_settings_pins_and_deletions_carry_over(opened, client, server)
     assert "pip install pytz" in client.hint("bash", MISSING_MODULE)[0].advice  # from sessions that were trimmed
     assert [one["text"] for one in run_json("commands", "--url", server.url)] == ["python -m pytest -q"]
     pinned = {one.task_type: one.name for one in templates_of(opened) if one.state == "pinned"}
+    assert "python -m pytest" in client.top("file").steps[-1].label
     assert (sorted(pinned), pinned["orders"]) == (["file", "orders"], "Look up an order")
     assert [one.error for one in lessons_of(opened) if one.pinned] == ["jq: command not found"]
 
     learn(opened, *(settled(f"again{n}", SEARCH) for n in range(3)), settled("erased", READ, tool("get_more")))
     listed = repr((templates_of(opened), lessons_of(opened)))
     assert [word for word in ("web_search", "get_status", "tree:", "ruff:", "erased") if word in listed] == []
+    assert b"body" not in opened.server.hkeys(opened.keys.view)
     before = index_of(opened)
     run("rebuild", "--url", server.url)
     assert index_of(opened) == before

@@ -77,7 +77,7 @@ class Namespace:
         writes: list[tuple[Word, ...]] = [("SADD", NAMESPACES, self.name)]
         if int(self.server.get(FORMAT) or 0) < STORE_FORMAT:
             writes.append(("SET", FORMAT, STORE_FORMAT))  # which stops an older worker from starting
-        if not self.server.exists(self.keys.index.sessions):
+        if not self.is_outdated():
             writes.append(("HSET", self.keys.state, "format", STORE_FORMAT))
         write_essential(self.server, *writes)
 
@@ -85,8 +85,9 @@ class Namespace:
         return bool(self.server.exists(self.keys.events, self.keys.control, self.keys.state))
 
     def is_outdated(self) -> bool:
-        """Whether an earlier release wrote its index."""
-        return self.state().format < STORE_FORMAT and bool(self.server.exists(self.keys.index.sessions))
+        """Whether an earlier release wrote its index or its view."""
+        written = self.keys.index.sessions, *self.keys.of_format_2
+        return self.state().format < STORE_FORMAT and bool(self.server.exists(*written))
 
     def publish(self, payloads: Sequence[bytes]) -> None:
         """Adds encoded events to the log."""

@@ -1,23 +1,34 @@
-"""Reads a digest of format 1 or 2, whose events may be gone, as one of today's."""
+"""Reads what 0.1.0 (format 1) and 0.2.0 (format 2) stored: digests whose events may be gone, and their templates."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any, Final, cast, get_args
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import Struct, ValidationError, convert, json, msgpack
 from msgspec.structs import replace
 
+from warmstart.choosing.catalogue import body_of
 from warmstart.choosing.prompts import unpacked_words, word_hash
-from warmstart_schemas.claims import Cause, Episode, Example, Fix, How, Wording
+from warmstart_schemas.claims import Cause, Episode, Example, Fix, How, Piece
 from warmstart_schemas.digests import Digest, Work
 from warmstart_schemas.events import Call
-from warmstart_schemas.format_2 import DraftStep
+from warmstart_schemas.format_2 import DraftStep, Verbatim
+from warmstart_schemas.hashing import item_id
+from warmstart_schemas.items import SLOT, TEMPLATE, Learnt, Step, Template
+from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_schemas.settings import Settings
 from warmstart_worker.kinds.template import mine
-from warmstart_worker.kinds.template.wording import with_command
+from warmstart_worker.kinds.template.wording import steps_of, with_command
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.showing import slot_for, uncommon_words
 from warmstart_worker.safety.slots import proposed_texts, spelt_out
+from warmstart_worker.safety.steps import reach_of
+from warmstart_worker.session.calls import JudgedCall, judge_calls
+from warmstart_worker.session.shell.command_traits import SCRIPT
+from warmstart_worker.voting.jury import HIDDEN, filled
 
+_VEIL = re.compile(r"<(?i:word)_[0-9a-f]{5,6}>")
 _BY_DETAIL: Final[dict[str, How]] = {
     "form": "form",
     "prefix": "prefix",
@@ -52,18 +63,88 @@ def upgraded(digest: Digest, now: float) -> Digest:
         work = _from_format_1(work, now)
     examples = tuple(
         replace(one, prompt=work.prompt, calls=work.calls, tokens=work.tokens, borrowed=work.borrowed or ())
-        for one in examples_of(work.format_2_steps, spelt_out)
+        for one in _examples(work.format_2_steps)
     )
     return replace(digest, work=replace(work, format_2_steps=(), examples=examples))
 
 
-def examples_of(steps: Sequence[DraftStep], spell: Callable[[Wording], str]) -> list[Example]:
+def former_id(task_type: str, steps: Sequence[DraftStep]) -> str:
+    """The id that the template with these steps had."""
+    return item_id(TEMPLATE, task_type, *dict.fromkeys("\t".join((step.tool, *step.actions)) for step in steps))
+
+
+def former_steps(judged: Sequence[JudgedCall]) -> list[DraftStep]:
+    """As near as can be told, the steps that were drafted from these calls: each added most to the others' actions."""
+    calls = [one for one in judged if one.worked and not one.destroys and one.effect != "destructive"]
+    uses = Counter(action for one in calls for action in one.actions)
+    worth = {action: count**0.5 / (2 if action == SCRIPT else 1) for action, count in uses.items()}
+    steps: dict[int, DraftStep] = {}
+    while worth and len(steps) < MAX_TEMPLATE_STEPS:
+        gains = [round(sum(worth.get(action, 0) for action in one.actions), 6) for one in calls]
+        best = calls[place := gains.index(max(gains))]
+        arguments = {"command": " && ".join(best.actions)} if best.commands else {}
+        steps[place] = DraftStep(best.call.tool, best.actions, best.effect, arguments)
+        worth = {action: amount for action, amount in worth.items() if action not in best.actions}
+    return [steps[place] for place in sorted(steps)]
+
+
+def former_items(view: dict[str, Any]) -> dict[str, Learnt]:
+    """By id, as operators read them. Format 2 hid some words behind a hash, which listings showed as a slot."""
+    bodies = [(kind, body) for kind, _, body, *_ in view.get("items", ())]
+    bodies += [(TEMPLATE, candidate[-1]) for candidate in view.get("candidates", ())]
+    unveiled = ((kind, json.decode(_VEIL.sub(HIDDEN, json.encode(body).decode()))) for kind, body in bodies)
+    return {body["id"]: body_of(kind, msgpack.encode(body)) for kind, body in unveiled}
+
+
+def masked_template(template_id: str, task_type: str, steps: Sequence[DraftStep]) -> Template:
+    """With only such words as were shown on the word of one session."""
+
+    def masked(step: DraftStep) -> Step:
+        named = " ".join(step.actions).split()
+        command = filled(
+            step.command, lambda one: one.provisional and (one.literal in named or not uncommon_words(one.literal))
+        )
+        arguments = {name: value for name, value in step.arguments.items() if value is not None}
+        return Step(step.tool, with_command(arguments, command), "<output>", step.effect)
+
+    name = f"{task_type}-{template_id[:6]}"
+    return reworded(
+        Template(id=template_id, name=name, description="", task_type=task_type, steps=[*map(masked, steps)])
+    )
+
+
+def reworded(old: Template) -> Template:
+    """The same calls, with today's labels and under today's rules for what may be advised."""
+    steps = []
+    for step in old.steps:
+        (each,) = judge_calls([_call(step.tool, step.arguments)], Settings())
+        reach, command = reach_of(each, each.commands, Settings()), _with_slots(each.command or "")
+        if reach != "never" and HIDDEN not in step.tool:
+            result = "" if SLOT.fullmatch(step.result) or step.result == "ok" else step.result
+            piece = Piece(0, step.tool, "run", reach, step.effect, "", step.arguments, command, result=result)
+            steps += steps_of([piece])
+    return replace(old, steps=steps, heading="What did the work of similar tasks:")
+
+
+def _examples(steps: Sequence[DraftStep]) -> list[Example]:
     """Mines masked steps as if they were the session's calls."""
-    calls = [
-        Call("", step.tool, with_command(step.arguments | step.proposals, spell(step.command)), "ok", "ok")
-        for step in steps
-    ]
-    return mine(Reading(calls, [], Settings()))
+    calls = []
+    for step in steps:
+        real, known = step.verbatim or Verbatim({}), step.arguments | step.proposals
+        arguments = {name: slot_for(name) if value is None else value for name, value in known.items()}
+        calls.append(_call(step.tool, with_command(arguments, spelt_out(step.command)) | real.arguments, real.result))
+    found = mine(Reading(calls, [], Settings(verbatim=any(step.verbatim for step in steps))))
+    return json.decode(_with_slots(json.encode(found).decode()), type=list[Example])
+
+
+def _call(tool: str, arguments: dict[str, Any], result: str | None = None) -> Call:
+    """A shell would take a slot's brackets for redirections, so it has others until `_with_slots`."""
+    text = SLOT.sub(lambda slot: f"\u27e8{slot[0][1:-1]}\u27e9", json.encode(arguments).decode())
+    return Call("", tool, json.decode(text), result or "ok", "ok")
+
+
+def _with_slots(text: str) -> str:
+    return text.replace("\u27e8", "<").replace("\u27e9", ">")
 
 
 def _from_format_1(work: Work, now: float) -> Work:

@@ -19,7 +19,8 @@ from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_status
 from warmstart_worker.operations.sources import Found, Namesakes
-from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.carrying_over import carry_over_from_release
+from warmstart_worker.pipeline.catch_up import catch_up, take_effect
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.pipeline.rebuild import upgrade
@@ -59,7 +60,8 @@ class Learner:
         self._dead_before = {letter.id for letter in dead_letters(space)}
         self._decided = {msgspec.json.encode(event) for _, event in space.control_events()}
         self._settings = space.policy().settings
-        self._settings_changed = False
+        self._settings_changed = self._has_decisions = False
+        self._outdated: dict[str, Digest] = {}
         self._namesakes = Namesakes(self._stored_host)
         self._read: set[str] = set()
         self._payloads: list[bytes] = []
@@ -73,6 +75,8 @@ class Learner:
             return item
         if isinstance(item, Digest):
             self._digests[session_key(item.session_id)] = Update(adopted=item)
+            if item.work and item.work.format_2_steps:
+                self._outdated[session_key(item.session_id)] = item
         elif isinstance(item, Event):
             try:
                 if not isinstance(item, SessionSettled):
@@ -84,6 +88,7 @@ class Learner:
         elif (encoded := msgspec.json.encode(item)) not in self._decided:
             self._decided.add(encoded)
             self._decisions.append(item)
+            self._has_decisions = True
             self._settings_changed |= isinstance(item, SettingsChanged)
         if isinstance(item, Digest | SessionSettled):
             self._read.add(session_key(item.session_id))
@@ -126,6 +131,9 @@ class Learner:
         if self._settings_changed:
             with maintenance(space) as turn:
                 rescore(space, turn)
+        if self._has_decisions:
+            carry_over_from_release(Sessions(space), lambda _: self._outdated)
+            take_effect(space)
         rescore_in_passing(space)
         status, forgotten = read_status(space), space.policy().forgotten_sessions
         return LearnSummary(
