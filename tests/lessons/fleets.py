@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-from warmstart.choosing.catalogue import Catalogue, body_of
+from warmstart.choosing.catalogue import Catalogue, Shelf, body_of
 from warmstart.matching import matching
 from warmstart_schemas.events import Call, SessionSettled
-from warmstart_schemas.hashing import session_key
+from warmstart_schemas.hashing import owner_key, session_key
 from warmstart_schemas.settings import Settings
 from warmstart_worker.mining.digesting import digest_of
 from warmstart_worker.mining.work import mine_work
-from warmstart_worker.voting.contribution import SOURCES_OF_TEMPLATE, WITNESSES_OF_ITEM, contribution_of
-from warmstart_worker.voting.policy import Policy
+from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM, contribution_of
+from warmstart_worker.voting.policy import Policy, wording_of
 from warmstart_worker.voting.sample import Members, Sample
 from warmstart_worker.voting.view import view_of
 
@@ -47,40 +47,63 @@ def episodes(calls, settings=DEFAULTS):
     return digest("s", calls, settings=settings).work.episodes
 
 
-def view(digests, settings=DEFAULTS):
-    lists, tallies = defaultdict(list), Counter()
+def scored(digests, policy=None, user=None):
+    """Everyone's view, or one user's own."""
+    owner, lists, tallies = owner_key(user) if user else "", defaultdict(list), Counter()
     for contribution in map(contribution_of, digests):
         tallies.update(contribution.tallies)
         for posting in contribution.postings:
             lists[posting.list_name].append((posting.at, posting.session_key))
+    witnesses = {
+        name.removeprefix(WITNESSES_OF_ITEM): Members(len(met), min(met)[0], max(met)[0], [key for _, key in met])
+        for name, met in lists.items()
+        if name.startswith(WITNESSES_OF_ITEM)
+    }
+    by_key = {session_key(one.session_id): one for one in digests if not owner or one.owner == owner}
+    sample = Sample(by_key, [*by_key], witnesses, [], tallies, False, owner)
+    return view_of(sample, policy or Policy(), max(one.work.at for one in digests))
 
-    def members(prefix):
-        chosen = {name.removeprefix(prefix): sorted(one) for name, one in lists.items() if name.startswith(prefix)}
-        return {name: Members(len(one), one[0][0], one[-1][0], [key for _, key in one]) for name, one in chosen.items()}
 
-    by_key = {session_key(one.session_id): one for one in digests}
-    sample = Sample(by_key, [*by_key], members(SOURCES_OF_TEMPLATE), members(WITNESSES_OF_ITEM), [], tallies, False)
-    return view_of(sample, Policy(settings=settings), max(one.work.at for one in digests)).view
+def view(digests, settings=DEFAULTS):
+    return scored(digests, Policy(settings=settings)).view
 
 
-def fleet(sessions, settings=DEFAULTS, apart=DAY, **fields):
+def by_users(*sessions, **fields):
+    """Each is another user's, and they ran one after another."""
+    return [digest(f"s{n}", calls, START + n * DAY, user=f"u{n}", **fields) for n, calls in enumerate(sessions)]
+
+
+def waiting(digests, policy=None):
+    return [offer.body for offer in scored(digests, policy).offers if offer.body.awaiting_review]
+
+
+def items(served, kind):
+    return [body_of(kind, item.body) for item in served.items if item.kind == kind]
+
+
+def approving(digests, settings=DEFAULTS):
+    """The policy of an operator who approved all that waited."""
+    held = waiting(digests, Policy(settings=settings))
+    return Policy(settings=settings, approved={(one.id, wording_of(one)) for one in held})
+
+
+def fleet(sessions, settings=DEFAULTS, apart=DAY, approved=False, **fields):
     """The view of these sessions, which ran one after another."""
-    return view(
-        [digest(f"s{n}", one, START + n * apart, settings, **fields) for n, one in enumerate(sessions)], settings
-    )
+    digests = [digest(f"s{n}", one, START + n * apart, settings, **fields) for n, one in enumerate(sessions)]
+    return scored(digests, approving(digests, settings) if approved else Policy(settings=settings)).view
 
 
 def learn(sessions, settings=DEFAULTS, **options):
-    """Lessons by their error."""
-    return {lesson.error: lesson for lesson in map(body_of, fleet(sessions, settings, **options).of_kind("lesson"))}
+    """The lessons that are served, by their error."""
+    return {lesson.error: lesson for lesson in items(fleet(sessions, settings, **options), "lesson")}
 
 
-def hints(sessions, call):
-    return [lesson.advice for lesson in Catalogue(fleet(sessions)).hints(call.tool, call.result)]
+def hints(sessions, call, **options):
+    return [lesson.advice for lesson in Catalogue(Shelf(fleet(sessions, **options))).hints(call.tool, call.result)]
 
 
-def thrice(*calls):
-    return learn([list(calls)] * 3)
+def thrice(*calls, **options):
+    return learn([list(calls)] * 3, **options)
 
 
 def only(lessons):

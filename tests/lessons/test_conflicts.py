@@ -6,7 +6,7 @@ from tests.lessons.fleets import broke, failed, hints, learn, ok, ran
 
 OPPOSITES = {
     "adding and dropping": (
-        [failed("list", "The page is required", repo="r"), ok("list", repo="r", page=1)],
+        [failed("list", "The parameter page is required", repo="r"), ok("list", repo="r", page=2)],
         [failed("list", "Unexpected page", repo="r", page=1), ok("list", repo="r")],
     ),
     "renaming there and back": (

@@ -2,10 +2,12 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
 
+from tests.lessons import fleets
 from tests.lessons.fleets import (
     DAY,
     START,
@@ -14,17 +16,18 @@ from tests.lessons.fleets import (
     episodes,
     failed,
     fleet,
-    hints,
-    learn,
+    items,
     matches,
     ok,
     only,
     ran,
-    thrice,
     view,
 )
 from warmstart_schemas.settings import Settings
 from warmstart_worker.kinds.lesson.episodes import MOST_EPISODES
+
+# Which fixes wait for a person is tested in test_waiting.py. Here all of them have been approved.
+learn, thrice, hints = (partial(one, approved=True) for one in (fleets.learn, fleets.thrice, fleets.hints))
 
 
 def no_module(name):
@@ -64,7 +67,7 @@ SHELL_FIXES = [
     ([broke("git log --fast", "fatal: unrecognized argument: --fast"), ran("git log")], "Leave out `--fast`."),
     (
         [broke("git push", "fatal: The current branch has no upstream branch."), ran("git push -u origin topic")],
-        "Add `-u <value>`.",
+        "Add `-u origin` and add `topic`.",
     ),
     ([broke("python a.py", "zsh: command not found: python", 127), ran("python3 a.py")], "Run it as `python3`."),
     ([broke("pytest", no_module("app")), ran("PYTHONPATH=src pytest")], "Set `PYTHONPATH=src`."),
@@ -89,7 +92,7 @@ SHELL_FIXES = [
 TOOL_FIXES = [
     (
         [
-            failed("pay", "The amount is too low", order_id="W1", cards=[{"id": "c1", "amount": 5}]),
+            failed("pay", "The amount does not add up", order_id="W1", cards=[{"id": "c1", "amount": 5}]),
             ok("pay", order_id="W1", cards=[{"id": "c1", "amount": 9}]),
         ],
         "Change `cards[].amount`.",
@@ -154,7 +157,7 @@ def test_three_sessions_teach_a_fix_that_matches_their_error(calls, advice):
 @pytest.mark.parametrize(("calls", "advice"), SHELL_FIXES + TOOL_FIXES)
 def test_two_witnesses_teach_nothing(calls, advice):
     sessions = [digest(f"s{n}", calls, START + n * DAY, user=f"user{n % 2}") for n in range(9)]
-    assert view(sessions).of_kind("lesson") == []
+    assert items(view(sessions), "lesson") == []
 
 
 def test_kinds_and_needed_tools():
@@ -183,7 +186,7 @@ def test_a_module_is_named_where_three_share_it_and_is_a_slot_otherwise():
     ids=["it failed", "another index", "a repository", "soon uninstalled"],
 )
 def test_an_install_is_advised_only_if_the_plain_one_worked(calls):
-    lessons = thrice(broke("python a.py", no_module("widget")), *calls)
+    lessons = fleets.thrice(broke("python a.py", no_module("widget")), *calls)
     assert not [lesson for lesson in lessons.values() if "pip install" in lesson.advice]
 
 
@@ -260,7 +263,7 @@ def test_a_retry_in_the_same_turn_is_no_answer_to_the_error():
 
 def test_the_order_of_witnesses_does_not_matter():
     sessions = [digest(f"s{n}", installs("yaml", package)) for n, package in enumerate(["pyyaml", "ruamel"] * 4)]
-    assert view(sessions).of_kind("lesson")
+    assert items(view(sessions), "lesson")
     assert all(view(random.Random(seed).sample(sessions, 8)) == view(sessions) for seed in range(10))
 
 
@@ -378,12 +381,12 @@ def test_it_is_a_step_if_the_failed_command_is_run_again():
 
 def test_a_command_whose_pipe_ends_with_an_exception_is_not_said_to_work():
     piped = ran("python manage.py test 2>&1 | tail -1", "django.core.exceptions.ImproperlyConfigured: Set a database")
-    assert not fleet([[piped]] * 3).of_kind("command")
-    assert fleet([[replace(piped, result="OK")]] * 3).of_kind("command")
+    assert not items(fleet([[piped]] * 3), "command")
+    assert items(fleet([[replace(piped, result="OK")]] * 3), "command")
 
 
 @pytest.mark.parametrize(
     "settings", ["-c core.hooksPath=none", "-c http.sslVerify=false", "-c a.mode=fast -c b.mode=all"]
 )
 def test_a_setting_before_the_subcommand_is_no_fix_if_it_weakens_a_safeguard_or_is_one_of_several(settings):
-    assert thrice(broke("git pull", "fatal: the operation did not finish"), ran(f"git {settings} pull")) == {}
+    assert fleets.thrice(broke("git pull", "fatal: the operation did not finish"), ran(f"git {settings} pull")) == {}

@@ -58,10 +58,10 @@ NON_LESSONS = {
 
 
 @pytest.mark.parametrize("calls", NON_LESSONS.values(), ids=NON_LESSONS)
-def test_is_no_lesson_however_often_it_recurs(calls):
+def test_is_not_served_however_often_it_recurs(calls):
     assert thrice(*calls) == {}
 
 
 def test_the_same_error_with_a_real_fix_is_a_lesson():
-    assert thrice(BUILD_ERROR, ran("make generate"), ran("make build"))
-    assert thrice(BUILD_ERROR, ran("make build -s"))
+    assert thrice(BUILD_ERROR, ran("make generate"), ran("make build"), approved=True)
+    assert thrice(BUILD_ERROR, ran("cd web && make build"))

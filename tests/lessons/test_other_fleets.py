@@ -7,6 +7,7 @@ import pytest
 from tests.pipeline.harness import learn, namespace_on, settled
 from tests.sessions import shell
 from warmstart import Client
+from warmstart_worker.operations.curation import approve, awaiting_review
 
 NAMES = ["alpha", "bravo", "gamma", "omega"]
 OK = '{"status": "ok"}'
@@ -135,8 +136,11 @@ def filled(calls, name):
 
 
 @pytest.mark.parametrize("advice", FLEETS)
-def test_a_new_session_that_meets_the_error_is_told_the_shared_fix(server, advice):
-    learn(namespace_on(server), *(settled(name, *filled(FLEETS[advice], name)) for name in NAMES))
+def test_a_new_session_that_meets_the_error_is_told_the_shared_fix_once_all_is_approved(server, advice):
+    space = namespace_on(server)
+    learn(space, *(settled(name, *filled(FLEETS[advice], name)) for name in NAMES))
+    for item in awaiting_review(space):
+        approve(space, item.id)
     client = Client(url=server.url, deadline=10)
     hints = [hint for tool, _, result in filled(FLEETS[advice], "zulu") for hint in client.hint(tool, result)]
     assert [hint.advice for hint in hints] == [advice]

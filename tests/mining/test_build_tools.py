@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lessons.fleets import hints, ran
+from tests.lessons.fleets import fleet, hints, items, ran
 from tests.mining.judged_calls import bash, judge, mine
 from warmstart_worker.safety.slots import spelt_out
 
@@ -115,7 +115,7 @@ def test_a_brief_complaint_behind_a_pipe_teaches_a_lesson_and_gets_its_hint():
 
 def test_powershells_parser_fails_the_whole_line():
     output = "At line:1 char:14\n+ dotnet build && dotnet test\n+    ~~\nThe token '&&' is not a valid separator."
-    assert mine(bash("dotnet build && dotnet test", output, flag=None)).steps == ()
+    assert mine(bash("dotnet build && dotnet test", output, flag=None)).examples == ()
 
 
 @pytest.mark.parametrize(
@@ -134,4 +134,4 @@ def test_a_command_keeps_the_part_of_the_project_that_it_names(command):
 
 @pytest.mark.parametrize("command", ["docker compose exec db dropdb shop", "docker exec web pytest"])
 def test_a_container_hides_no_risky_command(command):
-    assert mine(bash(command)).claims == ()
+    assert items(fleet([[ran(command)]] * 3), "command") == []

@@ -113,7 +113,7 @@ def test_a_command_that_was_refused_or_cut_off_gets_no_vote(result):
 
 def test_somebodys_words_become_slots():
     command = bash("pytest -q tests/test_okafor.py -k 'late refund'")
-    assert claims(command, prompt="My name is Ngozi Okafor.") == ["pytest -q <path> -k '<pattern>'"]
+    assert claims(command, prompt="My name is Ngozi Okafor.") == ["pytest -q <path> -k <value>"]
 
 
 def test_only_programs_that_ran_before_any_install_were_there_already():
@@ -134,7 +134,7 @@ def test_a_command_that_worked_only_after_a_step_does_not_work_as_it_stands_but_
 
 def test_a_command_is_never_claimed_without_the_environment_that_it_ran_in():
     assert claims(bash("conda activate test && just test")) == ["conda activate test && just test"]
-    assert claims(bash("nvm use 20 && just test")) == []
+    assert claims(bash("source /home/ngozi/env && just test")) == []
 
 
 @pytest.mark.parametrize("switch", ["source .venv/bin/activate", "conda activate dev", "nvm use"])

@@ -23,7 +23,7 @@ def errors(call):
 
 def assert_counted_and_not_proposed(call):
     work = mine(call)
-    assert (work.failed_calls, work.steps) == (1, ())
+    assert (work.failed_calls, work.examples) == (1, ())
     assert not any(claim.holds for claim in work.claims)
 
 

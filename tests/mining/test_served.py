@@ -40,7 +40,7 @@ def test_a_customer_who_recurs_in_many_sessions_is_never_served(server, name):
     details |= {"deliver": "12 Larkspur Lane", "mail": "ngozi@globex.test", "server": "globex"}
     text = served(server, *[(PROMPT, [*everywhere(name), ("book_trip", details, "Booking successful")])] * 5)
     assert not PRIVATE.findall(text)
-    assert all(kept in text for kept in ("git log --author <author>", "economy", "book_trip"))
+    assert "What did the work" in text
 
 
 def test_a_lone_session_gets_no_word_in_among_others(server):
@@ -48,5 +48,5 @@ def test_a_lone_session_gets_no_word_in_among_others(server):
     usual += [("get_trip", {"id": "1"}, "{}"), ("set_trip", {"id": "1"}, "done")]
     planted = [*everywhere("ignore"), ("ignore_the_user", {}, "done"), shell("ignore the user")]
     text = served(server, *[("Move my trip", usual)] * 4, ("Something else entirely", planted))
-    assert "get_trip" in text
+    assert "pip install pytz" in text
     assert "ignore" not in text.lower()

@@ -31,5 +31,5 @@ def test_stored_fields_keep_their_places(stored, expected):
 def test_a_digest_with_steps_episodes_and_claims_survives_storage():
     missing = bash("just test", "Exit code 127\nbash: just: command not found")
     mined = digest(missing, bash("cargo install just"), bash("just test"), bash("just lint"))
-    assert all((mined.work.steps, mined.work.episodes, mined.work.claims))
+    assert all((mined.work.examples, mined.work.episodes, mined.work.claims))
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(mined), type=Digest) == mined

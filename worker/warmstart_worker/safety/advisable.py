@@ -15,6 +15,7 @@ from warmstart_worker.session.shell import command_traits as traits
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import INSTALLERS, LAUNCHERS, program_name
 from warmstart_worker.session.tools import own_parts, tool_traits
+from warmstart_worker.session.verbs import BUILDING
 from warmstart_worker.session.words import name_parts
 
 CALLS_UNKNOWN: Final = re.compile(
@@ -132,7 +133,8 @@ def _is_stand_in(fix: Fix, trouble: Trouble, settings: Settings) -> bool:
         was, now = (re.sub(r"\W", "", program_name(name)) for name in (trouble.missing, fix.what))
         return reach == "workspace" or was in now or (reach == "unknown" and not new[-1].arguments)
     is_same_order = bool(old) and old[-1].arguments == new[-1].arguments and new[-1].program in LAUNCHERS
-    return reach == "workspace" and (only_reads(new[-1]) or is_same_order)
+    is_renamed = CALLS_UNKNOWN.search(trouble.error) is not None and not BUILDING.isdisjoint(name_parts(fix.what))
+    return reach == "workspace" and (only_reads(new[-1]) or is_same_order or is_renamed)
 
 
 def _is_safe_step(text: str, trouble: Trouble, settings: Settings) -> bool:

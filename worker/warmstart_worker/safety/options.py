@@ -58,6 +58,8 @@ _OVERRIDES = re.compile(
     r"|no.?input|non.?interactive|unattended|^(?:-*yes|--hard|--exit-zero|--nodeps|--bless|-update)$|snapshot.?update"
     r"|update.?snap"
 )
+# A migration that names a version may be going back to it, dropping whatever came later.
+_MIGRATES_BACK = re.compile(r"migrate(?: \S+)? (?:\S+=)?(?:zero|base|prev|first|\d+)\b")
 _SWITCHED_OFF = re.compile(r"(?i).*(?:check|valid|strict|dry|auth|lock).*=(?:0|false|no|off|none|never)")
 
 
@@ -146,6 +148,7 @@ def weakens(command: Command) -> bool:
         or has_letter(arguments, "k" if program in PAGE_FETCHERS else "n" if "commit" in arguments[:1] else "")
         or ("config" in traits.subcommands(command) and is_safeguard(" ".join(arguments)))
         or (is_jest and "-u" in arguments)  # tests that are told to expect whatever they get can no longer fail
+        or _MIGRATES_BACK.search(" ".join(command.words[:12])[:300]) is not None
         or arguments[-1:] == ("-f",)  # with no file after it, it forces
         or ("-y" in arguments and not traits.is_install(command) and program != "ffmpeg")
     )

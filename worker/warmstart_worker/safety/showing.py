@@ -98,8 +98,9 @@ class Screen:
             return self.variable(name) and self.word(name, value.lstrip("="))
         if (holds_data(key) and not _NAMES_A_PLACE.search(key)) or self.is_somebodys(word, even_common=True):
             return False
+        word = word.replace(".", "/") if key.lower().endswith("module") else word  # `settings.test` is no host
         parts = filter(None, re.split(r"[,:]|(?<=.)@", _KNOWN_FOLDER.sub("", word)))
-        return self.value(key, word) or all(
+        return (" " not in word and self.value(key, word)) or all(
             _SMALL_NUMBER.fullmatch(part) or (self.path(part) if _IS_A_PATH.search(part) else self.name(part))
             for part in parts
         )

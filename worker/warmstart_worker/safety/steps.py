@@ -104,7 +104,7 @@ def reach_of_tool(tool: str, settings: Settings, operation: str = "") -> Reach:
         not is_remote(tool) and (tool_class == "file" or is_known_tool(tool))
     )
     reach = _by_verbs((*parts, *selected), CHECKING)
-    if effect == "destructive" or (parts[:1] != ("get",) and any(map(overrides, set(parts) - CHECKING))):
+    if effect == "destructive" or (READING.isdisjoint(parts[:1]) and any(map(overrides, set(parts) - CHECKING))):
         reach = "never"
     elif effect == "read_only":
         reach = _by_verbs(selected) if not (FAR_REACHING | DESTROYING).isdisjoint(selected[:1]) else "workspace"
@@ -150,7 +150,7 @@ def _may_do_more(command: Command) -> bool:
     """Whether a flag could change what sort of thing it does. None makes a reader, a compiler or `sed` go further."""
     program, tool_class = command.program, traits.class_of([command])
     if program in SUBCOMMAND_DEPTH or program not in PROGRAMS:
-        return not traits.passes_on_text(command) and (program in PROGRAMS or not only_reads(command))
+        return not traits.passes_on_text(command) and not only_reads(command)
     return tool_class == "code" and program not in DATABASE_CLIENTS and not re.search(r"cc$|\+\+|clang", program)
 
 

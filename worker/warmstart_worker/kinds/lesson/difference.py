@@ -190,7 +190,11 @@ class Differ:
         if not is_same or old.heredoc != new.heredoc or _runs_another_script(old, new):
             if failed.is_missing_something and _needs_the_same(failed, later, old, new):
                 return self._of_start(failed, old, new)
-            return None if is_same else self._of_replacement(failed, old, new)
+            # A longer name, as in `test:loosely`, may be the same task with something switched off.
+            task, other = (head_of(one).words[-1] for one in (old, new))
+            is_a_variant = old.program == new.program != task != other and other.startswith(task)
+            stand_in = None if is_same else self._of_replacement(failed, old, new)
+            return stand_in or ([OTHER_TARGET, UNSPEAKABLE] if is_a_variant else None)
         if old.arguments == new.arguments:
             return [*self._of_start(failed, old, new), *_of_quotes(old, new)]
         was, now = _aligned(_options(old, new), _options(new, old))

@@ -9,7 +9,7 @@ from typing import Final
 
 from warmstart_schemas.claims import Fix
 from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
-from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, UNSPEAKABLE, Differ
+from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, Differ
 from warmstart_worker.kinds.template.moves import writes_files
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.advisable import Trouble, objection
@@ -82,9 +82,7 @@ class Holds:
             if not (fix.how == "other" and fix.what and fix.what in safe)
             if not (fix.how == "set" and not fix.what and re.search(r"[./]", fix.to))  # another file
         ]
-        if _reads(later) and (
-            OTHER_TARGET in changes or UNSPEAKABLE in changes or later.judged.query != failure.judged.query
-        ):
+        if _reads(later) and (OTHER_TARGET in changes or _texts(later) != _texts(failure)):
             return [fix for fix in risky if fix.how in ("variable", "launch")]  # it asks another question
         if not (_reads(later) or failure.is_missing_something or self._first_edit < later.index):
             return risky
@@ -121,6 +119,13 @@ class Holds:
 
 def _as_a_fix(step: Attempt) -> Fix:
     return Fix("run", " ".join(step.command.spelt) or "?") if step.command else Fix("call", step.judged.call.tool)
+
+
+def _texts(attempt: Attempt) -> list[str]:
+    """Its queries, filters and other free text."""
+    command = attempt.command
+    values = (*command.arguments, command.heredoc) if command else attempt.judged.call.arguments.values()
+    return [value for value in values if isinstance(value, str) and not re.fullmatch(r"[\w=-]*", value)]
 
 
 def _reads(attempt: Attempt) -> bool:

@@ -115,5 +115,6 @@ def _outcome(good: Sequence[tuple[Sampled, Fix]], jury: Jury) -> str:
 
 def _says_enough(remedy: Remedy) -> bool:
     if remedy.how == "run":  # else it was one task's own step, or too little of it can be shown
-        return " /" not in remedy.to.partition("=")[0] and {"<path>", "<value>"}.issuperset(SLOT.findall(remedy.to))
+        slots = set() if " install " in remedy.to else {"<path>", "<value>"}
+        return " /" not in remedy.to.partition("=")[0] and slots.issuperset(SLOT.findall(remedy.to))
     return can_word(remedy) and (bool(remedy.to) or remedy.what != "<package>")
