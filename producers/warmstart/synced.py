@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -86,7 +87,8 @@ def entries_in(content: bytes) -> list[Entry]:
     if not (markers := _markers(content)):
         return []
     inside = _LINE_BREAK.split(content[markers[0].end() : markers[1].start()])
-    lines = [line for raw in inside if (line := raw.decode(errors="replace").strip()) not in ("", _HEADING)]
+    filled = filter(None, (line.decode(errors="replace").strip() for line in inside))
+    lines = list(dropwhile(lambda line: not line.startswith(("- ", "* ")), filled))  # less the heading
     listed = markers[1][3].decode(errors="replace")
     if len(of_lines := listed.split(",")) != len(lines):  # it was edited by hand, or written by 0.2.0
         return [Entry(tuple(lines), frozenset(_ITEM_ID.findall(listed)))]

@@ -28,6 +28,7 @@ def pipeline(url):
 @on(*EVERY_HOST)
 def test_a_later_session_is_told_how_earlier_ones_recovered(host, model, url, pipeline):
     def recover(prompt):
+        host.environment["WARMSTART_USER"] = f"user-{next(model.ids)}"
         script = model.play(host.runs(FAILING), host.runs(FIXED), Reply("The report is built."))
         host.session(prompt)
         assert len(script.requests) == 3
