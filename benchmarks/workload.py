@@ -22,8 +22,11 @@ def read_transcripts(paths: Sequence[Path] = ()) -> list[Transcript]:
     return [one.item for one in found if isinstance(one, Found) and isinstance(one.item, Transcript)]
 
 
-def varied(originals: Sequence[Transcript], count: int, seed: int) -> Iterator[Transcript]:
-    """Each has its own id, words in its prompt, numbers in its arguments, and order of calls."""
+def varied(originals: Sequence[Transcript], count: int, seed: int, users: int = 0) -> Iterator[Transcript]:
+    """Each has its own id, words in its prompt, numbers in its arguments, and order of calls.
+
+    Each is the session of one of that many `users`, picked at random. With none, no session names its user.
+    """
     chance = random.Random(seed)
     originals = chance.sample(originals, len(originals))
     for number in range(count):
@@ -35,9 +38,13 @@ def varied(originals: Sequence[Transcript], count: int, seed: int) -> Iterator[T
             user_turns=[f"{turn} {words}" for turn in original.user_turns[:1]] + original.user_turns[1:],
             calls=_reordered([_with_new_values(call, chance) for call in original.calls], chance),
             parent_id=None,
-            user=None,
+            user=user_name(chance.randrange(users)) if users else None,
             at=None,
         )
+
+
+def user_name(number: int) -> str:
+    return f"user{number}"
 
 
 def _with_new_values(call: Call, chance: random.Random) -> Call:
