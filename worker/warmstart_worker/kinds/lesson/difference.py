@@ -43,7 +43,8 @@ class Differ:
     def changes(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
         """All that differs, each thing in every way that it can be said. None if the later one does something else."""
         if failed.command and later.command:
-            return None if later.command.nested != failed.command.nested else self._of_lines(failed, later)
+            are_peers = failed.command.path and later.command.path and later.command.nested == failed.command.nested
+            return self._of_lines(failed, later) if are_peers else None
         if failed.command or later.command or failed.judged.call.tool != later.judged.call.tool:
             return None
         return self._of_fields(failed, later, *(_fields(one.judged.call.arguments) for one in (failed, later)))
@@ -172,7 +173,7 @@ class Differ:
             # Misread by the shell, the line may have fallen into other commands than were meant.
             commands, was = parse(line), failed.judged.commands
             same = [commands[was.index(old)]] if len(commands) == len(was) else commands
-            old = next((one for one in same if one.program == new.program), old)
+            old = next((one for one in same if one.path and one.program == new.program), old)
         fixes = self._of_commands(failed, later, old, new)
         is_fed = (new.operator == "|") > (old.operator == "|") or _has_input(new) > _has_input(old)
         is_excused = "||" in (later.judged.command or "") and "||" not in line
