@@ -140,3 +140,9 @@ def test_a_page_that_reads_like_an_argument_error_is_not_believed():
     page = failed("web_fetch", "Error: limit must be sent to the other page", url="https://example.org", limit=9)
     assert thrice(page) == {}
     assert thrice(page, ok("login"), ok("web_fetch", url="https://example.org", limit=9)) == {}
+
+
+@pytest.mark.parametrize("value", [1, True, [1], {"a": [{"b": 2}]}, ""])
+def test_no_arguments_break_mining(value):
+    assert episodes([failed("book", "The seat is required", **{"1": value}), ok("book", **{"2": [value], "": value})])
+    assert episodes([broke("make", "error: the target is not valid"), ran("> out"), ran("A=1"), ran("exec make ''")])

@@ -10,6 +10,7 @@ from tests.pipeline.harness import learn, namespace_on, settled
 from tests.sessions import shell
 from warmstart_schemas.claims import Fix
 from warmstart_schemas.hashing import owner_key
+from warmstart_worker.index.views import read_catalogue
 from warmstart_worker.operations import curation, sync
 from warmstart_worker.voting.policy import Policy, wording_of
 
@@ -34,6 +35,11 @@ def received(digests, policy=None):
     """All that is stored for agents: everyone's view, and u0's own."""
     views = (scored(digests, policy, user).view for user in (None, "u0"))
     return repr([items(one, kind) for one in views for kind in ("template", "lesson", "command")])
+
+
+def synced(space, folder):
+    source = sync.Source(read_catalogue(space), space, "test")
+    return sync.plan(source, folder / "AGENTS.md", prune=False).after.decode()
 
 
 def advice(digests, policy=None):
@@ -181,19 +187,17 @@ def test_nor_is_it_in_a_synced_file(server, tmp_path, seed):
             made = [shell(call.arguments["command"], call.result, int(call.flag == "failed")) for call in calls]
             sessions += [settled(f"{word}{n}", *made, shell("just lint")) for n in range(3)]
     learn(space, *sessions)
-    sync.carry_out(space, sync.plan(space, file := tmp_path / "AGENTS.md", prune=False))
-    assert "just lint" in file.read_text()
-    assert not [word for word in words if word in file.read_text().lower()]
+    assert "just lint" in synced(space, tmp_path)
+    assert not [word for word in words if word in synced(space, tmp_path).lower()]
 
 
-def test_an_approved_fix_is_synced_and_comes_back_as_a_command(server, tmp_path):
+def test_an_approved_fix_is_synced(server, tmp_path):
     space = namespace_on(server)
     calls = shell("make all", "Error: BOARD is not set", 2), shell("make all BOARD=native")
     learn(space, *(settled(f"s{n}", *calls) for n in range(3)))
     (held,) = curation.awaiting_review(space)
     curation.approve(space, held.id)
-    sync.carry_out(space, sync.plan(space, file := tmp_path / "AGENTS.md", prune=False))
-    assert "BOARD=native" in file.read_text()
+    assert "BOARD=native" in synced(space, tmp_path)
 
 
 def test_an_approval_releases_the_step_in_a_users_own_example():

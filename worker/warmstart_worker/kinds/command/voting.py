@@ -86,7 +86,9 @@ def _wording(good: Sequence[tuple[Sampled, Claim]], project: str, ballot: Ballot
 
 def _is_worth_saying(text: str, is_usual: bool) -> bool:
     """Whether only the project could tell an agent of it, or it is how the project is usually built or checked."""
-    *scene, command = commands_in(text)
+    if not (commands := commands_in(text)):
+        return False
+    *scene, command = commands
     is_named = command.program in _NAMED_BY_THE_PROJECT and bool(head_of(command).arguments)
     if scene or command.prefix or "/" in command.path or command.program not in PROGRAMS or is_named:
         return True

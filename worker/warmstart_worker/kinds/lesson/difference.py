@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from warmstart_schemas.claims import Fix
 from warmstart_worker.kinds.command.claims import command_key, head_of, script_of
+from warmstart_worker.kinds.lesson.arguments import aligned, fields_of, first_change, key_of, options_of
 from warmstart_worker.kinds.lesson.attempts import Attempt
 from warmstart_worker.kinds.lesson.values import reshapings, respelt
 from warmstart_worker.safety.advisable import CALLS_REQUIRED, names
@@ -15,7 +16,6 @@ from warmstart_worker.safety.options import is_cache
 from warmstart_worker.safety.showing import Screen, holds_data, uncommon_words
 from warmstart_worker.safety.slots import is_showable_flag
 from warmstart_worker.session.shell.command_traits import asks_for_help, class_of, subcommand_positions, subcommands
-from warmstart_worker.session.shell.flags import takes_value
 from warmstart_worker.session.shell.parser import ASSIGNMENT, Command, parse
 from warmstart_worker.session.shell.programs import FILTERS, INTERPRETERS, PROGRAMS
 
@@ -25,7 +25,6 @@ OTHER_TARGET: Final = Fix("other", "<target>")
 """The later attempt is about another file or record."""
 
 _MOST_CHANGES: Final = 4
-_MOST_FIELDS: Final = 60
 _LONGEST_NAME: Final = 200  # a longer value is text to be written, not the name of a thing
 _CALLS_BACK: Final = 30
 _VERBOSITY = re.compile(r"-q+|-v+|--quiet|--verbose")
@@ -47,7 +46,7 @@ class Differ:
             return self._of_lines(failed, later) if are_peers else None
         if failed.command or later.command or failed.judged.call.tool != later.judged.call.tool:
             return None
-        return self._of_fields(failed, later, *(_fields(one.judged.call.arguments) for one in (failed, later)))
+        return self._of_fields(failed, later, *(fields_of(one.judged.call.arguments) for one in (failed, later)))
 
     def between(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
         """The changes that could have removed the error, in words that may be proposed to others."""
@@ -82,7 +81,7 @@ class Differ:
             return fix
         if not (screen.variable(fix.what) if fix.how == "variable" else is_shown(fix.what)):
             return UNSPEAKABLE
-        if fix.how in ("add", "lead", "set", "variable"):
+        if fix.how in ("add", "lead", "drop", "set", "variable"):
             if fix.to and (" " in fix.to or not is_shown(fix.to, fix.what)):
                 return UNSPEAKABLE if fix.how == "set" else replace(fix, to="" if fix.how == "variable" else "<value>")
             value = fix.to or ("" if fix.what[:1] == "-" else fix.what)
@@ -106,7 +105,7 @@ class Differ:
             fixes += [OTHER_TARGET] * any(failed.did_not_find(old[name]) for name in dropped)
             fixes += (fix for name in added for fix in self._addition(failed, later, name, new[name]))
         for name in changed:
-            said = self._of_value(failed, later, name, *_first_change(old[name], new[name]), len(changed) + len(fixes))
+            said = self._of_value(failed, later, name, *first_change(old[name], new[name]), len(changed) + len(fixes))
             fixes += said or [UNSPEAKABLE]
         return fixes
 
@@ -123,7 +122,7 @@ class Differ:
         return [fix, Fix("require", name)] if is_required else [fix]
 
     def _of_value(self, failed: Attempt, later: Attempt, name: str, old: Any, new: Any, changes: int) -> list[Fix]:
-        key, shown = _key(name), "" if name.isdecimal() else name
+        key, shown = key_of(name), "" if name.isdecimal() else name
         is_one_of_many = isinstance(later.judged.call.arguments.get(name), list) and not isinstance(new, str)
         literal = "" if is_one_of_many else self._literal(later, name, new)
         if reshaped := reshapings(key, old, new, self._screen):
@@ -163,7 +162,7 @@ class Differ:
     def _literal(self, later: Attempt, name: str, value: Any) -> str:
         if later.command:
             return str(value or "")
-        return (str(value).lower() if isinstance(value, bool) else str(value)) * self._screen.value(_key(name), value)
+        return (str(value).lower() if isinstance(value, bool) else str(value)) * self._screen.value(key_of(name), value)
 
     def _of_lines(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
         old, new, line = failed.command, later.command, failed.judged.command or ""
@@ -198,7 +197,7 @@ class Differ:
             return stand_in or ([OTHER_TARGET, UNSPEAKABLE] if is_a_variant else None)
         if old.arguments == new.arguments:
             return [*self._of_start(failed, old, new), *_of_quotes(old, new)]
-        was, now = _aligned(_options(old, new), _options(new, old))
+        was, now = aligned(options_of(old, new), options_of(new, old))
         return [*self._of_start(failed, old, new), *self._of_fields(failed, later, was, now)]
 
     def _of_start(self, failed: Attempt, old: Command, new: Command) -> list[Fix]:
@@ -233,7 +232,7 @@ class Differ:
         is_gone = failed.error is not None and failed.error.kind == "program"
         if not is_gone and (_family(old) != _family(new) or not failed.is_rejected):
             return None
-        was, now = ({str(value) for value in _options(one, one).values() if value} for one in (old, new))
+        was, now = ({str(value) for value in options_of(one, one).values() if value} for one in (old, new))
         is_kin = _family(old) == _family(new) or f"{new.program}-" in old.program
         # Whoever lacks a program goes on to look at the same file, which does not do that program's job.
         is_a_look = new.program in FILTERS | {"ls", "stat"} and old.program != "bat"
@@ -286,69 +285,11 @@ def _is_named(command: Command) -> bool:
     return command.heredoc is None and {"-c", "-e"}.isdisjoint(command.arguments)
 
 
-def _fields(arguments: dict[str, Any], path: str = "", depth: int = 3) -> dict[str, Any]:
-    """By path, as in `cards[].amount`. Under a list, a path has a tuple of values."""
-    fields: dict[str, Any] = {}
-    for key, value in list(arguments.items())[:_MOST_FIELDS]:
-        if isinstance(value, dict) and value and depth:
-            fields |= _fields(value, f"{path}{key}.", depth - 1)
-        elif isinstance(value, list) and value and depth and all(isinstance(item, dict) for item in value):
-            for item in value[:_MOST_FIELDS]:
-                for name, inner in _fields(item, f"{path}{key}[].", depth - 1).items():
-                    fields[name] = (*fields.get(name, ()), inner)
-        elif value is not None:
-            fields[path + key] = value
-    return fields
-
-
-def _key(path: str) -> str:
-    return "" if path.isdecimal() else path.rpartition(".")[2]
-
-
-def _first_change(old: Any, new: Any) -> tuple[Any, Any]:
-    if not (isinstance(old, list | tuple) and isinstance(new, list | tuple)):
-        return old, new
-    gone = [item for item in old[:_MOST_FIELDS] if item not in new]
-    come = [item for item in new[:_MOST_FIELDS] if item not in old]
-    return (gone[0], come[0]) if gone and come else (str(old), str(new) + "\n")
-
-
 def _is_number(old: Any, new: Any, key: str, screen: Screen) -> bool:
     """Whether both are sizes of a setting, such as a limit, rather than amounts or ids."""
     return all(
         type(value) is int or (str(value).isdecimal() and len(value) < 10) for value in (old, new)
     ) and screen.value(key, 1)
-
-
-def _options(command: Command, other: Command) -> dict[str, Any]:
-    """Flags with their values, or None, and operands by their number. Words that the other lacks belong together."""
-    options: dict[str, Any] = {}
-    skipped, owner = subcommand_positions(command), ""
-    for at, word in enumerate(command.arguments[:_MOST_FIELDS]):
-        if at in skipped:
-            continue
-        if word[:1] == "-" and len(word) > 1 and not word[1:].isdecimal():
-            flag, equals, value = word.partition("=")
-            options[flag] = value if equals else None
-            is_new = not equals and word != "--" and set(command.arguments[at : at + 2]).isdisjoint(other.arguments)
-            owner = flag if is_new or takes_value(command.program, word) else ""
-        else:
-            options[owner or str(at)], owner = word, ""
-    numbers = iter(range(len(options)))
-    return {str(next(numbers)) if name.isdecimal() else name: value for name, value in options.items()}
-
-
-def _aligned(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Without the operands that both have. One may have moved, or been taken for the value of a flag before it."""
-    kept = {value for value in old.values() if value} & set(new.values())
-    operands = [{value for name, value in side.items() if name.isdecimal()} for side in (old, new)]
-
-    def rest(side: dict[str, Any], other: set[Any]) -> dict[str, Any]:
-        left = [value for name, value in side.items() if name.isdecimal() and value not in kept]
-        flags = {name: None if value in other else value for name, value in side.items() if not name.isdecimal()}
-        return flags | {str(number): value for number, value in enumerate(left)}
-
-    return rest(old, operands[1]), rest(new, operands[0])
 
 
 def _spelt(command: Command) -> tuple[str, ...]:
