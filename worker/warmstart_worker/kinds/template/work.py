@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Final
 
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
@@ -18,6 +19,7 @@ Paths = Mapping[Move, tuple[str, ...]]
 _SCRATCH_FOLDERS: Final = ("/tmp/", "/var/tmp/", "/private/tmp/")
 _FOUND_NOTHING = re.compile(r"(?i)\W*(?:null|none|(?:0|no) (?:rows|results|matches)\b.*)?\W*")
 _VALUE = re.compile(r"\b\w*\d\w{2,}")
+_NAME_IN_QUOTES = re.compile(r'"(\w+)(?=")')
 _LONGEST_DESCRIPTION: Final = 1500
 _MOST_QUERIES: Final = 5
 
@@ -102,21 +104,25 @@ def _answers(queries: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) 
     gave_it = [move.call for move in queries if answer and _holds(move.judged.call.result or "", answer)]
     kept: list[Move] = []
     wanted: set[str] = set()
+    words = cache(_words)
     for move in reversed(queries):
         result, asked = move.judged.call.result or "", move.text or str(move.judged.call.arguments)
         if (gave_it and move.call > gave_it[-1]) or (len(result) < 80 and _FOUND_NOTHING.fullmatch(result)):
             continue
         given = {value for value in wanted if value in result and value not in asked}
-        own, later = _words(move), [_words(other) for other in kept if other.action == move.action]
+        own, later = words(move), (words(other) for other in kept if other.action == move.action)
         # A slighter query that came after it, and was not a new version of it, only checked a detail.
-        is_the_main = all(len(one) < len(own) > 2 * len(own & one) for one in later)
-        # What a short description of the data taught the agent is in the queries that came after it.
-        taught = {word for other in kept for word in _words(other) if word not in prompt.lower()} - own
-        describes = len(result) < _LONGEST_DESCRIPTION and any(f'"{word}"' in result for word in taught)
-        if given or not kept or (is_the_main and not gave_it and not describes):
+        is_the_main = not gave_it and all(len(one) < len(own) > 2 * len(own & one) for one in later)
+        if given or not kept or (is_the_main and not _describes(result, map(words, kept), own, prompt)):
             kept.append(move)
             wanted = wanted - given | {value for value in _VALUE.findall(asked) if value not in prompt}
     return kept[:_MOST_QUERIES][::-1]
+
+
+def _describes(result: str, later: Iterable[set[str]], own: set[str], prompt: str) -> bool:
+    """Whether it is a short description of the data. What it taught the agent is in the queries that came after it."""
+    named = set(_NAME_IN_QUOTES.findall(result)) - own if len(result) < _LONGEST_DESCRIPTION else set()
+    return any(word not in prompt.lower() for words in later for word in named & words)
 
 
 def _words(move: Move) -> set[str]:
