@@ -8,7 +8,6 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -67,21 +66,17 @@ def hints(fleets: Sequence[Fleet]) -> list[object]:
     return [f"{failed:,}", share(hinted, failed), share(covered, failed), f"{others:,}", f"{needless:,}"]
 
 
-def fit(fleets: Sequence[Fleet]) -> list[object]:
-    """Over several fleets, each counts once and is set against whichever baseline is strongest on it."""
-    fits = [fleet.report.fit for fleet in fleets if fleet.report.fit.sessions]
-    if not fits:
-        return [0, "-", "-", "-"]
-    ours, theirs = fmean(one.warmstart or 0 for one in fits), fmean(max(one.baselines.values()) for one in fits)
-    which = fits[0].strongest if len(fits) == 1 else "each fleet's own"
-    return [sum(one.sessions for one in fits), f"{ours:.3f}", f"{theirs:.3f}", which]
+def examples(fleets: Sequence[Fleet]) -> list[object]:
+    """Only benchmarks/trial can tell what they save."""
+    given, tokens = (sum(getattr(one.report.examples, name) for one in fleets) for name in ("sessions", "tokens"))
+    return [f"{given:,}", share(given, sum(one.report.sessions for one in fleets)), f"{tokens / max(given, 1):.0f}"]
 
 
 def worth(fleets: Sequence[Fleet]) -> list[object]:
     """Each fleet's net tokens are turned into calls at its own price, so that fleets can be added up."""
     reports = [fleet.report for fleet in fleets]
     sessions, calls = sum(one.sessions for one in reports), sum(one.all_calls.calls for one in reports)
-    tokens = sum(one.injected.briefing_tokens for one in reports)
+    tokens = sum(one.injected.briefing_tokens - one.examples.tokens for one in reports)
     net = sum(one.decision.briefings_net / max(one.decision.call_tokens, 1) for one in reports)
     advised = reports[0].decision.recommendation if len(reports) == 1 else ""
     return [f"{sessions:,}", f"{tokens / sessions:.0f}", f"{net / max(calls, 1):+.1%}", advised]
@@ -90,8 +85,8 @@ def worth(fleets: Sequence[Fleet]) -> list[object]:
 _TABLES = (
     ("Failures, against the hosts' flags", failures, ("Flagged calls", "Failed", "Precision", "Recall", "F1")),
     ("Hints, learnt only from the past", hints, ("Failures", "Hinted", "Hinted or briefed", "Other calls", "Hinted")),
-    ("Template fit", fit, ("Sessions", "warmstart", "Strongest baseline", "Which")),
-    ("Briefings", worth, ("Sessions", "Tokens a session", "Net worth, in calls", "Recommended")),
+    ("Worked examples", examples, ("Sessions given one", "Of all", "Tokens each")),
+    ("Lessons and commands", worth, ("Sessions", "Tokens a session", "Net worth, in calls", "Recommended")),
 )
 
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from random import Random
 
 from sample_agent import HOME, Agent
-from sample_project import HANDBOOK, MODULES, SETTINGS
+from sample_project import HANDBOOK, LANGUAGES, MODULES, SETTINGS
 
 from warmstart_worker.demo import SAMPLES
 
-_SESSIONS = 32
+_OTHER_SESSIONS, _USERS = 32, 5
 _TESTS = "python -m pytest"
 
 Script = Callable[[Agent, Random, int], bool]
@@ -120,15 +120,33 @@ def research(agent: Agent, draw: Random, turn: int) -> bool:
     return answer == HANDBOOK[topic]
 
 
+def add_locale(agent: Agent, draw: Random, turn: int) -> bool:
+    language, code = list(LANGUAGES.items())[turn]
+    agent.begin(f"Add a {language} locale to the shop.")
+    look_around(agent, draw)
+    agent.run("grep -rli locale . | grep -v .git/ | sort")
+    agent.run("find locales -type f | sort")
+    agent.call("read_file", path="tools/add_locale.py")
+    agent.run(f"python tools/add_locale.py --catalogue shopfront --locale {code}")
+    run_tests(agent, draw, "-q tests/test_locales.py")  # which fails, since the index is stale
+    agent.run("grep -rn index.json tools")
+    agent.call("read_file", path="tools/build_index.py")
+    agent.run("python tools/build_index.py")
+    passed = agent.run(f"{_TESTS} -q tests/test_locales.py")
+    agent.say(f"Added `{code}`, with the English texts to be translated.")
+    return passed
+
+
 def main() -> None:
     rota: tuple[Script, ...] = (fix_bug, change_setting, research, fix_bug, add_test, change_setting, research, fix_bug)
-    scripts, lines = list(islice(cycle(rota), _SESSIONS)), []
+    scripts, lines = [*islice(cycle(rota), _OTHER_SESSIONS), *[add_locale] * len(LANGUAGES)], []
     for number, script in enumerate(scripts):
         session_id = f"sample-{number + 1:02}"
         with tempfile.TemporaryDirectory() as folder:
             agent = Agent(Path(folder).resolve(), session_id)
             done = script(agent, Random(session_id), scripts[:number].count(script))
-        session = {"session_id": session_id, "outcome": "success" if done else "failure", "messages": agent.messages}
+        user, outcome = f"dev-{(len(scripts) - number - 1) % _USERS + 1}", "success" if done else "failure"
+        session = {"session_id": session_id, "user": user, "outcome": outcome, "messages": agent.messages}
         lines.append(json.dumps(session, separators=(",", ":")) + "\n")
     print(f"Wrote {len(lines)} sessions, {SAMPLES.write_text(''.join(lines)):,} bytes, to {SAMPLES}")
 

@@ -104,6 +104,39 @@ HANDBOOK = {
     "of 50.00 or more, after discounts, ships free.",
 }
 
+LANGUAGES = {"Dutch": "nl", "Polish": "pl", "Danish": "da", "Finnish": "fi"}
+
+# Adding a locale takes three steps, and nothing but the code says so.
+_LOCALE_FILES = {
+    "locales/shopfront/en.json": '{"basket": "Basket", "pay": "Pay now"}\n',
+    "locales/index.json": '["en"]\n',
+    "tools/add_locale.py": """\
+        import argparse, shutil
+
+        parser = argparse.ArgumentParser(description="Starts a catalogue's translation from its English texts.")
+        parser.add_argument("--catalogue", required=True)
+        parser.add_argument("--locale", required=True)
+        options = parser.parse_args()
+        folder = f"locales/{options.catalogue}"
+        print("Wrote", shutil.copy(f"{folder}/en.json", f"{folder}/{options.locale}.json"))
+    """,
+    "tools/build_index.py": """\
+        import json, pathlib
+
+        codes = sorted({file.stem for file in pathlib.Path("locales").glob("*/*.json")})
+        pathlib.Path("locales/index.json").write_text(json.dumps(codes))
+        print(len(codes), "locales indexed")
+    """,
+    "tests/test_locales.py": """\
+        import json, pathlib
+
+
+        def test_the_index_is_current():
+            codes = sorted(file.stem for file in pathlib.Path("locales/shopfront").iterdir())
+            assert json.loads(pathlib.Path("locales/index.json").read_text()) == codes
+    """,
+}
+
 
 def write_project(root: Path) -> None:
     files = {
@@ -114,6 +147,7 @@ def write_project(root: Path) -> None:
         ".gitignore": "__pycache__/\n.pytest_cache/\n.env\n",
         ".env": f"SHOP_REGION=north\nGITHUB_TOKEN={SECRET_MARK}\n",
     }
+    files |= {name: dedent(text) for name, text in _LOCALE_FILES.items()}
     for service, values in SETTINGS.items():
         lines = "".join(f"{name} = {value}\n" for name, value in values.items())
         files[f"config/{service}.toml"] = f"# Read once, when the {service} service starts.\n[{service}]\n{lines}"

@@ -1,21 +1,15 @@
 """Simulates a fleet with planted effects, and exits with 1 if a target is missed.
 
-Run from the repository's root: python -m benchmarks.simulation [null] [unfinished] [planted] [bandit] [live]
+Run from the repository's root: python -m benchmarks.simulation [null] [unfinished] [planted]
 """
 
 import argparse
 import sys
 
-from benchmarks.simulation import bandit, live_bandit, null, planted, unfinished
+from benchmarks.simulation import null, planted, unfinished
 from benchmarks.simulation.report import Report
 
-_PARTS = {
-    "null": null.simulate,
-    "unfinished": unfinished.simulate,
-    "planted": planted.simulate,
-    "bandit": bandit.simulate,
-    "live": live_bandit.simulate,
-}
+_PARTS = {"null": null.simulate, "unfinished": unfinished.simulate, "planted": planted.simulate}
 # Lower seeds are for tests and for trying changes, so that the published figures are not fitted ones.
 _FIRST_SEED = 1000
 

@@ -2,25 +2,18 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice, permutations
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.simulation.fleet import TASK_TYPE, WORKFLOWS
 from tests.pipeline.harness import drained, namespace_on, running
 from tests.servers import RedisServer
 from tests.sessions import chat, tool
 from warmstart import Client
+from warmstart_worker.operations.curation import add_note
 
-PROMPT = "Refund the damaged order and tell the customer"
-Workflows = Sequence[tuple[str, ...]]
-
-_STEPS = ("get_order", "get_customer", "get_policy", "get_invoice")
-OWN_TOOLS: Workflows = [tuple(f"{step}_{chr(97 + number)}" for step in _STEPS[:2]) for number in range(WORKFLOWS)]
-# A prompt is matched by which tools sessions used, so the same tools in another order fit it equally well.
-SAME_TOOLS: Workflows = list(islice(permutations(_STEPS), WORKFLOWS))
+PROMPT, TASK_TYPE = "Refund the damaged order and tell the customer", "orders"
 
 
 @contextmanager
@@ -37,27 +30,17 @@ def stack() -> Iterator[RedisServer]:
 
 
 class Live:
-    """An advisor that is one namespace of the real product."""
+    """One namespace of the real product. Its briefing is a note, which no outcome can retire as it would a template."""
 
-    def __init__(
-        self, server: RedisServer, namespace: str, workflows: Workflows = OWN_TOOLS, with_prompt: bool = False
-    ) -> None:
+    def __init__(self, server: RedisServer, namespace: str) -> None:
         # The deadline is long, so that a busy machine does not change the run.
         self.client = Client(server.url, namespace, deadline=30)
         self.space = namespace_on(server, namespace)
         self.options = ("--url", server.url, "--namespace", namespace)
-        self._workflows, self._with_prompt = workflows, with_prompt
+        add_note(self.space, "Read the refund policy first.")
 
-    def start(self, session_id: str) -> int | None:
-        briefing = self.client.start(session_id, TASK_TYPE, PROMPT if self._with_prompt else None)
-        if briefing.reason == "holdout":
-            return None
-        if briefing.template is None:
-            raise RuntimeError(f"session {session_id} was served no template: {briefing.reason}")
-        return self._workflows.index(tuple(step.tool for step in briefing.template.steps))
-
-    def settle(self, session_id: str, workflow: int, succeeded: bool) -> None:
-        messages = chat(*map(tool, self._workflows[workflow]), prompt=PROMPT)
+    def settle(self, session_id: str, succeeded: bool) -> None:
+        messages = chat(tool("get_order"), tool("get_customer"), prompt=PROMPT)
         self.client.settle(session_id, messages, outcome="success" if succeeded else "failure", task_type=TASK_TYPE)
 
     def refresh(self) -> None:

@@ -4,15 +4,14 @@ import random
 from collections import Counter
 from typing import NamedTuple
 
-from benchmarks.simulation.fleet import SESSIONS_PER_VIEW, TASK_TYPE, introduce
-from benchmarks.simulation.live import Live, stack
+from benchmarks.simulation.live import TASK_TYPE, Live, stack
 from benchmarks.simulation.report import Report
 from tests.pipeline.harness import run, run_json
 from tests.servers import RedisServer
 from warmstart_worker.index.status import read_lift
 
 BASE_RATE, EFFECT = 0.5, 0.25
-MOST_SESSIONS = 3000
+MOST_SESSIONS, SESSIONS_PER_VIEW = 3000, 50
 
 
 class Called(NamedTuple):
@@ -33,7 +32,7 @@ def _play_until_view(live: Live, name: str, effect: float) -> Counter[str]:
     for number in range(SESSIONS_PER_VIEW):
         briefing = live.client.start(f"{name} {number}", task_type=TASK_TYPE)
         reasons[briefing.reason] += 1
-        live.settle(f"{name} {number}", 0, rng.random() < BASE_RATE + (effect if briefing.text else 0))
+        live.settle(f"{name} {number}", rng.random() < BASE_RATE + (effect if briefing.text else 0))
     live.refresh()
     return reasons
 
@@ -49,7 +48,6 @@ def plant(server: RedisServer, seed: int, effect: float) -> Called:
     live, sessions = Live(server, name), 0
     after_resume: Counter[str] = Counter()
     with live.client:
-        introduce(live, workflows=1)
         while sessions < MOST_SESSIONS and not _decided(live):
             _play_until_view(live, f"{name} {sessions}", effect)
             sessions += SESSIONS_PER_VIEW

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Final, NamedTuple
 
-from benchmarks.simulation.fleet import HOLDOUT, TASK_TYPE
 from benchmarks.simulation.null import MOST_FALSE_CLAIMS
 from benchmarks.simulation.report import Report
 from warmstart_schemas.digests import Digest, Reported, Work
 from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.limits import DAY
+from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_worker.voting.lift import Lift, arm_counts, lift_of
+
+HOLDOUT, TASK_TYPE = Settings().holdout, "orders"
 
 SESSIONS_PER_DAY = 200
 SESSIONS_PER_LOOK = 10

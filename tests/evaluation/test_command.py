@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tests.pipeline.harness import learn, run, settled
-from tests.sessions import READ, RECOVERY, session, write_sessions
+from tests.sessions import READ, RECOVERY, session, shell, write_sessions
 from warmstart_schemas.events import OutcomeReported
 from warmstart_schemas.settings import Settings
 from warmstart_worker.cli.evaluating import replay_files
@@ -23,9 +23,9 @@ def test_it_prints_the_caveat_and_writes_a_page_that_needs_nothing_and_quotes_no
         assert "1 of 4 failed calls (25.0%)" in text
         assert "a ceiling, not a measured gain" in text
     assert html.lstrip().startswith("<!doctype html>")
-    assert html.count('class="plot ') == 3
-    assert printed.startswith("Recommendation: Serve nothing.")
-    assert "<pre>kinds = []</pre>" in html
+    assert html.count('class="plot ') == 2
+    assert printed.startswith("Recommendation: Serve worked examples only.")
+    assert "kinds = [&#34;templates&#34;, &#34;notes&#34;]" in html
     assert not re.search(r"https?:|\b(?:src|href)=|url\(|<script|Wilhelmina|private-|app\.py|fleet\.jsonl", html)
     assert not Path(os.environ["WARMSTART_HOME"]).exists()
 
@@ -41,17 +41,17 @@ def test_a_bad_line_is_reported_and_the_rest_is_replayed_with_the_given_settings
     assert done.returncode == 1
     assert f"{file}:2" in done.stderr
     assert (report["sessions"], report["skipped"], report["coverage"]["uncovered"]["calls"]) == (1, 1, 1)
-    assert report["fit"] == {"sessions": 0, "warmstart": None, "baselines": {}}
+    assert report["examples"] == {"sessions": 0, "tokens": 0}
 
 
 def test_an_export_is_replayed_with_its_late_outcomes(space, tmp_path):
-    late = OutcomeReported(version=1, session_id="s2", at=1_700_000_100, outcome="failure")
-    learn(space, *(settled(f"s{n}", READ, at=1_700_000_000 + n) for n in range(3)), late)
+    late = OutcomeReported(version=1, session_id="s0", at=1_700_000_001, outcome="failure")
+    learn(space, *(settled(f"s{n}", shell("make docs"), user="ada", at=1_700_000_000 + 2 * n) for n in range(3)), late)
     (file := tmp_path / "export.jsonl").write_bytes(b"".join(export_lines(space)))
 
     report = replay_files([file], Settings())
 
-    assert (report.sessions, report.fit.sessions) == (3, 1)
+    assert (report.sessions, report.examples.sessions) == (3, 1)  # the first had failed by the time of the second
 
 
 def test_markup_in_a_lesson_stays_text_and_an_idle_fleet_gets_a_page():

@@ -3,13 +3,12 @@ import os
 import msgspec
 import pytest
 
-from tests.sessions import READ, RECOVERY, SEARCH, WRITE, chat, session, shell, write_sessions
+from tests.sessions import READ, RECOVERY, chat, session, shell, write_sessions
 from warmstart.rendering import estimate_tokens
-from warmstart_schemas.items import Step
+from warmstart.rendering.budget import text_frame_tokens
 from warmstart_schemas.settings import Settings
 from warmstart_worker import servers
 from warmstart_worker.cli.evaluating import replay_files
-from warmstart_worker.evaluation.fit import shown_actions
 from warmstart_worker.evaluation.report import Errors
 from warmstart_worker.operations.settings import read_settings
 
@@ -45,7 +44,6 @@ def test_with_no_budget_for_briefings_only_hints_cover(replay):
 
     assert (report.coverage.by_briefing.calls, report.coverage.by_hint_only.calls) == (0, 1)
     assert report.injected.briefing_tokens == 0 < report.injected.hint_tokens
-    assert report.fit.warmstart == 1  # it is of the best template, whether or not a briefing carries it
 
 
 LONG_READ = ("read_file", {"path": "Makefile"}, "all: build\n" * 400)
@@ -55,10 +53,10 @@ FAILURE, FIX, SUCCESS = RECOVERY
 @pytest.mark.parametrize(
     ("calls", "settings", "recommended", "kinds"),
     [
-        ((LONG_READ, *RECOVERY), {"review": True}, "briefings", {"lessons", "templates", "notes"}),
-        ((LONG_READ, shell("make test")), {}, "briefings", {"commands", "templates", "notes"}),
+        ((LONG_READ, *RECOVERY), {"review": True}, "briefings", {"lessons"}),
+        ((LONG_READ, shell("make test")), {}, "briefings", {"commands"}),
         ((FAILURE, LONG_READ, FIX, SUCCESS), {"budget": 0}, "hints", {"hints"}),
-        ((READ, shell("make test")), {}, "nothing", set()),
+        ((READ, shell("make test")), {}, "examples", set()),
     ],
 )
 def test_it_recommends_the_kinds_that_pay_with_a_setting_that_applies(
@@ -67,7 +65,7 @@ def test_it_recommends_the_kinds_that_pay_with_a_setting_that_applies(
     decision = replay([session(f"s{number}", *calls) for number in range(6)], **settings).decision
 
     (file := tmp_path / "settings.toml").write_text(decision.setting)
-    assert (decision.recommendation, set(read_settings(file).kinds)) == (recommended, kinds)
+    assert (decision.recommendation, set(read_settings(file).kinds)) == (recommended, {*kinds, "templates", "notes"})
     if kinds:
         best = decision.items[0]
         assert (best.kind in kinds, best.served, best.calls_saved) == (True, 3, 3)
@@ -78,7 +76,10 @@ def test_the_accounts_add_up_to_what_was_injected(replay):
     report = replay([session(f"s{number}", *RECOVERY, shell("make test")) for number in range(6)])
     charged = {kind: account.tokens for kind, account in report.decision.kinds.items()}
     assert charged.pop("hints") == report.injected.hint_tokens
-    assert sum(charged.values()) + report.decision.frame.tokens == pytest.approx(report.injected.briefing_tokens, 0.05)
+    frames = report.injected.briefings * text_frame_tokens()
+    assert sum(charged.values()) + report.examples.tokens + frames == pytest.approx(
+        report.injected.briefing_tokens, 0.05
+    )
 
 
 def test_sessions_go_by_their_own_times(replay):
@@ -123,31 +124,16 @@ def test_a_fork_that_names_no_parent_is_known_by_its_first_call_and_its_copies_c
     assert (report.coverage.failed, report.coverage.covered) == (3, 0)
 
 
-def test_fit_is_set_beside_each_baseline(replay):
-    editing, searching = "Rename the helper function", "Find articles about queues"
-    report = replay(
-        [
-            session("a", READ, WRITE, prompt=editing),
-            session("b", READ, WRITE, prompt=editing),
-            session("b2", READ, WRITE, prompt=editing),
-            session("c", SEARCH, prompt=searching),
-            session("failed", SEARCH, prompt=searching, outcome="failure"),
-            session("d", READ, WRITE, prompt=editing),
-        ]
-    )
+def test_examples_are_counted_and_are_no_charge_on_lessons(replay):
+    patch = ("write_file", {"path": "src/app.py", "content": "total = price * count\n" * 60}, "written")
+    sessions = [session(f"s{number}", *RECOVERY, patch, user=f"u{number % 3}") for number in range(6)]
 
-    # Measured on b, b2, c and d. Nothing before c fits it, and before d come three sessions like it and one unlike.
-    assert (report.fit.sessions, report.fit.warmstart) == (4, pytest.approx(3 / 4, abs=1e-3))
-    assert report.fit.baselines == pytest.approx(
-        {"arbitrary": (2 + 3 / 4) / 4, "most_recent": 2 / 4, "most_typical": 3 / 4, "nearest_prompt": 3 / 4}
-        | {"similar_prompts": 3 / 4},
-        abs=1e-3,
-    )
+    report, without = replay(sessions), replay(sessions, kinds=("lessons", "commands", "hints"))
 
-
-def test_slots_do_not_hide_the_programs_of_a_rendered_step():
-    step = Step("bash", {"command": "cat <path> | wc -l && git add <path>"}, "<output>", "write")
-    assert shown_actions([step], Settings()) == {"cat", "wc", "git add"}
+    assert (report.examples.sessions, without.examples.sessions) == (3, 0)
+    assert report.examples.tokens > report.decision.kinds["lessons"].tokens
+    assert report.decision.briefings_net >= without.decision.briefings_net
+    assert '"lessons"' in report.decision.setting
 
 
 def test_errors_are_split_at_the_thirtieth_turn_for_each_task_type(replay):

@@ -3,14 +3,8 @@
 import pytest
 
 from benchmarks.simulation import __main__ as command
-from benchmarks.simulation import bandit, null, planted, unfinished
-from benchmarks.simulation.advisors import AtRandom, InMemory
-from benchmarks.simulation.fleet import Fleet, best_workflow, introduce, play
-from benchmarks.simulation.live import OWN_TOOLS, Live
+from benchmarks.simulation import null, planted, unfinished
 from tests.pipeline.harness import running
-from warmstart_schemas.items import Template
-from warmstart_worker.index.views import items_of
-from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.voting import lift
 
 
@@ -49,54 +43,3 @@ def test_harm_pauses_serving_until_it_is_resumed(server):
     assert called.low <= -0.45 <= called.high < 0
     assert called.afterwards.keys() == {"paused"}
     assert called.after_resume.keys() == {"served", "holdout"}
-
-
-def test_the_best_of_twenty_wins_until_it_goes_bad():
-    fleet, advisor, best = Fleet(0.5, repeats=True), InMemory(), best_workflow(0)
-    good = bandit.learn(advisor, fleet, seed=0)
-    assert good.share(best, 1000) >= 0.7
-    assert good.regret < bandit.learn(AtRandom(), fleet, seed=0).regret / 2
-    assert bandit.go_bad(advisor, fleet, seed=0, rate=0.35, sessions=1500).share(best, 500) < 0.25
-
-
-def test_a_retired_template_takes_over_when_its_rival_goes_bad():
-    fleet, advisor = Fleet(0.5, repeats=True), InMemory()
-    introduce(advisor, workflows=2)
-    play(advisor, fleet, [0.8, 0.4], "good", 1000)
-    assert advisor.retired() == {1}
-    assert play(advisor, fleet, [0.1, 0.4], "bad", 1500).share(1, 500) > 0.9
-
-
-class Mirrored(InMemory):
-    """Records in memory whatever the real client was served."""
-
-    def __init__(self, live):
-        super().__init__()
-        self.live = live
-
-    def start(self, session_id):
-        if (served := self.live.start(session_id)) is not None:
-            self._served = served, ""
-        return served
-
-    def settle(self, *session):
-        self.live.settle(*session)
-        super().settle(*session)
-
-    def refresh(self):
-        catch_up(self.live.space)
-        super().refresh()
-
-
-@pytest.mark.parametrize("repeats", [True, False])
-def test_the_model_in_memory_believes_what_the_real_pipeline_does(server, repeats):
-    advisor = Mirrored(Live(server, "default"))
-    with advisor.live.client:
-        bandit.learn(advisor, Fleet(0.5, repeats), seed=0, sessions=150)
-    advisor.refresh()
-    real = {tuple(step.tool for step in one.steps): one.evidence for one in items_of(advisor.live.space, Template)}
-    assert len(real) == len(advisor.view.items) == 20
-    for one in advisor.view.items:
-        evidence = real[OWN_TOOLS[int(one.id)]]
-        # The margin is for a run that crosses midnight, which ages the real evidence by a day.
-        assert (one.standing.mean, one.standing.spread) == pytest.approx((evidence.mean, evidence.spread), abs=0.005)

@@ -25,11 +25,20 @@ def tell(story: Story) -> None:
     say(f"warmstart demo, on {server}. Nothing is kept.", "bold")
     if story.samples:
         say("The samples are sessions of a scripted agent, not a model. Its tools really ran, in a scratch project.")
+    whose, prompt = "" if story.samples else ", as the last one did", story.prompt or ""
+    asked = [("user", story.user or "none"), ("prompt", prompt[:_PROMPT_CHARS] + "..." * (len(prompt) > _PROMPT_CHARS))]
+    chapter(
+        f"A new session starts{whose}: client.start(...).text",
+        fields(asked),
+        story.briefing.text or "Nothing is worth telling it.",
+    )
+    if story.shared.text != story.briefing.text:
+        chapter("Anyone else gets only what three users share", story.shared.text or "Nothing.")
     status = story.status
     chapter(
-        f"{counted(status.sessions, 'session')} settled: client -> stream -> dispatcher -> RQ worker -> index",
+        f"That was learnt from {counted(status.sessions, 'session')}: client -> stream -> dispatcher -> RQ worker -> index",
         f"{listed(status.task_types)}; {counted(status.calls, 'call')}, of which {status.failed_calls:,} failed. "
-        "A lesson or a command needs three different users, or three unrelated sessions.",
+        "Nothing is shared until three users, or three unrelated sessions, have it.",
         table([">sessions", ">templates", ">lessons", "~just learnt"], _rounds(story)),
     )
     if redaction := story.redaction:
@@ -47,18 +56,12 @@ def tell(story: Story) -> None:
         chapter("The commands that work here", table([">sessions", "~command"], commands))
     lessons = [(one.kind.replace("_", " "), one.sessions, one.advice) for one in story.lessons[:_MOST_LESSONS]]
     chapter(
-        "The lessons" if len(lessons) == len(story.lessons) else f"The top {len(lessons)} of {status.lessons} lessons",
+        "The lessons" if len(lessons) == len(story.lessons) else f"The top {len(lessons)} of {len(story.lessons)}",
         table(["kind", ">sessions", "~advice"], lessons) if lessons else "None: no error has recurred enough.",
     )
     if hint := story.hint:
         advice = [("hint", lesson.advice) for lesson in hint.lessons]
         chapter("When a call fails: client.hint(tool, error)", fields([(hint.tool, hint.error), *advice]))
-    whose, prompt = "" if story.samples else ", with the last session's prompt", story.prompt or ""
-    chapter(
-        f"A new session starts{whose}: client.start(...).text",
-        fields([("prompt", prompt[:_PROMPT_CHARS] + "..." * (len(prompt) > _PROMPT_CHARS))]),
-        story.briefing.text or "Nothing is worth telling it.",
-    )
 
 
 def _rounds(story: Story) -> Iterator[tuple[int, int, int, str]]:

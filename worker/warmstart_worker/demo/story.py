@@ -16,13 +16,13 @@ from warmstart_worker.demo.secret import Redaction
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.index.status import Status, read_status
-from warmstart_worker.index.views import items_of
+from warmstart_worker.index.views import Kind, items_of
 from warmstart_worker.mining.work import judge_session
 from warmstart_worker.operations.learning import Learner
 from warmstart_worker.operations.sources import Found, Sources
 from warmstart_worker.sandbox import Sandbox
 
-NEW_SAMPLE_PROMPT = "Gift wrapping is charged twice. Fix it and run the tests."
+NEW_SAMPLE_PROMPT, SAMPLE_USER = "Add a Swedish locale to the shop.", "dev-1"
 
 _FIRST_ROUND = 2  # too few for a lesson, so that the story starts with none
 _FAILURES_KEPT = 200
@@ -46,7 +46,7 @@ class Hint(Struct, frozen=True):
 
 
 class Story(Struct, frozen=True, kw_only=True):
-    """What the demo shows. `briefing` is what a new session with `prompt` gets."""
+    """What the demo shows. `briefing` is what `user` gets for `prompt`, and `shared` what anyone else does."""
 
     samples: bool
     server: str
@@ -58,7 +58,9 @@ class Story(Struct, frozen=True, kw_only=True):
     lessons: list[Lesson]
     hint: Hint | None
     prompt: str | None
+    user: str | None
     briefing: Briefing
+    shared: Briefing
     problems: list[str]
 
 
@@ -72,7 +74,8 @@ class Demo:
         self._rounds: list[Round] = []
         self._known: set[str] = set()
         self._failures: deque[Call] = deque(maxlen=_FAILURES_KEPT)
-        self._prompt: str | None = None
+        self._latest: tuple[str | None, str | None] = None, None
+        """The last session's prompt and user."""
         self._problems: list[str] = []
 
     def publish(self, sources: Sources, progress: Callable[[int], None]) -> Iterator[str]:
@@ -95,8 +98,8 @@ class Demo:
         client, status = self._box.client, read_status(self._box.space)
         if not status.sessions:
             raise RefusedError("No sessions were found there.")
-        prompt = NEW_SAMPLE_PROMPT if redaction else self._prompt
-        briefing = client.start("warmstart-demo", prompt=prompt)
+        prompt, user = (NEW_SAMPLE_PROMPT, SAMPLE_USER) if redaction else self._latest
+        briefing = client.start("warmstart-demo", prompt=prompt, user=user)
         self.crew.work_off()
         return Story(
             samples=redaction is not None,
@@ -105,11 +108,13 @@ class Demo:
             status=status,
             redaction=redaction,
             top=[template for task_type in status.task_types if (template := client.top(task_type))],
-            commands=items_of(self._box.space, Fact),
-            lessons=items_of(self._box.space, Lesson),
+            commands=self._shared(Fact),
+            lessons=self._shared(Lesson),
             hint=self._hint(),
             prompt=prompt,
+            user=user,
             briefing=briefing,
+            shared=client.preview(prompt=prompt),
             problems=self._problems,
         )
 
@@ -118,7 +123,7 @@ class Demo:
             return event
         if isinstance(event, SessionSettled):
             self._failures += (one.call for one in judge_session([event], Settings()) if one.verdict == "failed")
-            self._prompt = next(iter(event.user_turns), self._prompt)
+            self._latest = (event.user_turns[0], event.user) if event.user_turns else self._latest
         if not isinstance(found.item, Transcript):
             return self._learner.add(found)  # a line of an export, which no client could have sent
         try:
@@ -130,11 +135,14 @@ class Demo:
     def _finish_round(self) -> None:
         self._learner.send()
         self.crew.work_off()
-        status, lessons = read_status(self._box.space), items_of(self._box.space, Lesson)
+        status, lessons = read_status(self._box.space), self._shared(Lesson)
         new = [f"{lesson.tool}: {lesson.error}" for lesson in lessons if lesson.id not in self._known]
         self._known.update(lesson.id for lesson in lessons)
         if new or not self._rounds or status.sessions > self._rounds[-1].sessions:
-            self._rounds.append(Round(status.sessions, status.templates, status.lessons, new))
+            self._rounds.append(Round(status.sessions, status.templates, len(lessons), new))
+
+    def _shared(self, kind: type[Kind]) -> list[Kind]:
+        return [one for one in items_of(self._box.space, kind) if not one.user and not one.awaiting_review]
 
     def _hint(self) -> Hint | None:
         """For the latest failure that gets one."""

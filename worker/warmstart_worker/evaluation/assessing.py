@@ -6,7 +6,7 @@ import msgspec
 
 from warmstart import Briefing, Client
 from warmstart.matching import matching
-from warmstart.rendering import estimate_tokens, hint_text
+from warmstart.rendering import blocks, estimate_tokens, hint_text
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.items import Lesson
 from warmstart_schemas.settings import Settings
@@ -80,6 +80,9 @@ class Assessor:
         injected.briefing_tokens += tokens
         injected.largest_briefing = max(injected.largest_briefing, tokens)
         self._ledger.charge_briefing(briefing)
+        if briefing.template:
+            self._report.examples.sessions += 1
+            self._report.examples.tokens += estimate_tokens(blocks.template_text(briefing.template))
 
     def _count_failures(self, calls: Sequence[JudgedCall], briefing: Briefing) -> int:
         """Returns how many of them the briefing foretold."""

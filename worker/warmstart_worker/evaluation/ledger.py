@@ -17,7 +17,7 @@ from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.voting.contribution import fact_id
 
 _ITEMS_LISTED: Final = 40
-_KINDS: Final = ("lessons", "commands", "templates", "hints")
+_KINDS: Final = ("lessons", "commands", "hints")
 _HOW_TO_BUILD: Final = re.compile(
     r"(?i)\b(?:makefile|justfile|taskfile|readme|contributing|package\.json|pyproject\.toml|mise\.toml|cargo\.toml)\b"
 )
@@ -28,21 +28,18 @@ class Ledger:
 
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str], ItemAccount] = {}
-        self._briefings: Counter[frozenset[str]] = Counter()
-        """By the kinds that they held."""
+        self._briefings: Counter[tuple[frozenset[str], bool]] = Counter()
+        """By the kinds that they held, and whether those had to pay for the frame."""
 
     def charge_briefing(self, briefing: Briefing) -> None:
-        """Items that share a line share its tokens."""
+        """Items that share a line share its tokens. A template is not reckoned, and nor is the frame that it needs."""
         said: list[Lesson | Fact] = [*briefing.lessons, *briefing.facts]
         alone = [budget.text_tokens([item]) for item in said]
         kinds = ["lessons" if isinstance(item, Lesson) else f"{item.kind}s" for item in said]
         for item, kind, tokens in zip(said, kinds, alone, strict=True):
             line = blocks.lines_of([item])[0].removeprefix("- ")
             self._charge(kind, item.id, line, tokens * budget.text_tokens(said) / sum(alone))
-        if template := briefing.template:
-            self._charge("templates", template.id, template.name, estimate_tokens(blocks.template_text(template)))
-            kinds.append("templates")
-        self._briefings[frozenset(kinds)] += 1
+        self._briefings[frozenset(kinds), briefing.template is None] += 1
 
     def charge_hint(self, lessons: Sequence[Lesson]) -> None:
         for lesson in lessons:
@@ -75,17 +72,15 @@ class Ledger:
         chosen = {kind for kind in ("lessons", "commands") if accounts[kind].net > 0}
         if self._net(chosen, accounts) <= 0:
             chosen = set()
-        # A replay cannot show what a template saves, so they are kept only where the rest pays for them.
-        elif self._net(chosen | {"templates"}, accounts) > 0:
-            chosen.add("templates")
         has_hints = accounts["hints"].net > 0
-        serve: Recommendation = "briefings" if chosen else "hints" if has_hints else "nothing"
-        kinds = chosen | ({"notes"} if chosen else set()) | ({"hints"} if has_hints else set())
+        serve: Recommendation = "briefings" if chosen else "hints" if has_hints else "examples"
+        # A replay cannot tell what these two save, so it has no grounds to leave them out.
+        kinds = {"templates", "notes", *chosen, *["hints"] * has_hints}
         return Decision(
             recommendation=serve,
             setting="kinds = [{}]".format(", ".join(f'"{kind}"' for kind in ALL_KINDS if kind in kinds)),
             net=self._net(chosen, accounts) if chosen else max(0, accounts["hints"].net),
-            briefings_net=self._net(("lessons", "commands", "templates"), accounts),
+            briefings_net=self._net(("lessons", "commands"), accounts),
             call_tokens=round(call_tokens),
             frame=Account(count := self._framed(_KINDS), frames := count * budget.text_frame_tokens(), 0, -frames),
             kinds=accounts,
@@ -97,16 +92,17 @@ class Ledger:
         entry.text, entry.served, entry.tokens = text, entry.served + 1, entry.tokens + tokens
 
     def _account(self, kind: str, entries: Sequence[ItemAccount]) -> Account:
+        briefings = sum(count for (held, _), count in self._briefings.items() if kind in held)
         return Account(
-            served=sum(one.served for one in entries) if kind == "hints" else self._framed([kind]),
+            served=sum(one.served for one in entries) if kind == "hints" else briefings,
             tokens=sum(one.tokens for one in entries),
             calls_saved=sum(one.calls_saved for one in entries),
             net=sum(one.net for one in entries),
         )
 
     def _framed(self, kinds: Collection[str]) -> int:
-        """How many briefings would have had anything to say, with only these kinds."""
-        return sum(count for held, count in self._briefings.items() if not held.isdisjoint(kinds))
+        """How many briefings would have been given only for the sake of these kinds."""
+        return sum(count for (held, pays), count in self._briefings.items() if pays and not held.isdisjoint(kinds))
 
     def _net(self, kinds: Collection[str], accounts: dict[str, Account]) -> int:
         return sum(accounts[kind].net for kind in kinds) - self._framed(kinds) * budget.text_frame_tokens()

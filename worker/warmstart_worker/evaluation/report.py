@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-Recommendation = Literal["briefings", "hints", "nothing"]
+Recommendation = Literal["briefings", "hints", "examples"]
+"""Worked examples are part of each: with lessons or commands, with only hints, or alone."""
 
 EARLY_TURNS = 30
 
@@ -22,8 +23,8 @@ METHOD = (
     "calls between it and the next success of the same tool or program, if that comes within 12 calls.",
     "A lesson could save each failed call that it foretold. A command could save one look at a build file, or one "
     "wrong guess, in a session that went on to run it. A hint could save one call where the session met the error "
-    "again, or took longer than the fix to get past it. A template is credited with nothing, since a replay cannot "
-    "tell what it saves. A saved call is worth the tokens of this fleet's average call.",
+    "again, or took longer than the fix to get past it. A saved call is worth the tokens of this fleet's average call.",
+    "Worked examples are counted, but neither charged nor credited, since a replay cannot tell what one saves.",
     "Tokens are estimates from the text, with long results cut to head and tail. Each is counted once, although a "
     "model reads it again on every later turn.",
 )
@@ -69,6 +70,13 @@ class Injected(Struct):
     """Those of the hints that followed a call which had not failed."""
 
 
+class Examples(Struct):
+    """The sessions that would have started with a worked example, and the tokens of all those examples."""
+
+    sessions: int = 0
+    tokens: int = 0
+
+
 class Account(Struct):
     """`net` is the tokens of the calls that could have been saved, less the `tokens` that serving took."""
 
@@ -88,15 +96,15 @@ class ItemAccount(Account):
 class Decision(Struct):
     """What to serve, the line of a settings file that does so, and the accounts behind that."""
 
-    recommendation: Recommendation = "nothing"
-    setting: str = "kinds = []"
+    recommendation: Recommendation = "examples"
+    setting: str = 'kinds = ["templates", "notes"]'
     net: int = 0
     """That of the recommended briefings, or else of the recommended hints."""
     briefings_net: int = 0
-    """That of briefings with every kind."""
+    """That of lessons and commands together."""
     call_tokens: int = 0
     frame: Account = field(default_factory=Account)
-    """The opening and closing lines of briefings."""
+    """The opening and closing lines of the briefings that had no worked example."""
     kinds: dict[str, Account] = {}
     items: list[ItemAccount] = []
     """Those that gained or lost most."""
@@ -145,6 +153,7 @@ class Report(Struct):
     coverage: Coverage = field(default_factory=Coverage)
     lessons: list[Covering] = []
     injected: Injected = field(default_factory=Injected)
+    examples: Examples = field(default_factory=Examples)
     errors: dict[str, ErrorsByTurn] = {}
     curve: list[Point] = []
     refreshes: int = 0

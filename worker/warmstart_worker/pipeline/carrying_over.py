@@ -39,6 +39,7 @@ from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.typed_client import checked
 from warmstart_worker.kinds.template.kept import words_of
+from warmstart_worker.logs import log
 from warmstart_worker.mining import upgrade
 from warmstart_worker.mining.work import judge_session
 from warmstart_worker.voting.ballot import Offer
@@ -84,9 +85,12 @@ def carry_over_from_release(sessions: Sessions, earlier: Earlier) -> None:
     # Lessons and facts have witnesses, and templates have none.
     ids = sorted({event.item_id for event in waiting})
     listings = Postings(space.server, sessions.keys).describe([WITNESSES_OF_ITEM + one for one in ids], 1)
-    former = _Former(sessions, earlier, {one for one, listing in zip(ids, listings, strict=True) if not listing.size})
+    template_ids = {one for one, listing in zip(ids, listings, strict=True) if not listing.size}
+    former = _Former(sessions, earlier, template_ids)
     if decisions := {encode(new): new for event in waiting for new in former.instead_of(event)}:
         space.decide(*decisions.values())
+    for item_id in template_ids & space.policy().pinned - space.policy().kept.keys():
+        log.warning("pin.not_carried_over", item=item_id, remedy=f"warmstart list --namespace {space.name}")
 
 
 def _not_carried_over(space: Namespace) -> list[TemplateCreated | ItemPinned | ItemDeleted | ItemApproved]:

@@ -66,7 +66,7 @@ def _kept(mined: dict[str, Offer], ballot: Ballot) -> Iterator[Offer]:
             template = replace(
                 template, score=today.score, evidence=today.evidence, sessions=today.sessions, why=today.why
             )
-            offer = offer._replace(cues=twin.cues, breadth=twin.breadth, worth=1.0 if is_pinned else twin.worth)
+            offer = offer._replace(cues=twin.cues or cues, breadth=twin.breadth, worth=1.0 if is_pinned else twin.worth)
         is_vouched = twin is not None and not twin.body.why_held
         template = replace(
             template,
