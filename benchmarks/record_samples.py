@@ -128,10 +128,12 @@ def add_locale(agent: Agent, draw: Random, turn: int) -> bool:
     agent.run("find locales -type f | sort")
     agent.call("read_file", path="tools/add_locale.py")
     agent.run(f"python tools/add_locale.py --catalogue shopfront --locale {code}")
-    run_tests(agent, draw, "-q tests/test_locales.py")  # which fails, since the index is stale
+    agent.call("read_file", path="tests/test_locales.py")
     agent.run("grep -rn index.json tools")
     agent.call("read_file", path="tools/build_index.py")
     agent.run("python tools/build_index.py")
+    if draw.random() < 0.7:
+        agent.run("pytest -q tests/test_locales.py")
     passed = agent.run(f"{_TESTS} -q tests/test_locales.py")
     agent.say(f"Added `{code}`, with the English texts to be translated.")
     return passed

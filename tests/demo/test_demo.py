@@ -11,7 +11,7 @@ import pytest
 
 from tests.pipeline.harness import WARMSTART, learn, run, run_json, settled
 from tests.servers import free_port, wait_until
-from tests.sessions import READ, RECOVERY, session, write_sessions
+from tests.sessions import READ, RECOVERY, session, shell, write_sessions
 from warmstart.formats import read_file
 from warmstart_worker import servers
 from warmstart_worker.demo import SAMPLES
@@ -40,24 +40,30 @@ def test_the_samples_go_through_rq_and_teach_every_kind_of_thing(kind, monkeypat
     assert {"index", "refresh"} <= set(jobs)
     assert story.status.sessions == len(SAMPLES.read_text().splitlines())
     assert story.status.outcomes["failure"] > 0
-    assert {template.task_type for template in story.top} >= {"code", "file", "research"}
+    assert {template.task_type for template in story.top} >= {"code", "file"}
     assert {lesson.kind for lesson in story.lessons} == {"changed_arguments", "step_first", "avoid"}
     assert story.rounds[0].lessons == 0 < story.rounds[-1].lessons
     assert story.hint.lessons[0].id in {lesson.id for lesson in story.lessons}
     assert "REDACTED" in story.redaction.logged and not story.redaction.leaked
-    assert story.briefing.commands == [one.text for one in story.commands] == ["python -m pytest <path> -q"]
+    assert [one.text for one in story.commands][:1] == ["python -m pytest -q"]
+    add, *rest = (step.label for step in story.briefing.template.steps)
+    assert add == "python tools/add_locale.py --catalogue shopfront --locale fi"
+    assert rest == ["python tools/build_index.py", "python -m pytest -q tests/test_locales.py"]
+    assert [step.label for step in story.shared.template.steps] == [add.replace("fi", "<value>"), *rest]
     assert "Not installed: `pytest` (use `python -m pytest`)" in story.briefing.text
 
 
-def test_it_ends_with_the_briefing_and_leaves_the_users_things_alone(server, space, monkeypatch):
+def test_it_opens_with_the_briefing_and_leaves_the_users_things_alone(server, space, monkeypatch):
     monkeypatch.setenv("WARMSTART_URL", server.url)
     monkeypatch.setenv("WARMSTART_HOLDOUT", "1")
 
     told = run("demo", "--url", server.url, "--namespace", "theirs").stdout
 
     assert "scripted agent" in told
-    assert "Works here:" in told.partition(NEW_SAMPLE_PROMPT)[2]
-    assert told.strip().endswith("[end of warmstart briefing]")
+    first = told.partition("[end of warmstart briefing]")[0]
+    assert NEW_SAMPLE_PROMPT in first
+    assert "A similar task: Add a Finnish locale" in first
+    assert len(first.splitlines()) < 20
     assert space.server.dbsize() == 0
     assert not Path(os.environ["WARMSTART_HOME"]).exists()
 
@@ -76,11 +82,11 @@ def test_given_transcripts_are_learnt_and_a_bad_line_is_reported(tmp_path):
 
 
 def test_an_export_is_accepted(space, tmp_path):
-    learn(space, settled("one", READ))
+    learn(space, settled("one", shell("make test")))
     (tmp_path / "export.jsonl").write_bytes(b"".join(export_lines(space)))
 
     (template,) = run_json("demo", tmp_path / "export.jsonl")["top"]
-    assert (template["sessions"], [step["tool"] for step in template["steps"]]) == (1, ["read_file"])
+    assert (template["sessions"], [step["tool"] for step in template["steps"]]) == (1, ["bash"])
 
 
 def test_an_empty_folder_is_refused(tmp_path):

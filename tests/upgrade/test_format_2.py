@@ -105,6 +105,16 @@ def test_sessions_settings_and_decisions_carry_over(how, request, client):
 
 
 @pytest.mark.parametrize("how", ["a command", "an export"])
+def test_a_fix_that_now_needs_approval_is_withdrawn_unless_a_person_stood_behind_it(how, request, client):
+    space = opened(how, "default", request)
+    pinned, edited, neither = (stale_index(client, program) for program in ("cargo", "yarn", "gradle"))
+    assert ("--offline" in pinned, "mirror" in edited, "--offline" in neither) == (True, True, False)
+    assert "gradle found a stale index" in [one.error for one in lessons_of(space) if one.awaiting_review]
+    served = [one for one in read_items(space) if not one.awaiting_review]
+    assert [one for one in map(curation.summary_of, served) if "gradle" in one and "--offline" in one] == []
+
+
+@pytest.mark.parametrize("how", ["a command", "an export"])
 def test_what_was_approved_is_served_and_the_rest_still_waits(how, request):
     space = opened(how, "reviewed", request)
     served = [one for one in curation.templates_of(space) if not one.awaiting_review]

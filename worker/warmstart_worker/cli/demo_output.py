@@ -36,7 +36,7 @@ def tell(story: Story) -> None:
         chapter("Anyone else gets only what three users share", story.shared.text or "Nothing.")
     status = story.status
     chapter(
-        f"That was learnt from {counted(status.sessions, 'session')}: client -> stream -> dispatcher -> RQ worker -> index",
+        f"Learnt from {counted(status.sessions, 'session')}: client -> stream -> dispatcher -> RQ worker -> index",
         f"{listed(status.task_types)}; {counted(status.calls, 'call')}, of which {status.failed_calls:,} failed. "
         "Nothing is shared until three users, or three unrelated sessions, have it.",
         table([">sessions", ">templates", ">lessons", "~just learnt"], _rounds(story)),

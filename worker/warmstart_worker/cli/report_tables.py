@@ -9,7 +9,11 @@ from warmstart_worker.kinds.insight.findings import Insights, captions, error_wo
 
 _ENOUGH_SESSIONS = 30
 _INSIGHT_ROWS = 15
-_ADVICE = {"briefings": "Serve briefings", "hints": "Serve hints only", "nothing": "Serve nothing"}
+_ADVICE = {
+    "briefings": "Serve briefings",
+    "hints": "Serve worked examples and hints only",
+    "examples": "Serve worked examples only",
+}
 _ACCOUNT_HEADINGS = (">served", ">tokens", ">calls saved", ">net tokens")
 
 
@@ -38,9 +42,9 @@ def recommendation(report: Report) -> tuple[str, str]:
     decision, spent = report.decision, report.all_calls.tokens
     gain = f"could save {decision.net:,} tokens more than they cost, {share(decision.net, spent)} of all calls' tokens"
     why = {
-        "briefings": f"Briefings of the kinds below {gain}.",
-        "hints": f"Briefings would not pay for themselves here. Hints {gain}.",
-        "nothing": "Neither briefings nor hints would have paid for themselves here.",
+        "briefings": f"The lessons or commands below {gain}.",
+        "hints": f"Lessons and commands would not pay for themselves here. Hints {gain}.",
+        "examples": "No lessons, commands or hints would have paid for themselves here.",
     }[decision.recommendation]
     if report.sessions < _ENOUGH_SESSIONS:
         why += " So few sessions say little, as the first three are needed to learn anything. Try again with more."
@@ -49,6 +53,7 @@ def recommendation(report: Report) -> tuple[str, str]:
 
 def sections(report: Report) -> list[Section]:
     return [
+        _examples(report),
         _kinds(report),
         _items(report),
         _coverage(report),
@@ -95,15 +100,25 @@ def _figures(account: Account) -> list[str]:
     return [f"{account.served:,}", f"{account.tokens:,.0f}", f"{account.calls_saved:,}", f"{account.net:+,}"]
 
 
+def _examples(report: Report) -> Section:
+    given, tokens = report.examples.sessions, report.examples.tokens
+    size = f", of {tokens / given:,.0f} tokens on average" if given else ""
+    summary = (
+        f"{given:,} of {counted(report.sessions, 'session')} would have started with one{size}. A replay cannot see "
+        "what an example saves, so none is charged below. The trial in docs/trial.md measures that with a real model."
+    )
+    return Section("examples", "Worked examples", summary, [], [])
+
+
 def _kinds(report: Report) -> Section:
     decision = report.decision
     accounts = {"briefings' frames": decision.frame} | decision.kinds
     rows = [(name, *_figures(account)) for name, account in accounts.items() if account.served]
     summary = (
-        f"Briefings with every kind come to {decision.briefings_net:+,} tokens, at {decision.call_tokens:,} for a "
-        "saved call. Templates are credited with nothing, and hints are counted as if there were no briefings."
+        f"Lessons and commands come to {decision.briefings_net:+,} tokens, at {decision.call_tokens:,} for a "
+        "saved call. Hints are counted as if there were no briefings."
     )
-    summary = summary if rows else "Nothing would have been served."
+    summary = summary if rows else "No lesson, command or hint would have been served."
     return Section("kinds", "What it would cost, and could save", summary, ["~", *_ACCOUNT_HEADINGS], rows)
 
 
