@@ -10,7 +10,7 @@ from warmstart_schemas.settings import Settings
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.views import read_items, read_view
 from warmstart_worker.index.whole_server import WholeServer
-from warmstart_worker.operations import curation, forgetting
+from warmstart_worker.operations import curation, effects, forgetting
 from warmstart_worker.operations.settings import apply_settings
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.teaching import wording_of
@@ -137,10 +137,10 @@ def test_a_pin_serves_the_listed_steps_or_says_why_not(space, client):
     learn(space, *(settled(name, tool("get_a"), tool("get_b"), tool(f"get_{name}")) for name in "xyz"))
     (listed,) = curation.templates_of(space)
     pinned = curation.pin(space, listed.id)
-    assert (client.start("a").template.steps, curation.caveats(space, pinned)) == (listed.steps, [])
+    assert (client.start("a").template.steps, effects.caveats(space, pinned)) == (listed.steps, [])
     for budget, effect in ((client.preview().tokens - 1, "only 1 of its 2 steps"), (10, "left out")):
         apply_settings(space, Settings(budget=budget))
-        (caveat,) = curation.caveats(space, pinned)
+        (caveat,) = effects.caveats(space, pinned)
         assert effect in caveat
 
 

@@ -14,11 +14,25 @@ from warmstart_worker import servers
 from warmstart_worker.index.status import read_status
 from warmstart_worker.index.views import items_of
 from warmstart_worker.index.whole_server import WholeServer
+from warmstart_worker.kinds.insight.trends import Trend, period_bounds
 from warmstart_worker.operations.curation import pause, templates_of
 from warmstart_worker.voting.lift import Measure
 from warmstart_worker.web import plots, visits
 
-TABS = ("", "/lessons", "/commands", "/notes", "/review", "/lift", "/try", "/dead", "/deleted")
+TABS = (
+    "",
+    "/errors",
+    "/told",
+    "/templates",
+    "/lessons",
+    "/commands",
+    "/notes",
+    "/review",
+    "/lift",
+    "/try",
+    "/dead",
+    "/deleted",
+)
 
 
 def test_every_page_has_an_empty_state_and_looking_creates_nothing(site, space):
@@ -29,6 +43,9 @@ def test_every_page_has_an_empty_state_and_looking_creates_nothing(site, space):
     assert space.server.dbsize() == 0
     space.open()
     says = (
+        "No settled sessions yet",
+        "No call failed",
+        "No briefing or hint",
         "No templates yet",
         "No lessons yet",
         "No commands yet",
@@ -43,7 +60,22 @@ def test_every_page_has_an_empty_state_and_looking_creates_nothing(site, space):
         assert expected in site.get(f"/ns/default{tab}").text
     assert "would be empty" in site.post("/ns/default/try", data={"prompt": "anything"}).text
     assert site.post("/ns/default/try", data={"type": "not one"}).status_code == 422
-    for action in ("pin", "unpin", "edit", "approve", "delete", "restore", "resume", "retry", "drop"):
+    for action in (
+        "pin",
+        "unpin",
+        "edit",
+        "approve",
+        "delete",
+        "restore",
+        "resume",
+        "retry",
+        "drop",
+        "withdraw",
+        "restore-wording",
+        "approve-ticked",
+        "delete-ticked",
+        "hint",
+    ):
         answer = site.post(f"/ns/default/{action}", data={"item": "gone"}, follow_redirects=True)
         assert re.search(r'result-banner warn" role="status">\s*<p>[^`<]* default', answer.text), action
     assert space.control.last_id() is None
@@ -53,7 +85,7 @@ def test_every_page_has_an_empty_state_and_looking_creates_nothing(site, space):
 def test_an_action_returns_only_to_the_dashboard(site, space, back):
     teach(space)
     answer = site.post("/ns/default/pin", data={"item": templates_of(space)[0].id, "back": back})
-    assert answer.headers["Location"].startswith("/ns/default?item=")
+    assert answer.headers["Location"].startswith("/ns/default/templates?item=")
 
 
 def test_the_overview_pages_namespaces_and_puts_those_that_need_a_look_first(site, server, monkeypatch):
@@ -77,7 +109,7 @@ def test_templates_are_paged_in_rank_order_and_a_link_finds_its_page(site, space
     ids = [template.id for template in ranked]
 
     def listed(**query):
-        return re.findall(r'id="item-(\w+)"', site.get("/ns/default", params=query).text)
+        return re.findall(r'id="item-(\w+)"', site.get("/ns/default/templates", params=query).text)
 
     assert listed() == listed(page="x") == listed(page=0) == ids[:2]
     assert listed(page=2) == listed(page=99) == listed(item=ids[2]) == ids[2:] != []
@@ -150,8 +182,8 @@ def test_throughput_ends_now_and_leaves_out_older_minutes():
 
 
 def test_a_trend_is_a_share_and_tells_no_sessions_from_no_errors():
-    assert [bar.height for bar in plots.trend([0, 1, 2, 3, 4], [1, 10, 0, 0], [2, 40, 5, 0]).bars] == [100, 50, 0, None]
-    times = plots.trend_times(DAY, 100 * DAY)
+    assert [bar.height for bar in plots.trend(Trend(0, 4, [2, 40, 5, 0], [1, 10, 0, 0])).bars] == [100, 50, 0, None]
+    times = period_bounds(DAY, 100 * DAY)
     assert times[-2] < 100 * DAY < times[-1] == pytest.approx(times[0] + 30 * DAY)
 
 

@@ -8,6 +8,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from warmstart.redaction import redact
+from warmstart.rendering.budget import estimate_tokens
 from warmstart.rendering.labels import defuse
 from warmstart_schemas.control import BlockSynced
 from warmstart_schemas.digests import Digest
@@ -39,7 +40,9 @@ def as_edited(offer: Offer, policy: Policy) -> Offer:
     advice = fit_to_serve(policy.edits[lesson.id], policy.settings)
     brief = lesson.brief and f'{lesson.action} (error: "{lesson.error}"): {advice}'
     edited = replace(lesson, advice=advice, brief=brief, heading="", fix_key="", needs=[], is_hint=True, edited=True)
-    return offer._replace(body=edited, tools=(lesson.tool,))
+    # A briefing weighs a line against its tokens, and must not drop this one because a person said more.
+    longer = max(1, estimate_tokens(f"- {brief}\n") / (estimate_tokens(lesson.brief) or 1))
+    return offer._replace(body=edited, tools=(lesson.tool,), worth=offer.worth * longer)
 
 
 def as_reviewed(offer: Offer, ballot: Ballot) -> Offer:

@@ -12,7 +12,7 @@ from warmstart.arguments import checked_outcome, checked_session_id
 from warmstart.hosts.projects import checkout_root, folder_namespace
 from warmstart.kept_briefings import KeptBriefings
 from warmstart.transport.spool import client_folder
-from warmstart_schemas.items import Learnt
+from warmstart_schemas.items import Learnt, Template
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_worker.cli.items import print_template
@@ -34,7 +34,7 @@ from warmstart_worker.cli.syncing import sync
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import exists
-from warmstart_worker.operations import curation
+from warmstart_worker.operations import curation, effects
 from warmstart_worker.operations.forgetting import forget_session, forget_user
 from warmstart_worker.operations.settings import apply_settings, read_settings
 from warmstart_worker.wording import command_in
@@ -70,33 +70,48 @@ def add(
 ) -> None:
     """Write a note for every briefing, or a hint for one error."""
     space = open_for_reading(url, namespace)
-    _tell(space, "Added", curation.add_note(space, text, tool, error), as_json)
+    _tell(space, "Added", curation.add_note(space, text, tool, error), as_json, text)
     if space.name == DEFAULT_NAMESPACE and not given_namespace(namespace) and checkout_root(Path.cwd()):
         note("Hooks and `sync` use this project's own namespace. To reach them, add it with `-n .`", "yellow")
 
 
 def edit(
     reference: ItemReference,
-    text: Annotated[str, typer.Argument(help="The new advice, or the note's new text.")],
+    text: Annotated[str, typer.Argument(help="The new advice, or the note's new text.")] = "",
+    mined: Annotated[bool, typer.Option("--mined", help="Restore a lesson's mined advice instead.")] = False,
     url: Url = None,
     namespace: NamespaceName = None,
     as_json: Json = False,
 ) -> None:
     """Reword a lesson, keeping its evidence, or a note."""
+    if mined == bool(text):
+        raise RefusedError("Give either the new text or --mined.")
     space = open_for_reading(url, namespace)
-    _tell(space, "Reworded", curation.edit(space, reference, text), as_json)
+    item = curation.restore_wording(space, reference) if mined else curation.edit(space, reference, text)
+    _tell(space, "Reworded", item, as_json, text)
 
 
-def approve(reference: ItemReference, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
-    """Let an item be served, as it is now worded, where `review = true`."""
+def approve(
+    reference: ItemReference,
+    undo: Annotated[bool, typer.Option("--undo", help="Take its approval back.")] = False,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
+    """Let an item that awaits review be served, as it is now worded."""
     space = open_for_reading(url, namespace)
-    _tell(space, "Approved", curation.approve(space, reference), as_json)
+    item = (curation.withdraw_approval if undo else curation.approve)(space, reference)
+    _tell(space, "Took back the approval of" if undo else "Approved", item, as_json)
 
 
 def pin(reference: ItemReference, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
-    """Serve an item ahead of the others, whatever its score."""
+    """Serve an item ahead of the others. A pinned template goes to everyone, even if it was one user's own."""
     space = open_for_reading(url, namespace)
-    _tell(space, "Pinned", curation.pin(space, reference), as_json)
+    item = curation.find_item(space, reference)
+    _tell(space, "Pinned", curation.pin(space, item), as_json)
+    if item.user and isinstance(item, Template):
+        undo = command_in(space.name, f"unpin {item.id}")
+        note(f"It was only for {item.user}. Everyone now gets these words, until {undo}.", "yellow")
 
 
 def unpin(reference: ItemReference, url: Url = None, namespace: NamespaceName = None) -> None:
@@ -123,13 +138,14 @@ def restore(
     say(f"Restored {curation.restore(space, item_id)} in namespace {space.name}.")
 
 
-def _tell(space: Namespace, done: str, item: Learnt, as_json: bool) -> None:
+def _tell(space: Namespace, done: str, item: Learnt, as_json: bool, typed: str = "") -> None:
     if as_json:
         print_json(item)
     else:
         say(f"{done} {curation.kind_of(item)} {item.id} in namespace {space.name}.")
         quote(curation.summary_of(item), "cyan")
-    for caveat in curation.caveats(space, item):
+        say(effects.who_gets(item))
+    for caveat in effects.caveats(space, item, typed):
         note(caveat, "yellow")
 
 

@@ -1,7 +1,7 @@
 """The command that replays transcripts to show what warmstart would have offered them."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +19,8 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.evaluation.history import History
 from warmstart_worker.evaluation.replay import Replay
 from warmstart_worker.evaluation.report import Report
+from warmstart_worker.index.insights import publish_insights, read_insights
+from warmstart_worker.kinds.insight.findings import Insights
 from warmstart_worker.operations.settings import read_settings
 from warmstart_worker.operations.sources import Sources
 from warmstart_worker.sandbox import sandbox
@@ -41,11 +43,12 @@ def evaluate(
     settings = read_settings(settings_file) if settings_file else Settings()
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise RefusedError(f"--html takes a file in a folder that exists, which {html} is not.")
-    report = replay_files(paths, settings)
+    found: list[Insights] = []
+    report = replay_files(paths, settings, found.append if html else None)
     if html:  # first, since a pipe that closes early ends the command
         from warmstart_worker.cli.report_page import render_page  # slow to import
 
-        html.write_text(render_page(report), encoding="utf-8")
+        html.write_text(render_page(report, *found), encoding="utf-8")
     (print_json if as_json else _print_report)(report)
     if html:
         note(f"Wrote {html}.")
@@ -54,7 +57,9 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def replay_files(paths: Sequence[Path], settings: Settings) -> Report:
+def replay_files(
+    paths: Sequence[Path], settings: Settings, on_insights: Callable[[Insights], None] | None = None
+) -> Report:
     sources, skipped = Sources(paths), 0
     with sandbox(DEFAULT_NAMESPACE) as box, tempfile.TemporaryFile(dir=box.folder) as store, progress_bars() as bars:
         history = History(store, settings)
@@ -64,6 +69,9 @@ def replay_files(paths: Sequence[Path], settings: Settings) -> Report:
             skipped += 1
         replay = Replay(box, history, settings)
         report = replay.run(partial(bars.advance, bars.add_task("Replaying", total=len(replay.timeline.moments))))
+        if on_insights:
+            publish_insights(box.space, {}, box.space.state())
+            on_insights(read_insights(box.space))
     for cause in replay.problems:
         note(cause, "yellow")
     if not report.sessions:

@@ -7,11 +7,13 @@ from jinja2 import Environment, StrictUndefined
 
 from warmstart_worker.cli import report_tables as tables
 from warmstart_worker.evaluation.report import EARLY_TURNS, Report
+from warmstart_worker.kinds.insight.findings import Insights, error_words
 
 _TICKS = 4
+_ERRORS_PLOTTED = 6
 
 
-def render_page(report: Report) -> str:
+def render_page(report: Report, insights: Insights) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     page = environment.from_string(files(__package__).joinpath("report_page.html").read_text(encoding="utf-8"))
     rates = [
@@ -21,7 +23,9 @@ def render_page(report: Report) -> str:
         report=report,
         headline=tables.headline(report),
         recommendation=tables.recommendation(report),
-        sections=tables.sections(report),
+        sections=[*tables.insight_sections(insights), *tables.sections(report)],
+        costliest=insights.errors[:_ERRORS_PLOTTED],
+        error_words=error_words,
         share=tables.share,
         early_turns=EARLY_TURNS,
         highest_rate=max(rates, default=0) or 1,

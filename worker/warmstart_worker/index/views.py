@@ -149,6 +149,12 @@ def owners_with(space: Namespace, count: str, most: int) -> list[str]:
     return [*islice((key.decode() for key, counts in every if key and f'"{count}"'.encode() in counts), most)]
 
 
+def some_owners(space: Namespace, most: int) -> list[str]:
+    """The keys of users who have an own view, even an empty one."""
+    keys = (key.decode() for key, _ in space.server.hscan_iter(space.keys.listings) if key not in _NOT_USERS)
+    return [*islice(keys, most)]
+
+
 def read_cues(space: Namespace, template: Template) -> tuple[bytes, ...]:
     """The hashed words of the prompts that call for it."""
     view = read_view(space, owner_key(template.user) if template.user else None)

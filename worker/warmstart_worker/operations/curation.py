@@ -1,17 +1,18 @@
 """Curation. Each decision is an event in the control stream, and is in effect when its function returns."""
 
 import time
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple, TypedDict
 
 import msgspec
 from msgspec.structs import replace
 
-from warmstart.briefing import Briefing
 from warmstart.choosing.prompts import packed_words
 from warmstart.outgoing import scrub_id
 from warmstart_schemas import control
 from warmstart_schemas.hashing import item_id as new_id
-from warmstart_schemas.hashing import session_key
+from warmstart_schemas.hashing import owner_key, session_key
 from warmstart_schemas.items import NOTE, SLOT, TEMPLATE, Fact, Learnt, Lesson, Template
 from warmstart_schemas.keys import NAMESPACES
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
@@ -19,10 +20,10 @@ from warmstart_schemas.terms import FORMAT_VERSION, Version
 from warmstart_schemas.thresholds import QUORUM
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.sampling import read_sample
+from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import exists
-from warmstart_worker.index.views import items_of, read_cues, read_items
+from warmstart_worker.index.views import items_of, mark_users_stale, read_cues, read_items, some_owners
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.kinds.template.kept import words_of
 from warmstart_worker.pipeline.catch_up import catch_up, take_effect
@@ -33,7 +34,11 @@ from warmstart_worker.voting.view import view_of
 from warmstart_worker.wording import command_in
 
 _SHORTEST_PREFIX = 4
+_USERS_MINED = 20  # for the words of a deleted item that was somebody's own
 _LONGEST_NAME, _LONGEST_DESCRIPTION = 100, 500
+
+Reference = str | Learnt
+"""What `find_item` takes. An item that has just been read spares a search among every user's own."""
 
 
 class Stamp(TypedDict):
@@ -42,7 +47,7 @@ class Stamp(TypedDict):
 
 
 class Deleted(NamedTuple):
-    """A deleted item. Its kind and text are empty once no sessions are left to support it."""
+    """A deleted item. Its kind and text are empty if no sessions that support it were found."""
 
     id: str
     kind: str
@@ -79,10 +84,18 @@ def templates_of(space: Namespace) -> list[Template]:
     return items_of(space, Template)
 
 
-def find_item(space: Namespace, reference: str) -> Learnt:
+def items_for(space: Namespace, user: str) -> list[Learnt]:
+    """The shared items, and this user's own if one is named."""
+    return read_items(space, owners=[owner_key(user)] if user else [])
+
+
+def find_item(space: Namespace, reference: Reference) -> Learnt:
     """An item by its id, the start of its id, or a template's name."""
+    if not isinstance(reference, str):
+        return reference
     require(space)
-    items, wanted = read_items(space), reference.strip().casefold()
+    wanted = reference.strip().casefold()
+    items = [item for item in items_for(space, "") if item.id == wanted] or read_items(space)
     found = (
         [item for item in items if item.id == wanted]
         or [item for item in items if isinstance(item, Template) and item.name.casefold() == wanted]
@@ -140,8 +153,8 @@ def add_note(space: Namespace, text: str, tool: str | None = None, error: str | 
         raise RefusedError("A hint needs both its tool and its error. Give neither for a note in every briefing.")
     if error and not SLOT.sub("", error).strip():
         raise RefusedError("The error needs some words besides its slots, or it would match every result.")
-    for note in items_of(space, Fact):
-        if (note.kind, note.text, note.tool, note.error) == (NOTE, text, tool, error):
+    for note in items_for(space, ""):
+        if isinstance(note, Fact) and (note.kind, note.text, note.tool, note.error) == (NOTE, text, tool, error):
             return note
     # The count keeps it apart from an earlier note that began with these words, and was reworded or deleted.
     note_id = new_id(NOTE, text, tool, error, str(len(space.policy().notes)))
@@ -151,28 +164,52 @@ def add_note(space: Namespace, text: str, tool: str | None = None, error: str | 
     return find_item(space, note_id)
 
 
-def edit(space: Namespace, reference: str, text: str) -> Learnt:
-    """Replaces a lesson's advice or a note's text. Under review, that approves the lesson."""
-    item = find_item(space, reference)
+def edit(space: Namespace, reference: Reference, text: str, seen: str | None = None) -> Learnt:
+    """Replaces a lesson's advice or a note's text, which also approves a lesson. `seen` is as for `approve`."""
+    item = _as_read(find_item(space, reference), seen)
     if (kind := kind_of(item)) not in ("lesson", NOTE):
         raise RefusedError(f"A {kind} is served as it ran, so it cannot be reworded. Delete it, and add a note.")
     return _decide_on(space, item, control.ItemEdited(**stamp(), item_id=item.id, text=_written(space, text, "text")))
 
 
-def approve(space: Namespace, reference: str, seen: str | None = None) -> Learnt:
+def restore_wording(space: Namespace, reference: Reference) -> Learnt:
+    item = find_item(space, reference)
+    if not (isinstance(item, Lesson) and item.edited):
+        raise RefusedError(f"{item.id} in namespace {space.name} is not a lesson that someone has reworded.")
+    return _take_back(space, item, control.WordingRestored(**stamp(), item_id=item.id))
+
+
+def approve(space: Namespace, reference: Reference, seen: str | None = None) -> Learnt:
     """Approves an item's present wording. If `seen`, the `wording_of` what was read, is another, it refuses."""
     item = find_item(space, reference)
-    if seen and seen != wording_of(item):
-        raise RefusedError(f"The wording of {item.id} has changed since you read it. Read it again.")
-    return _decide_on(space, item, control.ItemApproved(**stamp(), item_id=item.id, wording=wording_of(item)))
+    return _decide_on(space, item, _approval(item, seen))
+
+
+def approve_all(space: Namespace, read: Sequence[tuple[Learnt, str]]) -> None:
+    """Each comes with what was `seen` of it. If one is refused, none is approved."""
+    _decide(space, *(_approval(item, seen) for item, seen in read))
+
+
+def is_approved(policy: Policy, item: Learnt) -> bool:
+    """Whether it has an approval that can be taken back. That of a reworded lesson goes with its wording."""
+    return item.id not in policy.edits and (item.id, wording_of(item)) in policy.approved
+
+
+def withdraw_approval(space: Namespace, reference: Reference) -> Learnt:
+    if not is_approved(space.policy(), item := find_item(space, reference)):
+        raise RefusedError(
+            f"{item.id} in namespace {space.name} has no approval to take back. "
+            "If it was reworded, restore its mined words."
+        )
+    return _take_back(space, item, control.ApprovalWithdrawn(**stamp(), item_id=item.id))
 
 
 def awaiting_review(space: Namespace) -> list[Learnt]:
     return [item for item in read_items(space) if item.awaiting_review]
 
 
-def pin(space: Namespace, reference: str) -> Learnt:
-    """Returns the item as it now stands. Pass that to `caveats`, which says whether it can be served whole."""
+def pin(space: Namespace, reference: Reference) -> Learnt:
+    """Returns the item as it now stands. A template goes to everyone, even if it was one user's own."""
     item = find_item(space, reference)
     if isinstance(item, Template):  # in the words that were read, whatever sessions go on to do
         earlier = space.policy().kept.get(item.id)
@@ -183,64 +220,23 @@ def pin(space: Namespace, reference: str) -> Learnt:
     return _decide_on(space, item, control.ItemPinned(**stamp(), item_id=item.id))
 
 
-def caveats(space: Namespace, item: Learnt) -> list[str]:
-    """Sentences on whatever keeps an item from being served whole. Show them after a pin, note, edit or approval."""
-    serving, kind = space.policy().serving, kind_of(item)
-    is_hint = not isinstance(item, Template) and bool(item.error) and not (isinstance(item, Lesson) and item.brief)
-    found = []
-    if item.awaiting_review:
-        found.append("It is not served until it is approved.")
-    if serving.paused or serving.shadow:
-        found.append(
-            f"Namespace {space.name} serves nothing while {'it is paused' if serving.paused else '`shadow` is set'}."
-        )
-    if (served_as := "hints" if is_hint else f"{kind}s") not in serving.kinds:
-        found.append(f"The `kinds` setting leaves out {served_as}.")
-    if isinstance(item, Template):
-        found += [
-            f"Step {number} is served only to a session that names its task type."
-            for number, step in enumerate(item.steps, 1)
-            if step.needs_type
-        ]
-    return found if is_hint else found + _over_budget(space, item, serving.budget)
-
-
-def _over_budget(space: Namespace, item: Learnt, budget: int) -> list[str]:
-    """Tries it beside the notes and the pinned lessons and commands, which are in every briefing that admits them."""
-    said = [one for one in read_items(space) if not isinstance(one, Template) and not one.awaiting_review]
-    owed: list[Learnt] = [one for one in said if one.pinned or kind_of(one) == NOTE]
-    owed += [item] if all(one.id != item.id for one in owed) else []
-    whole = Briefing(
-        reason="served",
-        template=item if isinstance(item, Template) else None,
-        lessons=[one for one in owed if isinstance(one, Lesson)],
-        facts=[one for one in owed if isinstance(one, Fact) and not one.error],
-    )
-    kept = whole.within(lambda smaller: smaller.tokens <= budget)
-    left = next((one for one in (kept.template, *kept.lessons, *kept.facts) if one and one.id == item.id), None)
-    if left == item:
-        return []
-    effect = "it is left out" if left is None else "it is shortened"
-    if isinstance(left, Template) and isinstance(item, Template):
-        effect = f"only {len(left.steps)} of its {len(item.steps)} steps are served"
-    return [
-        f"It does not fit the budget of {budget:,} tokens, so {effect}. A `budget` of {whole.tokens:,} would hold it."
-    ]
-
-
-def unpin(space: Namespace, reference: str) -> str:
-    item_id = reference if reference in space.policy().pinned else find_item(space, reference).id
+def unpin(space: Namespace, reference: Reference) -> str:
+    is_listed = isinstance(reference, str) and reference in space.policy().pinned
+    item_id = str(reference) if is_listed else find_item(space, reference).id
     _decide(space, control.ItemUnpinned(**stamp(), item_id=item_id))
     return item_id
 
 
-def delete(space: Namespace, reference: str) -> str:
-    if reference in space.policy().deleted:
+def delete(space: Namespace, reference: Reference) -> str:
+    if isinstance(reference, str) and reference in space.policy().deleted:
         return reference
-    item = find_item(space, reference)
-    words = words_of(item) if isinstance(item, Template) else b""
-    _decide(space, control.ItemDeleted(**stamp(), item_id=item.id, words=words))
+    delete_all(space, [item := find_item(space, reference)])
     return item.id
+
+
+def delete_all(space: Namespace, items: Sequence[Learnt]) -> None:
+    words = {item.id: words_of(item) if isinstance(item, Template) else b"" for item in items}
+    _decide(space, *(control.ItemDeleted(**stamp(), item_id=one, words=words[one]) for one in words))
 
 
 def deleted_items(space: Namespace) -> list[Deleted]:
@@ -249,8 +245,12 @@ def deleted_items(space: Namespace) -> list[Deleted]:
     found: dict[str, Learnt] = {}
     if policy.deleted:
         as_if_pinned = replace(policy, deleted=set(), deleted_words={}, pinned=policy.pinned | policy.deleted)
-        scored = view_of(read_sample(space, as_if_pinned), as_if_pinned, time.time())
-        found = {offer.body.id: offer.body for offer in scored.offers}
+        for sample in chain(
+            [read_sample(space, as_if_pinned)], read_own_samples(space, some_owners(space, _USERS_MINED))
+        ):
+            found = {offer.body.id: offer.body for offer in view_of(sample, as_if_pinned, time.time()).offers} | found
+            if policy.deleted <= found.keys():
+                break
     return [
         Deleted(one, kind_of(found[one]), summary_of(found[one])) if one in found else Deleted(one, "", "")
         for one in sorted(policy.deleted)
@@ -292,13 +292,29 @@ def _written(space: Namespace, text: str, what: str) -> str:
     return written
 
 
-def _decide_on(space: Namespace, item: Learnt, event: control.ControlEvent) -> Learnt:
-    _decide(space, event)
-    return next((one for one in read_items(space) if one.id == item.id), item)
+def _as_read(item: Learnt, seen: str | None) -> Learnt:
+    if seen and seen != wording_of(item):
+        raise RefusedError(f"The wording of {item.id} has changed since you read it. Read it again.")
+    return item
 
 
-def _decide(space: Namespace, event: control.ControlEvent) -> None:
-    space.decide(_checked(event))
+def _approval(item: Learnt, seen: str | None) -> control.ItemApproved:
+    return control.ItemApproved(**stamp(), item_id=item.id, wording=wording_of(_as_read(item, seen)))
+
+
+def _take_back(space: Namespace, item: Learnt, event: control.ControlEvent) -> Learnt:
+    space.decide(event)
+    mark_users_stale(space, {item.id})
+    return _decide_on(space, item)
+
+
+def _decide_on(space: Namespace, item: Learnt, *events: control.ControlEvent) -> Learnt:
+    _decide(space, *events)
+    return next((one for one in items_for(space, item.user) if one.id == item.id), item)
+
+
+def _decide(space: Namespace, *events: control.ControlEvent) -> None:
+    space.decide(*map(_checked, events))
     take_effect(space)
 
 

@@ -1,9 +1,11 @@
 """What the dashboard's buttons do. Each returns its result in words, or raises RefusedError with them."""
 
+from warmstart_schemas.hashing import owner_key
 from warmstart_schemas.items import Learnt
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index import dead_letters as dead
-from warmstart_worker.operations import curation
+from warmstart_worker.index.views import read_items
+from warmstart_worker.operations import curation, effects
 from warmstart_worker.operations.curation import kind_of
 from warmstart_worker.pipeline.catch_up import catch_up
 from warmstart_worker.web.banners import Banner
@@ -17,26 +19,50 @@ def add(visit: Visit) -> Banner:
 
 
 def edit(visit: Visit) -> Banner:
-    return _done(visit, "Reworded", curation.edit(visit.space, visit.item.id, visit.field("text")))
+    return _done(visit, "Reworded", curation.edit(visit.space, visit.item, visit.field("text"), visit.field("seen")))
+
+
+def restore_wording(visit: Visit) -> Banner:
+    return _done(visit, "Restored the mined words of", curation.restore_wording(visit.space, visit.item))
 
 
 def approve(visit: Visit) -> Banner:
-    return _done(visit, "Approved", curation.approve(visit.space, visit.item.id, visit.field("seen") or None))
+    return _done(visit, "Approved", curation.approve(visit.space, visit.item, visit.field("seen")))
+
+
+def withdraw(visit: Visit) -> Banner:
+    return _done(visit, "Took back the approval of", curation.withdraw_approval(visit.space, visit.item))
+
+
+def approve_ticked(visit: Visit) -> Banner:
+    curation.approve_all(visit.space, ticked := _ticked(visit))
+    return Banner(f"Approved {counted(len(ticked), 'item')} in namespace {visit.namespace}. Agents can now get them.")
+
+
+def delete_ticked(visit: Visit) -> Banner:
+    curation.delete_all(visit.space, ticked := [item for item, _ in _ticked(visit)])
+    words = f"Refused {counted(len(ticked), 'item')} in namespace {visit.namespace}. The Deleted tab can restore them."
+    return Banner(words, link=f"/ns/{visit.namespace}/deleted")
 
 
 def pin(visit: Visit) -> Banner:
-    return _done(visit, "Pinned", curation.pin(visit.space, visit.item.id))
+    return _done(visit, "Pinned", curation.pin(visit.space, visit.item))
 
 
 def unpin(visit: Visit) -> Banner:
-    curation.unpin(visit.space, visit.item.id)
-    return Banner(f"Unpinned the {kind_of(visit.item)} in namespace {visit.namespace}.", link=visit.link(visit.item))
+    item_id = curation.unpin(visit.space, visit.item)
+    try:
+        return _done(visit, "Unpinned", visit.find(item_id, visit.item.user))
+    except RefusedError:
+        return Banner(f"Unpinned the {kind_of(visit.item)} in namespace {visit.namespace}. No agent gets it any more.")
 
 
 def delete(visit: Visit) -> Banner:
-    item_id = curation.delete(visit.space, visit.item.id)
-    words = f"Deleted the {kind_of(visit.item)} from namespace {visit.namespace}. The Deleted tab can restore it."
-    return Banner(words, link=f"/ns/{visit.namespace}/deleted?item={item_id}#item-{item_id}")
+    item_id = curation.delete(visit.space, visit.item)
+    words = f"Deleted the {kind_of(visit.item)} from namespace {visit.namespace}. No agent gets it any more."
+    return Banner(
+        f"{words} The Deleted tab can restore it.", link=f"/ns/{visit.namespace}/deleted?item={item_id}#item-{item_id}"
+    )
 
 
 def restore(visit: Visit) -> Banner:
@@ -76,8 +102,18 @@ def drop(visit: Visit) -> Banner:
     return Banner(f"Dropped {counted(dropped, 'dead letter')} from namespace {visit.namespace}.")
 
 
+def _ticked(visit: Visit) -> list[tuple[Learnt, str]]:
+    """Each box is named `tick-ID`, and holds the wording that was read and the item's user."""
+    boxes = {name[5:]: value.partition(" ") for name, value in visit.fields.items() if name.startswith("tick-")}
+    if not boxes:
+        raise RefusedError(f"Nothing was ticked in namespace {visit.namespace}.")
+    owners = sorted({owner_key(user) for _, _, user in boxes.values() if user})
+    items = {item.id: item for item in read_items(visit.space, owners=owners)}
+    return [(items.get(one) or visit.find(one, user), seen) for one, (seen, _, user) in boxes.items()]
+
+
 def _done(visit: Visit, verb: str, item: Learnt) -> Banner:
-    """For an action that asks for an item to be served. It warns of whatever stands in the way."""
-    caveats = curation.caveats(visit.space, item)
-    words = " ".join([f"{verb} the {kind_of(item)} in namespace {visit.namespace}.", *caveats])
-    return Banner(words, "warn" if caveats else "good", visit.link(item))
+    """Says who now gets the item, and warns of whatever stands in the way."""
+    caveats = effects.caveats(visit.space, item, visit.field("text"))
+    words = " ".join([f"{verb} the {kind_of(item)} in namespace {visit.namespace}.", effects.who_gets(item), *caveats])
+    return Banner(words, "warn" if caveats else "good", visit.link(item), (item.id, item.user))

@@ -22,11 +22,12 @@ _REPEAT_SECONDS = 5.0
 
 
 class Banner(msgspec.Struct, frozen=True):
-    """What an action did, or why it did nothing. `link` leads to what it changed."""
+    """What an action did, or why it did nothing. `link` leads to what it changed, whose id and user are `item`."""
 
     words: str
     tone: Literal["good", "warn"] = "good"
     link: Annotated[str, msgspec.Meta(pattern=r"^/ns/")] | None = None
+    item: tuple[str, str] | None = None
 
 
 def redirect_with(banner: Banner, address: str) -> Response:

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.logs import log
-from warmstart_worker.web import actions, pages
+from warmstart_worker.web import actions, insight_pages, pages
 from warmstart_worker.web.backend import Backend
 from warmstart_worker.web.banners import Banner, Repeats, mark_shown, redirect_with, waiting_banner
 from warmstart_worker.web.bodies import Bodies
@@ -30,7 +30,12 @@ View = Callable[[Visit], Response]
 Action = Callable[[Visit], Banner]
 
 _PAGES: dict[str, View] = {
-    "": pages.templates,
+    "": insight_pages.insights,
+    "/errors": insight_pages.errors,
+    "/told": insight_pages.told,
+    "/session": insight_pages.session,
+    "/hint": insight_pages.hint,
+    "/templates": pages.templates,
     "/lessons": pages.lessons,
     "/commands": pages.commands,
     "/notes": pages.notes,
@@ -41,12 +46,17 @@ _PAGES: dict[str, View] = {
     "/dead": pages.dead,
     "/deleted": pages.deleted,
     "/confirm-delete": pages.confirm_delete,
+    "/confirm-pin": pages.confirm_pin,
     "/confirm-drop": pages.confirm_drop,
 }
 _ACTIONS: dict[str, Action] = {
     "/add": actions.add,
     "/edit": actions.edit,
     "/approve": actions.approve,
+    "/withdraw": actions.withdraw,
+    "/approve-ticked": actions.approve_ticked,
+    "/delete-ticked": actions.delete_ticked,
+    "/restore-wording": actions.restore_wording,
     "/pin": actions.pin,
     "/unpin": actions.unpin,
     "/delete": actions.delete,
@@ -82,7 +92,8 @@ def dashboard_routes(backend: Backend, bodies: Bodies) -> list[Route]:
 
     repeats = Repeats()
     posted: dict[str, View] = {tab: partial(_perform, repeats, action) for tab, action in _ACTIONS.items()}
-    posted["/try"] = pages.briefing  # posted, so that prompts stay out of URLs and proxies' logs
+    # These change nothing. They are posted so that people's words stay out of URLs and proxies' logs.
+    posted |= {"/try": pages.briefing, "/hint": insight_pages.hint, "/notes": pages.notes}
     return [
         Route("/", partial(answer, pages.overview), methods=["GET"]),
         *(

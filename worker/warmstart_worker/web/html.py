@@ -12,10 +12,13 @@ from starlette.responses import HTMLResponse
 
 from warmstart.rendering.budget import estimate_tokens
 from warmstart_schemas.control import MAX_WRITTEN_CHARS
+from warmstart_schemas.hashing import session_key
 from warmstart_schemas.limits import DAY, MEGABYTE
-from warmstart_worker.operations.curation import kind_of
+from warmstart_worker.kinds.insight.findings import error_words
+from warmstart_worker.operations.curation import is_approved, kind_of
 from warmstart_worker.voting.policy import wording_of
 from warmstart_worker.voting.sample import iso_time
+from warmstart_worker.web import plots
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.wording import counted
 
@@ -71,7 +74,13 @@ _environment = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals |= {"kind_of": kind_of, "wording_of": wording_of, "longest_text": MAX_WRITTEN_CHARS}
+_environment.globals |= {
+    "kind_of": kind_of,
+    "error_words": error_words,
+    "is_approved": is_approved,
+    "wording_of": wording_of,
+    "longest_text": MAX_WRITTEN_CHARS,
+}
 _environment.filters |= {
     "ago": _ago,
     "counted": counted,
@@ -79,6 +88,9 @@ _environment.filters |= {
     "figure": _figure,
     "iso": iso_time,
     "json": lambda value: json.dumps(value, ensure_ascii=False),
+    "interval": plots.interval,
+    "trend": plots.trend,
+    "session_key": session_key,
     "size": _size,
     "split_at_code": _CODE.split,
     "split_at_slots": _SLOT.split,

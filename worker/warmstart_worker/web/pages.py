@@ -4,29 +4,35 @@ import json
 import time
 from collections import Counter
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from warmstart.arguments import checked_task_type, host_name
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
 from warmstart.rendering import INJECT_FORMATS
-from warmstart_schemas.items import NOTE, Lesson
+from warmstart_schemas.items import LESSON, NOTE, TEMPLATE, Lesson, Template
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import dead_letters
-from warmstart_worker.index.postings import Postings
-from warmstart_worker.index.status import Health, Unreadable, read_lift, read_statuses, survey
-from warmstart_worker.index.views import facts_of, items_of, read_catalogue
+from warmstart_worker.index.insights import read_insights, read_trends
+from warmstart_worker.index.status import Health, Status, Unreadable, guarded, read_lift, read_statuses, survey
+from warmstart_worker.index.views import read_catalogue
 from warmstart_worker.index.whole_server import WholeServer
-from warmstart_worker.operations.curation import awaiting_review, deleted_items, kind_of, templates_of
-from warmstart_worker.voting.contribution import SETTLED, WITNESSES_OF_ITEM
+from warmstart_worker.kinds.insight.findings import is_about
+from warmstart_worker.operations.curation import deleted_items, is_approved, items_for, kind_of
+from warmstart_worker.operations.effects import crowded_out, words_for_agents
+from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM
+from warmstart_worker.voting.jury import grouped
 from warmstart_worker.voting.lift_words import difference_words, verdict_words
+from warmstart_worker.voting.view import is_served
 from warmstart_worker.web import plots
 from warmstart_worker.web.html import render
 from warmstart_worker.web.outages import read_intake
 from warmstart_worker.web.problems import RequestError
-from warmstart_worker.web.visits import Visit
+from warmstart_worker.web.visits import Page, Visit
 
 _MOST_BANNERS = 3
+_MOST_TYPES = 100
 
 
 def overview(visit: Visit) -> Response:
@@ -37,8 +43,12 @@ def overview(visit: Visit) -> Response:
     ranked: list[Health | Unreadable] = [*found.unreadable, *sorted(found.readable, key=_is_well)]
     page = visit.page([one for one in ranked if wanted.casefold() in one.namespace.casefold()], "namespace")
     rows = read_statuses(whole, [spaces[one.namespace] for one in page.items])
+    failing = sorted(
+        (one for one in rows if isinstance(one, Status) and one.failed_calls), key=lambda one: -one.failed_calls
+    )
     return render(
         "overview",
+        insights={one.namespace: guarded(read_insights, spaces[one.namespace]) for one in failing[:_MOST_BANNERS]},
         visit=visit,
         healths=found.readable,
         unreadable={one.namespace for one in (*found.unreadable, *rows) if isinstance(one, Unreadable)},
@@ -61,57 +71,62 @@ def _is_well(health: Health) -> bool:
 
 
 def templates(visit: Visit) -> Response:
-    every, chosen = templates_of(visit.space), visit.field("type")
+    (listed, is_partial), chosen = visit.listed("templates"), visit.field("type")
+    every = [one for one in listed if isinstance(one, Template)]
     page = visit.page([template for template in every if chosen in ("", template.task_type)])
-    types = Counter(template.task_type for template in every)
-    return _tab(visit, "templates", page=page, types=sorted(types.items()), chosen=chosen)
+    types = Counter(template.task_type for template in every).most_common(_MOST_TYPES)
+    return tab_page(visit, "templates", page=page, types=sorted(types), chosen=chosen, is_partial=is_partial)
 
 
 def lessons(visit: Visit) -> Response:
-    space = visit.space
-    page, postings = visit.page(items_of(space, Lesson)), Postings(space.server, space.keys.index)
-    (settled,) = postings.describe([SETTLED], 1)
-    times = plots.trend_times(settled.oldest, settled.latest[0].at if settled.latest else 0)
-    sessions = postings.counts_between(SETTLED, times)
-    trends = {
-        lesson.id: plots.trend(times, postings.counts_between(WITNESSES_OF_ITEM + lesson.id, times), sessions)
-        for lesson in page.items
-    }
-    return _tab(visit, "lessons", page=page, trends=trends)
+    page, is_partial = _page_of(visit, LESSON)
+    trends = read_trends(visit.space, [WITNESSES_OF_ITEM + lesson.id for lesson in page.items])
+    return tab_page(visit, "lessons", page=page, trends=[*trends], is_partial=is_partial)
 
 
 def commands(visit: Visit) -> Response:
-    return _tab(visit, "commands", page=visit.page(facts_of(visit.space, "command")))
+    page, is_partial = _page_of(visit, "command")
+    return tab_page(visit, "commands", page=page, is_partial=is_partial)
 
 
 def notes(visit: Visit) -> Response:
-    return _tab(visit, "notes", page=visit.page(facts_of(visit.space, NOTE)))
+    shared = items_for(visit.space, "")
+    page = visit.page([one for one in shared if kind_of(one) == NOTE])
+    return tab_page(visit, "notes", page=page, crowded_out=crowded_out(shared, visit.space.policy().settings.budget))
 
 
 def review(visit: Visit) -> Response:
-    return _tab(visit, "review", page=visit.page(awaiting_review(visit.space)))
+    """Fixes come first, and within each kind whatever most sessions are waiting for."""
+    policy, chosen = visit.space.policy(), visit.field("kind")
+    listed, is_partial = visit.listed("templates" if chosen == "approved" else "waiting")
+    waiting = [one for one in listed if one.awaiting_review]
+    waiting.sort(key=lambda one: (not isinstance(one, Lesson), isinstance(one, Template), -one.sessions))
+    kinds = {"": waiting} | grouped((kind_of(one), one) for one in waiting)
+    kinds["approved"] = [one for one in listed if policy.approved and is_approved(policy, one)]
+    page, errors = visit.page(kinds.get(chosen, [])), read_insights(visit.space).errors
+    costs = {one.id: [error for error in errors if is_about(one, error)] for one in page.items}
+    return tab_page(visit, "review", page=page, kinds=kinds, costs=costs, is_partial=is_partial)
 
 
 def edit(visit: Visit) -> Response:
     if kind_of(item := visit.item) not in ("lesson", NOTE):
         raise RefusedError("Only lessons and notes can be reworded.")
-    return _tab(visit, "edit", item=item)
+    return tab_page(visit, "edit", item=item)
 
 
 def lift(visit: Visit) -> Response:
-    return _tab(
+    return tab_page(
         visit,
         "lift",
         lift=read_lift(visit.space),
-        interval=plots.interval,
         verdict_words=verdict_words,
         difference_words=difference_words,
     )
 
 
 def try_prompt(visit: Visit, **result: object) -> Response:
-    types = sorted({template.task_type for template in templates_of(visit.space)})
-    return _tab(visit, "try", types=types, formats=[name for name in INJECT_FORMATS if name != "text"], **result)
+    types = sorted(visit.status.task_types, key=lambda name: -visit.status.task_types[name])[:_MOST_TYPES]
+    return tab_page(visit, "try", types=types, formats=[name for name in INJECT_FORMATS if name != "text"], **result)
 
 
 def briefing(visit: Visit) -> Response:
@@ -129,21 +144,48 @@ def briefing(visit: Visit) -> Response:
 
 def dead(visit: Visit) -> Response:
     letters = dead_letters(visit.space)
-    return _tab(visit, "dead", page=visit.page(letters[::-1]), until=max((one.at for one in letters), default=0))
+    return tab_page(visit, "dead", page=visit.page(letters[::-1]), until=max((one.at for one in letters), default=0))
 
 
 def deleted(visit: Visit) -> Response:
-    return _tab(visit, "deleted", page=visit.page(deleted_items(visit.space)))
+    return tab_page(visit, "deleted", page=visit.page(deleted_items(visit.space)))
 
 
 def confirm_delete(visit: Visit) -> Response:
-    return _tab(visit, "confirm_delete", item=visit.item)
+    return tab_page(visit, "confirm_delete", item=visit.item)
+
+
+def confirm_pin(visit: Visit) -> Response:
+    return tab_page(visit, "confirm_pin", item=visit.item)
 
 
 def confirm_drop(visit: Visit) -> Response:
-    return _tab(visit, "confirm_drop", letters=visit.letters)
+    return tab_page(visit, "confirm_drop", letters=visit.letters)
 
 
-def _tab(visit: Visit, tab: str, **context: object) -> Response:
+def tab_page(visit: Visit, tab: str, **context: object) -> Response:
     policy, intake = visit.space.policy(), read_intake(visit.backend, visit.namespace)
-    return render(tab, tab=tab, visit=visit, status=visit.status, policy=policy, intake=intake, **context)
+    item_id, user = (visit.banner and visit.banner.item) or ("", "")
+    acted_on = (one for one in items_for(visit.space, user) if one.id == item_id and is_served(one)) if item_id else ()
+    context["now_given"] = "".join(map(words_for_agents, acted_on))
+    return render(tab, tab=tab, visit=visit, status=_as_listed(visit), policy=policy, intake=intake, **context)
+
+
+def _as_listed(visit: Visit) -> Status:
+    """A status counts a lesson again for each user who has it as their own too. A page lists it once."""
+    if (items := visit.every_item) is None:
+        return visit.status
+    counts, waiting = Counter(map(kind_of, items)), [one for one in items if one.awaiting_review]
+    fixes = [one.sessions for one in waiting if isinstance(one, Lesson)]
+    return replace(
+        visit.status,
+        **{f"{kind}s": counts[kind] for kind in (TEMPLATE, LESSON, "command")},
+        awaiting_review=len(waiting),
+        waiting_fixes=len(fixes),
+        waiting_sessions=sum(fixes),
+    )
+
+
+def _page_of(visit: Visit, kind: str) -> tuple[Page, bool]:
+    listed, is_partial = visit.listed(f"{kind}s")
+    return visit.page([one for one in listed if kind_of(one) == kind]), is_partial

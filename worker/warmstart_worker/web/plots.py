@@ -1,14 +1,15 @@
 """The geometry of the plots, in percentages, so that they stretch with the window and their labels do not."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from warmstart_schemas.limits import DAY
+from warmstart_worker.kinds.insight.findings import Contrast
+from warmstart_worker.kinds.insight.trends import Trend
 from warmstart_worker.voting.lift import Measure
 
-_TREND_BARS, _TREND_DAYS = 30, 30
 _SLIVER = 2.0  # a bar for anything at all stays visible beside a tall one
 
 
@@ -51,26 +52,22 @@ def throughput(by_minute: Mapping[int, int], now: float, whole_day: bool) -> Bar
     return Bars(bars, top, sum(amounts), "24 hours ago" if whole_day else "an hour ago", "now")
 
 
-def trend_times(oldest: float, newest: float) -> list[float]:
-    """Bounds of equal periods that end with the newest session, so that an idle fleet still has a trend to show."""
-    end = newest + 1
-    span = min(max(end - oldest + 1, _TREND_BARS), _TREND_DAYS * DAY)
-    return [max(0.0, end - span * before / _TREND_BARS) for before in range(_TREND_BARS, -1, -1)]
-
-
-def trend(times: Sequence[float], met: Sequence[int], sessions: Sequence[int]) -> Bars:
-    """The share of each period's sessions that met an error. A count would only follow the fleet's traffic."""
-    shares = [min(1.0, some / every) if every else None for some, every in zip(met, sessions, strict=True)]
-    top = max((share for share in shares if share), default=0.0)
+def trend(found: Trend) -> Bars:
+    """The share of each period's sessions in which it came up. A count would only follow the fleet's traffic."""
+    shares = [min(1.0, some / every) if every else None for some, every in zip(found.met, found.sessions, strict=True)]
+    top, length = max((share for share in shares if share), default=0.0), (found.end - found.start) / len(shares)
     bars = [
-        Bar(None if share is None else _height(share, top), f"{_moment(at)} UTC: {some:,} of {every:,} sessions")
-        for at, share, some, every in zip(times, shares, met, sessions, strict=False)
+        Bar(
+            None if share is None else _height(share, top),
+            f"{_moment(found.start + at * length)} UTC: {found.met[at]:,} of {found.sessions[at]:,} sessions",
+        )
+        for at, share in enumerate(shares)
     ]
-    form = "%d %b" if times[-1] - times[0] > DAY else "%H:%M UTC"
-    return Bars(bars, top, sum(met), _moment(times[0], form), _moment(times[-1], form))
+    form = "%d %b" if found.end - found.start > DAY else "%H:%M UTC"
+    return Bars(bars, top, sum(found.met), _moment(found.start, form), _moment(found.end, form))
 
 
-def interval(measure: Measure) -> Interval | None:
+def interval(measure: Measure | Contrast) -> Interval | None:
     if measure.low is None or measure.high is None or measure.difference is None:
         return None
     reach = _round_up(max(abs(measure.low), abs(measure.high), 0.01))

@@ -5,25 +5,26 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from warmstart_schemas.items import Learnt, Template
+from warmstart_schemas.items import Learnt
 from warmstart_schemas.keys import PREFIX
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import DeadLetter, dead_letters
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import Status, Unreadable, exists, guarded, read_status
-from warmstart_worker.index.views import read_items
-from warmstart_worker.operations.curation import kind_of
+from warmstart_worker.index.views import owners_with, read_items, some_owners
+from warmstart_worker.operations.curation import items_for, kind_of
 from warmstart_worker.web.backend import Backend, check_namespace
 from warmstart_worker.web.banners import Banner
 from warmstart_worker.web.problems import RequestError
 
 _PAGE_SIZE = 25
-_KEPT_FIELDS = ("type", "name", "page", "range", "live", "item")
+_USERS_LISTED = 50
+_KEPT_FIELDS = ("type", "name", "page", "range", "live", "item", "user", "kind")
 _OWN_PAGE = re.compile(r"/(ns/\w[\w.-]*(/[a-z-]+)?)?(\?[\w=&%.+~-]*)?(#[\w-]+)?", re.ASCII)
 
 
@@ -34,6 +35,13 @@ class Page(NamedTuple):
     number: int
     pages: int
     skipped: int
+
+
+class Listed(NamedTuple):
+    """`is_partial` if there are more users than a page can read."""
+
+    items: list[Learnt]
+    is_partial: bool
 
 
 @dataclass(frozen=True)
@@ -67,11 +75,32 @@ class Visit:
     @cached_property
     def item(self) -> Learnt:
         """The one that a form or link names. The page that it came from may be out of date."""
-        wanted = self.field("item")
-        if item := next((one for one in read_items(self.space) if one.id == wanted), None):
-            return item
+        return self.find(self.field("item"), self.field("owner"))
+
+    def find(self, wanted: str, user: str) -> Learnt:
+        for read in (partial(items_for, user=user), read_items):
+            if item := next((one for one in read(self.space) if one.id == wanted), None):
+                return item
         fate = "has been deleted from" if wanted in self.space.policy().deleted else "is no longer in"
         raise RefusedError(f"That item {fate} namespace {self.namespace}.")
+
+    @cached_property
+    def every_item(self) -> list[Learnt] | None:
+        """None if there are more users than a page can read."""
+        owners = some_owners(self.space, _USERS_LISTED + 1)
+        return read_items(self.space, owners=owners) if len(owners) <= _USERS_LISTED else None
+
+    def listed(self, count: str) -> Listed:
+        """The shared items, with the own ones of the user who was asked for, or else of some that have this kind."""
+        if user := self.field("user").strip():
+            return Listed(items_for(self.space, user), False)
+        if self.every_item is not None:
+            return Listed(self.every_item, False)
+        owners = owners_with(self.space, count, _USERS_LISTED + 1)
+        items = read_items(self.space, owners=owners[:_USERS_LISTED])
+        if (sought := self.field("owner")) and all(one.user != sought for one in items):
+            items += (one for one in items_for(self.space, sought) if one.user)
+        return Listed(items, len(owners) > _USERS_LISTED)
 
     @cached_property
     def letters(self) -> list[DeadLetter]:
@@ -110,8 +139,8 @@ class Visit:
 
     def link(self, item: Learnt) -> str:
         """Where an item is listed."""
-        tab = "" if isinstance(item, Template) else f"/{kind_of(item)}s"
-        return f"/ns/{self.namespace}{tab}?item={item.id}#item-{item.id}"
+        query = urlencode({"item": item.id} | ({"owner": item.user} if item.user else {}))
+        return f"/ns/{self.namespace}/{kind_of(item)}s?{query}#item-{item.id}"
 
     def page(self, items: Sequence[Any], key: str = "id") -> Page:
         """The page that was asked for, or else the one that holds the item that was."""

@@ -9,12 +9,14 @@ from typing import Final
 from msgspec import Struct
 
 from warmstart.choosing.prompts import prompt_words
+from warmstart.matching import fits, quotes
 from warmstart_schemas.digests import Failure, Noticed
-from warmstart_schemas.items import SLOT
+from warmstart_schemas.items import NOTE, SLOT, Fact, Learnt, Lesson, Template
 from warmstart_schemas.thresholds import CHEAPEST_CALL_TOKENS, LIKE_TASK, QUORUM
 from warmstart_worker.kinds.insight.contrasts import Comparison, Found, Kind
 from warmstart_worker.kinds.insight.tables import difference
 from warmstart_worker.kinds.insight.trends import Mark, Trend, counts_in, mark_of, period_bounds
+from warmstart_worker.kinds.lesson.masking import shape
 from warmstart_worker.safety.showing import uncommon_words
 from warmstart_worker.session.shell.programs import PROGRAMS, words
 from warmstart_worker.voting.jury import grouped
@@ -113,7 +115,23 @@ def insights_of(sessions: Sequence[Sampled]) -> Insights:
 
 
 def error_words(error: Error | Failure) -> str:
-    return f"{error.action or error.tool}: {error.error}"
+    is_signed = error.error.startswith(f"{error.action}:")
+    return error.error if is_signed else f"{error.action or error.tool}: {error.error}"
+
+
+def is_about(item: Learnt, error: Error) -> bool:
+    """Whether it is a lesson or a hint for this error."""
+    if isinstance(item, Template) or not item.error or item.tool.casefold() != error.tool.casefold():
+        return False
+    if isinstance(item, Fact):
+        return quotes(as_hint(item), error.tool, error.error)
+    return shape(item.error) == shape(error.error) or fits(item.error, error.error.lower())
+
+
+def as_hint(item: Lesson | Fact) -> Lesson:
+    if isinstance(item, Lesson):
+        return item
+    return Lesson(id=item.id, tool=item.tool, error=item.error, advice=item.text, kind=NOTE)
 
 
 def captions(found: Insights) -> dict[str, tuple[str, str]]:
@@ -228,7 +246,7 @@ def _usual(texts: Sequence[str]) -> str:
 
 
 def _task_words(sessions: Sequence[Sampled]) -> str:
-    return next((one.work.examples[0].task for one in sessions if one.work.examples), "")
+    return next((each.task for one in sessions for each in one.work.examples if each.prompt == one.work.prompt), "")
 
 
 def _gist(text: str) -> frozenset[tuple[str, float]]:
