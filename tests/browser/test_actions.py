@@ -77,7 +77,7 @@ def test_a_double_click_or_back_ends_on_no_error_page_and_a_reload_shows_no_resu
 
 def test_a_slow_double_click_does_not_undo_a_pin(address, open_page, space):
     teach(space)
-    (page := open_page(address, animation_speed=0)).goto("/ns/default")
+    (page := open_page(address, animation_speed=0)).goto("/ns/default/templates")
     press(page, "Pin")
     expect(page.get_by_role("button", name="Unpin")).to_have_css("pointer-events", "none")
 
@@ -86,7 +86,7 @@ def test_an_action_keeps_the_filter_the_page_and_the_place(page, space, monkeypa
     monkeypatch.setattr(visits, "_PAGE_SIZE", 6)
     learn(space, *(settled(f"{noun}{n}", tool(f"get_{noun}"), task_type="desk") for noun in NOUNS for n in range(3)))
     page.set_viewport_size({"width": 900, "height": 500})
-    page.goto("/ns/default?type=desk&page=2")
+    page.goto("/ns/default/templates?type=desk&page=2")
     (card := page.locator("details.item").nth(4)).locator("summary").click()
     press(card, "Pin")
     expect(result(page)).to_be_in_viewport()

@@ -35,16 +35,17 @@ def test_from_the_overview_to_a_template_which_is_pinned_deleted_and_restored(pa
     expect(stat(page, "Processed")).to_have_text("6")
     assert max(bar.bounding_box()["height"] for bar in page.locator("svg.wide .bar").all()[-3:]) > 20
     press(page, "default", "link")
+    page.get_by_role("link", name="Templates").click()
     expect(page.locator(".name strong")).to_have_text([first.name, second.name])
 
     card = page.locator(f"#item-{second.id}")
     card.locator("summary").click()
-    expect(card.get_by_text(f"{second.score:.0%}, is the low end")).to_be_visible()
-    expect(card.locator(".steps b")).to_have_text([step.tool for step in second.steps])
+    expect(card.get_by_text(second.why)).to_be_visible()
+    expect(card.locator(".steps pre")).to_have_text([step.label for step in second.steps])
     expect(card.get_by_text(second.sources[0])).to_be_visible()
     press(card, "Pin")
     expect(result(page)).to_contain_text("Pinned")
-    assert client.top().id == second.id
+    assert client.top(prompt="Fix the failing test").id == second.id
     press(card, "Unpin")
     expect(result(page)).to_contain_text("Unpinned")
     assert client.top().id == first.id
@@ -149,7 +150,13 @@ def test_pages_fit_a_narrow_window_and_follow_the_colour_scheme(page, space):
     run_trial(space)
     curation.pause(space, "a test paused it")
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in ("/", *(f"/ns/default{tab}" for tab in ("", "/lessons", "/commands", "/notes", "/lift", "/try"))):
+    for path in (
+        "/",
+        *(
+            f"/ns/default{tab}"
+            for tab in ("", "/templates", "/review", "/lessons", "/commands", "/notes", "/lift", "/try")
+        ),
+    ):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     brightness = "Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])"
@@ -170,6 +177,6 @@ def test_an_admin_signs_in_with_the_token_as_password(server, space, open_page):
     teach(space)
     with serving(server.url, TOKENS) as site:
         page = open_page(str(site.base_url), http_credentials={"username": "me", "password": ADMIN_TOKEN})
-        page.goto("/ns/default")
+        page.goto("/ns/default/templates")
         press(page, "Pin")
         expect(result(page)).to_contain_text("Pinned")

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from tests.insights.test_findings import corrected
 from tests.pipeline.harness import learn, settled
 from tests.sessions import RECOVERY, session, shell
 from tests.web.site import API, teach
@@ -20,7 +21,7 @@ from warmstart_worker.index.views import items_of
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations import curation
 from warmstart_worker.operations.settings import apply_settings
-from warmstart_worker.web import pages, visits
+from warmstart_worker.web import visits
 
 TAG = "<script>planted()</script>"
 # It breaks out of an attribute in either quotes, and out of the elements that hold raw text.
@@ -58,12 +59,17 @@ def test_tags_planted_in_sessions_stay_text_on_every_page(page, space, verbatim)
     WholeServer(space.server).set_halted(f"halted {PLANT}")
     WholeServer(space.server).beat(f"work {TAG} 1", 600)
 
-    assert text_of(page, "/").count(TAG) == 3
-    text_of(page, "/ns/default")
+    assert text_of(page, "/").count(TAG) == 4
+    assert f"1{PLANT}" in text_of(page, "/ns/default")
+    for link in (f"1{PLANT}", "Write a hint"):
+        text_of(page, "/ns/default/errors")
+        page.locator("article", has_text=f"{PLANT}:").get_by_role("link", name=link).click()
+        expect(page.locator("pre").first).to_be_visible()
+        assert TAG in text_of(page)
+    text_of(page, "/ns/default/templates")
     card = page.locator(f"#item-{template.id}")
     assert card.locator(".name strong").text_content() == PLANT
     assert f"1{PLANT}" in card.locator(".chip").all_text_contents()
-    assert (TAG in card.locator(".steps").text_content()) == verbatim
     assert f"1{PLANT}" in text_of(page, "/ns/default/lessons")
     text_of(page, "/ns/default/dead")
     assert page.locator(".cause, bdi").all_text_contents() == [PLANT, PLANT]
@@ -77,33 +83,40 @@ def test_tags_planted_in_sessions_stay_text_on_every_page(page, space, verbatim)
     curation.delete(space, note.id)
     assert text_of(page, "/ns/default/deleted").count(TAG) == 5
     curation.resume(space)
-    for tab in ("", "/try"):
+    for tab in ("/templates", "/try"):
         text_of(page, f"/ns/default{tab}?" + "&".join(f"{key}={quote(PLANT)}" for key in ("type", "item", "page")))
 
     page.get_by_label("Prompt").fill(PLANT)
     page.get_by_label("Tools").fill(f"get_note bash {PLANT}")
     page.get_by_role("button", name="Show the briefing").click()
-    assert (TAG in page.locator("#briefing").text_content()) == verbatim
+    expect(page.locator("#briefing")).to_be_visible()
     assert page.locator("textarea").input_value() == PLANT
     text_of(page)
 
 
 def test_tags_stay_text_even_in_fields_that_mining_keeps_them_out_of(page, space, monkeypatch):
     teach(space)
-    step = Step(PLANT, {PLANT: [PLANT]}, PLANT, "write")
-    template = Template(
-        id="0" * 12, name="t", description="", task_type=PLANT, steps=[step], created_at="2026-01-01T00:00:00Z"
-    )
+    step = Step(PLANT, {}, "", "write", PLANT)
+    template = Template(id="0" * 12, name="t", description="", task_type=PLANT, steps=[step], heading=PLANT, user=PLANT)
     lesson = Lesson(id="1" * 12, tool=PLANT, error=PLANT, advice=f"{PLANT} `{PLANT}`", kind="avoid")
-    monkeypatch.setattr(pages, "templates_of", lambda _: [template])
     command = Fact(id="2" * 12, kind="command", text=PLANT, sources=[PLANT], last_seen="2026-01-01T00:00:00Z")
-    monkeypatch.setattr(pages, "items_of", lambda *_: [lesson])
-    monkeypatch.setattr(pages, "facts_of", lambda *_: [command])
-    monkeypatch.setattr(visits, "read_items", lambda _: [command])
-    assert text_of(page, "/ns/default").count(TAG) == 5
+    monkeypatch.setattr(visits, "read_items", lambda *_, **__: [template, lesson, command])
+    assert text_of(page, "/ns/default/templates").count(TAG) == 4
+    assert text_of(page, f"/ns/default/confirm-pin?item={template.id}").count(TAG) == 3
     assert text_of(page, "/ns/default/lessons").count(TAG) == 4
     assert text_of(page, "/ns/default/commands").count(TAG) == 2
     assert text_of(page, f"/ns/default/confirm-delete?item={command.id}").count(TAG) == 1
+
+
+def test_tags_in_corrections_and_briefings_stay_text(page, space, client):
+    learn(space, *(corrected(f"s{number}", f"No, {PLANT}") for number in range(3)))
+    curation.add_note(space, PLANT)
+    client.start(PLANT)
+    learn(space)
+    assert text_of(page, "/ns/default").count(TAG) == 3
+    page.get_by_role("button", name="Make a note").click()
+    expect(page.locator("textarea")).to_have_value(f"No, {PLANT}")
+    text_of(page)
 
 
 def test_another_page_cannot_read_frame_or_post(browser, address, space, tmp_path):

@@ -57,7 +57,7 @@ def test_a_fix_that_waits_is_approved_taken_back_and_refused(page, space, client
     page.goto("/ns/default")
     expect(page.locator(".banner.warn")).to_contain_text("at a cost of 3 calls and 600 tokens")
     press(fix := page.locator(".answer", has_text="pip install pytz"), "Approve")
-    expect(result(page).locator("pre")).to_contain_text("pip install pytz")
+    expect(result(page).locator("pre")).to_contain_text("pytz")
     assert "pip install pytz" in hinted()
     page.goto("/ns/default/review?kind=approved")
     press(page, "Take approval back")

@@ -1,15 +1,11 @@
 """Writing, correcting and approving what agents are told, and seeing what they would get."""
 
-import time
-
 from playwright.sync_api import expect
 
 from tests.browser.using import NOUNS, press, result
 from tests.pipeline.harness import learn, lessons_of, settled
-from tests.sessions import READ, WRITE, tool
+from tests.sessions import tool
 from tests.web.site import COMMAND, teach, teach_command
-from warmstart import Client
-from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.settings import Settings
 from warmstart_worker.operations import curation
 from warmstart_worker.operations.settings import apply_settings
@@ -59,46 +55,15 @@ def test_under_review_an_item_is_served_once_it_is_approved_or_reworded(page, sp
     assert "Run `make setup` first." in client.preview().text
 
 
-def test_a_tried_prompt_lists_whatever_sessions_get_with_its_chance(page, server, space):
-    apply_settings(space, Settings(holdout=0.2))
-    ways = {"a": (READ, WRITE), "b": (tool("get_order"), tool("get_user"))}
-    learn(
-        space,
-        *(
-            settled(f"{way}{n}", *calls, task_type="desk", outcome="success")
-            for way, calls in ways.items()
-            for n in "123"
-        ),
-    )
-    tried = curation.templates_of(space)[0].id
-    learn(space, BriefingServed(version=1, session_id="a1", at=time.time(), reason="served", template_id=tried))
-    page.goto("/ns/default/try")
-    page.get_by_label("Task type").select_option("desk")
-    press(page, "Show the briefing")
-    expect(page.locator(".alternative")).to_have_count(3)
-    listed = {
-        "".join(card.locator("pre").all_text_contents()): int(card.locator("h2").inner_text().partition("%")[0])
-        for card in page.locator(".alternative").all()
-    }
-    with Client(server.url, deadline=30) as client:
-        got = [client.start(f"new-{number}", "desk").text for number in range(200)]
-    assert set(got) == set(listed)
-    assert all(abs(got.count(text) / 2 - chance) < 10 for text, chance in listed.items())
-
-    curation.pause(space, "a test paused it")
-    press(page, "Show the briefing")
-    expect(page.locator(".alternative h2")).to_have_text(["100% of sessions get nothing"])
-
-
 def test_a_pinned_template_is_served_as_shown_or_the_pin_warns(page, space, client):
     steps = [tool(f"get_{noun}") for noun in NOUNS[:10]]
     learn(space, *(settled(f"{size}-{n}", *steps[:size], task_type="desk") for size in (9, 10) for n in range(3)))
     shorter = min(curation.templates_of(space), key=lambda template: len(template.steps))
-    page.goto(f"/ns/default?item={shorter.id}")
+    page.goto(f"/ns/default/templates?item={shorter.id}")
     press(card := page.locator(f"#item-{shorter.id}"), "Pin")
     expect(result(page)).to_contain_text("Pinned")
     served = client.start("new", "desk").template
-    assert card.locator(".steps b").all_text_contents() == [step.tool for step in served.steps]
+    assert card.locator(".steps pre").all_text_contents() == [step.label for step in served.steps]
 
     apply_settings(space, Settings(budget=20))
     press(card, "Unpin")

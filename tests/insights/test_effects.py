@@ -73,6 +73,7 @@ def test_a_page_reads_only_some_users_and_finds_any_one(server, space, monkeypat
         def owners(**query):
             return set(re.findall(r"only for <bdi>([\w-]+)", site.get("/ns/default/templates", params=query).text))
 
-        assert len(some := owners()) == 2
+        some = owners()
+        assert len(some) == 2
         other = min({f"user-{number}" for number in range(5)} - some)
         assert (owners(user=other), owners(owner=other)) == ({other}, {*some, other})

@@ -28,10 +28,11 @@ from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.pipeline.rescore import rescore
 
 QUOTA = ("run_report", {"report": "q3"}, "Error: the result exceeds the row quota")
+INSTALL = shell("pnpm install")
 PNPM = ("No, we use pnpm here, not npm.", "don't use npm, use pnpm", "Stop. This repo uses pnpm, never npm!")
 
 
-def corrected(session_id, words, then=(shell("pnpm install"),), at=None):
+def corrected(session_id, words, then=(INSTALL,), at=None):
     messages = chat(shell("npm install"), prompt="Add a page to the shop") + chat(*then, prompt=words, first=1)
     return to_event(replace(read_messages(messages), session_id=session_id), at or time.time())
 

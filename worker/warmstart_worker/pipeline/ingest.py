@@ -65,7 +65,7 @@ class Update(NamedTuple):
     unread: Sequence[str] = ()
     """Entries of the session that are in a damaged file."""
     expire: bool = False
-    """Whether its examples go. It is mined again, so that events which are still in the log give theirs."""
+    """Whether its examples and corrections go. It is mined again, so that events still in the log give theirs."""
 
 
 def clean(event: Event, settings: Settings) -> Event:
@@ -200,7 +200,8 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
     session_id = earlier.session_id if earlier else update.arrivals[0].event.session_id
     work, copies = earlier.work if earlier else None, []
     if work and update.expire:
-        work = msgspec.structs.replace(work, examples=())
+        noticed = work.noticed and msgspec.structs.replace(work.noticed, corrections=())
+        work = msgspec.structs.replace(work, examples=(), noticed=noticed)
 
     fresh = [(one.id, one.event) for one in update.arrivals if isinstance(one.event, SessionSettled)]
     must_mine = update.remine or update.expire or update.adopted is not None

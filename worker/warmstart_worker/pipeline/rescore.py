@@ -115,7 +115,8 @@ def rescore_in_passing(space: Namespace) -> None:
 def _has_old_examples(record: SessionRecord, cutoff: float) -> bool:
     # A digest with no senders is from before 0.3.0. Its examples are made of masked steps, which never expired.
     work = record.digest.work if record.digest.senders else None
-    return bool(work and work.examples and min([work.at, *map(time_of, record.entries[:1])]) < cutoff)
+    quotes = work and (work.examples or (work.noticed and work.noticed.corrections))
+    return bool(work and quotes and min([work.at, *map(time_of, record.entries[:1])]) < cutoff)
 
 
 def _expire_examples(sessions: Sessions, aged: list[str], turn: Maintenance) -> None:
