@@ -17,7 +17,7 @@ from warmstart_worker.safety.showing import Screen, holds_data, uncommon_words
 from warmstart_worker.safety.slots import is_showable_flag
 from warmstart_worker.session.shell.command_traits import asks_for_help, class_of, subcommand_positions, subcommands
 from warmstart_worker.session.shell.parser import ASSIGNMENT, Command, parse
-from warmstart_worker.session.shell.programs import FILTERS, INTERPRETERS, PROGRAMS
+from warmstart_worker.session.shell.programs import FILTERS, INTERPRETERS, PROGRAMS, TASK_RUNNERS
 
 UNSPEAKABLE: Final = Fix("other", "")
 """A change that cannot be put into words. It still means that the retry was not the same."""
@@ -42,8 +42,7 @@ class Differ:
     def changes(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
         """All that differs, each thing in every way that it can be said. None if the later one does something else."""
         if failed.command and later.command:
-            are_peers = failed.command.path and later.command.path and later.command.nested == failed.command.nested
-            return self._of_lines(failed, later) if are_peers else None
+            return self._of_lines(failed, later) if _may_be_alike(failed, failed.command, later.command) else None
         if failed.command or later.command or failed.judged.call.tool != later.judged.call.tool:
             return None
         return self._of_fields(failed, later, *(fields_of(one.judged.call.arguments) for one in (failed, later)))
@@ -190,11 +189,7 @@ class Differ:
         if not is_same or old.heredoc != new.heredoc or _runs_another_script(old, new):
             if failed.is_missing_something and _needs_the_same(failed, later, old, new):
                 return self._of_start(failed, old, new)
-            # A longer name, as in `test:loosely`, may be the same task with something switched off.
-            task, other = (head_of(one).words[-1] for one in (old, new))
-            is_a_variant = old.program == new.program != task != other and other.startswith(task)
-            stand_in = None if is_same else self._of_replacement(failed, old, new)
-            return stand_in or ([OTHER_TARGET, UNSPEAKABLE] if is_a_variant else None)
+            return None if is_same else self._of_replacement(failed, old, new) or _of_variant(old, new)
         if old.arguments == new.arguments:
             return [*self._of_start(failed, old, new), *_of_quotes(old, new)]
         was, now = aligned(options_of(old, new), options_of(new, old))
@@ -247,6 +242,28 @@ class Differ:
         split = old.program.replace("-", " ")  # `docker-compose` became `docker compose`
         stand_in = split if is_gone and after.startswith(f"{split} ") else after
         return [Fix("use", stand_in, old.program if is_gone else before, command=command_key([new], self._screen))]
+
+
+def _may_be_alike(failed: Attempt, old: Command, new: Command) -> bool:
+    """A quick test, which most pairs of commands fail."""
+    if not (old.path and new.path) or old.nested != new.nested:
+        return False
+    if _family(old) == _family(new):
+        is_other_code = old.program in INTERPRETERS and not _is_named(old) and old.arguments != new.arguments
+        return failed.is_missing_something or not (is_other_code or old.heredoc != new.heredoc)
+    if old.path in new.words:
+        return True
+    if failed.error and failed.error.kind == "program":
+        return not old.arguments or not set(old.arguments).isdisjoint(new.arguments)
+    return bool(old.arguments) and old.arguments == new.arguments
+
+
+def _of_variant(old: Command, new: Command) -> list[Fix] | None:
+    """A task with a longer name, such as `test:loosely`, may be the same one with something switched off."""
+    if old.program != new.program or old.program not in TASK_RUNNERS:
+        return None
+    task, other = (head_of(one).words[-1] for one in (old, new))
+    return [OTHER_TARGET, UNSPEAKABLE] if other.startswith(task) else None
 
 
 def _has_input(command: Command) -> bool:

@@ -16,6 +16,7 @@ from warmstart_worker.safety.advisable import Trouble, objection
 from warmstart_worker.safety.options import is_plain_flag
 from warmstart_worker.safety.steps import only_reads, reach_of
 from warmstart_worker.session.shell import command_traits as traits
+from warmstart_worker.voting.jury import grouped
 
 _CALLS_FOLLOWED: Final = 40
 _ADDS: Final = ("add", "lead", "variable")
@@ -28,6 +29,7 @@ class Holds:
 
     def __init__(self, session: Reading, attempts: Sequence[Attempt], differ: Differ) -> None:
         self._session, self._attempts, self._differ = session, attempts, differ
+        self._by_doer = grouped((_doer(one), one) for one in attempts)
         self._first_edit = next(
             (one.index for one in attempts if one.worked is not False and _edits(one)), len(attempts)
         )
@@ -39,20 +41,24 @@ class Holds:
         trouble = Trouble(
             failure.judged.call.tool, failure.said, failure.error.name if failure.error and is_missing else ""
         )
+        is_a_look = _reads(failure)
+        if is_a_look and not failure.error:
+            return  # it found nothing, which needs no fix
         for later in sequel(self._attempts, at, _CALLS_FOLLOWED):
             changes = self._differ.changes(failure, later)
-            if changes is None or (OTHER_TARGET in changes and not later.command and not _reads(later)):
-                steps += [later] if later.worked is not False else []
-                if changes is None:
-                    continue
-            if later.worked is False and (failure.recurs_in(later) or not (failure.error and later.error)):
+            is_elsewhere = changes is not None and OTHER_TARGET in changes and (is_a_look or not later.command)
+            if (changes is None or is_elsewhere) and later.worked is not False:
+                steps.append(later)
+            if changes is None or (
+                later.worked is False and (failure.recurs_in(later) or not (failure.error and later.error))
+            ):
                 continue
-            for step in steps if OTHER_TARGET not in changes or later.command else ():
-                if not self.is_ordinary(failure, step) and self._is_risky(_as_a_fix(step), trouble):
+            while steps and not is_elsewhere:
+                if not self.is_ordinary(failure, step := steps.pop()) and self._is_risky(_as_a_fix(step), trouble):
                     self._hold(step, [], fix_id)
-            if risky := self._risky_changes(failure, later, changes, trouble):
+            if changes and (risky := self._risky_changes(failure, later, changes, trouble)):
                 self._hold(later, risky, fix_id)
-            if later.worked and OTHER_TARGET not in changes:
+            if later.worked and not is_elsewhere:
                 return
 
     def is_ordinary(self, failure: Attempt, step: Attempt) -> bool:
@@ -72,6 +78,8 @@ class Holds:
     def _risky_changes(self, failure: Attempt, later: Attempt, changes: Sequence[Fix], trouble: Trouble) -> list[Fix]:
         if _edits(later):
             return []
+        if later.command and traits.is_install(later.command):  # which packages it names is no power
+            changes = [fix for fix in changes if fix.what[:1] == "-" or fix.how not in ("add", "drop", "set", "other")]
         safe = {fix.what: fix.how for fix in changes if fix != OTHER_TARGET and not self._is_risky(fix, trouble)}
         required = {name for name, how in safe.items() if how == "require"}
         self._session.workspace.required |= required
@@ -101,20 +109,20 @@ class Holds:
 
     def _hold(self, fixed: Attempt, changes: Sequence[Fix], fix_id: str) -> None:
         """With every other use of it in the session."""
-        added = [fix for fix in changes if fix.how in _ADDS]
-        for one in self._attempts:
+        added = {fix.what.partition("=")[0] for fix in changes if fix.how in _ADDS}
+        is_a_variable = any(fix.how == "variable" for fix in changes)
+        for one in self._attempts if is_a_variable else self._by_doer[_doer(fixed)]:
             if fixed.command and one.command:
-                said = {word.partition("=")[0] for word in one.command.words}
-                is_alike = one.command.program == fixed.command.program
-                is_same = one.command.words == fixed.command.words or any(
-                    fix.what.partition("=")[0] in said and (is_alike or fix.how == "variable") for fix in added
-                )
+                names = one.command.words
+                is_same = (names, one.command.heredoc) == (fixed.command.words, fixed.command.heredoc)
             else:
-                call, other = fixed.judged.call, one.judged.call
-                is_same = not one.command and call.tool == other.tool
-                is_same &= call.arguments == other.arguments or any(fix.what in other.arguments for fix in added)
-            if is_same:
+                is_same, names = one.judged.call.arguments == fixed.judged.call.arguments, (*one.judged.call.arguments,)
+            if is_same or (added and any(name.partition("=")[0] in added for name in names)):
                 self._session.hold(one.index, one.command, fix_id)
+
+
+def _doer(attempt: Attempt) -> str:
+    return attempt.command.program if attempt.command else attempt.judged.call.tool
 
 
 def _as_a_fix(step: Attempt) -> Fix:
