@@ -98,7 +98,8 @@ def test_inside_a_project_it_takes_that_projects_namespace_and_commands(cli, ser
 def test_what_awaits_review_is_not_written(cli, space, file):
     apply_settings(space, Settings(review=True))
     learn(space, *(settled(f"s{n}", *RECOVERY, TEST) for n in range(3)))
-    assert (cli("sync").code, file.exists()) == (0, False)
+    ran = cli("sync")
+    assert (ran.code, "Left out until reviewed" in ran.err, file.exists()) == (0, True, False)
     command = curation.approve(space, items_of(space, Fact)[0].id)
     cli("sync")
     assert synced.known_items(file.parent) == {command.id}

@@ -78,9 +78,9 @@ def test_an_item_that_cannot_fit_the_hosts_room_leaves_it_to_later_ones(namespac
     namespace.serve(long, short, serving=Serving(budget=50_000))
 
     assert Link("loom", room=1000).brief("s1") == briefing_text(None, [short])
-    assert Link("loom", room=10_000).brief("s1") == briefing_text(None, [long, short])
+    assert Link("loom", room=10_000).brief("s2") == briefing_text(None, [long, short])
     assert Link("loom", room=1000).hint("s1", "bash", ERROR) == hint_text([short])
-    assert Link("loom", room=10).brief("s1") == Link("loom", room=10).hint("s1", "bash", ERROR) == ""
+    assert Link("loom", room=10).brief("s3") == Link("loom", room=10).hint("s1", "bash", ERROR) == ""
 
 
 @pytest.mark.parametrize("stop", [{"serving": Serving(paused=True)}, {"withdrawn": (lesson("bash").id,)}])

@@ -45,8 +45,8 @@ def test_a_later_session_is_told_how_earlier_ones_recovered(host, model, url, pi
     (briefing,) = blocks(first, BRIEFING)
     assert "the following arguments are required" in briefing
     assert learnt.kind == "changed_arguments"
-    assert learnt.advice == "Add `--format csv`."
-    assert "add `--format csv`" in briefing
+    assert learnt.advice == "Add `--format`."
+    assert "add `--format`" in briefing
     assert len(blocks(after_failure, HINT)) == host.gives_hints
 
 

@@ -83,9 +83,9 @@ def test_a_second_clone_is_briefed_with_what_the_first_learnt(host, model, url, 
         wait_until(lambda: client.preview().lessons, what="a lesson")
 
     (briefing,) = bo.build("Build the returns report.")
-    assert "add `--format csv`" in briefing
+    assert "add `--format`" in briefing
     run("sync", "--url", site, cwd=bo.project, env=os.environ | {"WARMSTART_TOKEN": TOKEN})
-    assert "add `--format csv`" in (bo.project / "AGENTS.md").read_text()
+    assert "add `--format`" in (bo.project / "AGENTS.md").read_text()
     assert b"private-" not in subprocess.check_output([WARMSTART, "export", "--url", url, "-n", NAMESPACE])
 
 

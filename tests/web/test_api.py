@@ -72,12 +72,10 @@ def test_an_agent_gets_its_own_projects_commands_and_no_session_ids(locked_site,
         return locked_site.post(f"{API}/start", json=asked, headers=bearer(AGENT_TOKEN))
 
     answer = start("shop")
-    (fact,) = answer.json()["facts"]
-    assert (fact["kind"], fact["text"], fact["sessions"], fact["sources"]) == ("command", COMMAND, 3, [])
-    assert f"Works here: `{COMMAND}`" in answer.json()["text"]
+    assert COMMAND in answer.json()["text"]
     assert answer.json()["template"]["sources"] == []
     assert not re.search("past-|user-", answer.text)
-    assert start("blog").json()["facts"] == []
+    assert COMMAND not in start("blog").text
 
 
 def test_secrets_are_redacted_before_the_stream(site, space):

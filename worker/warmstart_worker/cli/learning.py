@@ -39,6 +39,7 @@ from warmstart_worker.operations.learning import Learner, LearnSummary
 from warmstart_worker.operations.routing import Router
 from warmstart_worker.operations.settings import read_settings
 from warmstart_worker.operations.sources import Sources
+from warmstart_worker.wording import review_words
 
 _MOST_NAMED = 10
 
@@ -169,6 +170,10 @@ def _summarise(results: Sequence[LearnSummary], problems: Sequence[Problem], sou
             ("  templates", result.templates),
             ("  lessons", result.lessons),
             ("  commands", result.commands),
+            (
+                "  to review",
+                review_words(result.namespace, result.awaiting_review, result.waiting_fixes, result.waiting_sessions),
+            ),
         ]
         console().print(fields(totals))
         for letter in result.dead_letters:

@@ -16,9 +16,10 @@ from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_worker.cli.options import Url, given_namespace, namespace_here, open_for_reading, open_server
 from warmstart_worker.cli.output import counted, note, quote, say
 from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.views import read_summary
 from warmstart_worker.operations.curation import require
 from warmstart_worker.operations.sync import FileChange, Source, carry_out, plan
-from warmstart_worker.wording import command_in
+from warmstart_worker.wording import command_in, review_words
 
 _NAMESPACE_HELP = "Default: WARMSTART_NAMESPACE, else this project's, else `default`."
 _ASKING_SECONDS = 30
@@ -45,6 +46,10 @@ def sync(
     if not check:
         carry_out(source, change)
     _print_difference(change)
+    if source.space:
+        summary = read_summary(source.space)
+        if waiting := review_words(name, summary.waiting, summary.waiting_fixes, summary.waiting_sessions):
+            note(f"Left out until reviewed: {waiting}", "yellow")
     if change.unknown:
         others = counted(len(change.unknown), "item")
         note(f"Kept {others} from a teammate's own sessions or another server. --prune removes them.")
