@@ -92,6 +92,22 @@ def test_of_queries_the_one_that_gave_the_answer_stays():
     assert own(*calls)[0] == f"sql: {main}"
 
 
+class TestQueriesOfSeveralTools:
+    PROMPT = "How many kilns in Kyoto fire above 1,200 degrees?"
+    COUNT = called("count_rows", '{"total": 9}', table="kiln", where="town = Kyoto AND degrees > 1200")
+    LOOK = called("list_catalogues", '["kiln", "batch"]')
+    CHECK = called("list_values", '{"Kyoto": 9, "Nara": 5}', table="kiln", field="town")
+    SHOWN = ('count_rows(table="kiln", where="town = Kyoto AND degrees > 1200")',)
+
+    @pytest.mark.parametrize("ending", [[], [called("answer", answer="9")]])
+    def test_looks_and_cross_checks_are_left_out(self, ending):
+        assert own(self.LOOK, self.COUNT, self.CHECK, *ending, prompt=self.PROMPT) == [*self.SHOWN]
+
+    def test_one_that_follows_up_a_result_stays(self):
+        found = called("find_kiln", '{"ref": "k4471"}', town="Kyoto", degrees=1200)
+        assert len(own(found, called("get_log", "fired twice", ref="k4471"), prompt=self.PROMPT)) == 2
+
+
 class TestRequests:
     def test_each_has_its_own_example(self):
         both = [session(ran(GENERATE), "Regenerate the price tables for spring", ran("make price-tables"))]

@@ -15,7 +15,7 @@ from warmstart.choosing.request import Request
 from warmstart.choosing.templates import Templates, candidates
 from warmstart.matching import matching, quotes
 from warmstart.rendering import budget
-from warmstart_schemas.items import LESSON, NOTE, TEMPLATE, Fact, Learnt, Lesson, Template
+from warmstart_schemas.items import LESSON, NOTE, SLOT, TEMPLATE, Fact, Learnt, Lesson, Template
 from warmstart_schemas.limits import MAX_BRIEFING_FACTS, MAX_BRIEFING_LESSONS, MAX_LEFT_OUT
 from warmstart_schemas.thresholds import CHEAPEST_CALL_TOKENS, LEAST_CHANCE, PROMPTS_SAY
 from warmstart_schemas.view import Item, View
@@ -171,7 +171,7 @@ class Catalogue:
 
     def _worthwhile(self, request: Request, template: Template | None) -> list[Lesson | Fact]:
         """Those that are expected to save more tokens than they take, and that the template does not say already."""
-        shown = "\n".join(step.label for step in template.steps) if template else ""
+        shown = SLOT.sub("<>", "\n".join(step.label for step in template.steps)) if template else ""
         said: list[Lesson | Fact] = []
         counts: Counter[str] = Counter()
         net, spent, is_framed = 0.0, 0, template is not None
@@ -180,7 +180,8 @@ class Catalogue:
             if counts[item.kind] >= most and not owed:
                 continue
             body = body_of(item.kind, item.body)
-            if isinstance(body, Template) or (isinstance(body, Fact) and body.text in shown and not owed):
+            is_shown = isinstance(body, Fact) and shown and SLOT.sub("<>", body.text) in shown
+            if isinstance(body, Template) or (is_shown and not owed):
                 continue
             cost = budget.text_tokens([*said, body]) - spent
             if cost and (owed or saving > cost):

@@ -6,7 +6,7 @@ same neighbour. So two agents agree on a line even if one wrote it with `sed` an
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -63,6 +63,12 @@ class SharedWords:
         if self._on_trust:
             return len(plain_words(place[-1])) <= 2 and not uncommon_words(place[-1])
         return self._are_vouched_for(place[-1].lower(), users, is_local=False)
+
+    def has_line(self, place: Place, line: str) -> bool:
+        """Whether enough witnesses each wrote half of it. Words from here and there do not make a line."""
+        pairs = set(_pairs(line, _free_words(line)))
+        counts = Counter(id(one) for pair in pairs for one in self._users.get((place, pair), ()))
+        return sum(2 * count >= len(pairs) for count in counts.values()) >= self._usual
 
     def text(self, place: Place, text: str, names: str = "") -> str:
         """A line or clause that would be mostly slots leaves only a mark. `names` are those of its program."""

@@ -27,6 +27,7 @@ _FIRST_PIPE = re.compile(r"""(?:[^'"|]++|'[^']*+'|"[^"]*+")*+(?=\| )""")
 _QUOTED = re.compile(
     r"""(?s)(?P<triple>'{3}|"{3})(?P<long>.*?)(?P=triple)|(?P<quote>['"])(?P<short>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
 )
+_ANOTHER_TEXT = re.compile(r""",\s*r?['"]""")  # as in `replace(old, new)`
 _SAYS_SOMETHING = re.compile(r"\w{3}\W.*?\w{3}|^([-=])\1{2,}$")  # two words, or the rule under a heading
 _MOST_SEEDS: Final = 6
 _NEARLY_ALL: Final = 0.8
@@ -117,7 +118,7 @@ def _shared_edits(piece: Piece, shared: SharedWords) -> Iterator[Piece]:
     written = {} if piece.after_fetch or not piece.command else _written(piece)
     for path, shown in paths.items():
         named = only_named(replace(piece, paths=(shown,)))
-        lines = [shared.text(place, line) for line in dict.fromkeys(written.get(path, ()))]
+        lines = [shared.text(place, line) for line in written.get(path, ()) if shared.has_line(place, line)]
         lines = [line for line in lines if _SAYS_SOMETHING.search(SLOT.sub("", line))]
         if words_and_slots("\n".join(lines))[0] >= _FEWEST_WORDS:
             yield replace(named, command="\n".join([f"{named.command}, with lines such as:", *lines]))
@@ -129,16 +130,18 @@ def _written(edit: Piece) -> dict[str, list[str]]:
     """By file, the lines that a command has for it, without the script or the program that put them there."""
     first, _, rest = edit.command.partition("\n")
     if "<<" in first and first.startswith(("cat ", "tee ")):
-        return {edit.paths[0]: [line for line in rest.split("\n")[:-1] if line.strip()]}
+        return {edit.paths[0]: [line for line in dict.fromkeys(rest.split("\n")[:-1]) if line.strip()]}
     written: dict[str, list[str]] = {path: [] for path in edit.paths}
-    lines = written[edit.paths[0]]
+    lines, were_there = written[edit.paths[0]], list[str]()
     for found in _QUOTED.finditer(edit.command):
         text = found["long"] or found["short"] or ""
         if text in written:
             lines = written[text]
         elif " " in text and not edit.command.endswith(("=", "= "), 0, found.start()):  # which could be for any file
-            lines += (line.rstrip("\\") for line in re.split(r"\n|\\n", text) if line.strip("\\ "))
-    return written
+            is_replaced = _ANOTHER_TEXT.match(edit.command, found.end())
+            its_lines = (line.rstrip("\\") for line in re.split(r"\n|\\n", text) if line.strip("\\ "))
+            (were_there if is_replaced else lines).extend(its_lines)
+    return {path: [one for one in dict.fromkeys(lines) if one not in were_there] for path, lines in written.items()}
 
 
 def _shared_value(value: Any, place: Place, shared: SharedWords) -> Any:

@@ -1,14 +1,13 @@
 """Picks the moves that did a request's work: no looks, no wrong guesses, and nothing that was undone or done again."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_worker.kinds.command.claims import script_of
 from warmstart_worker.kinds.template.moves import Move, writes_files, writes_whole
+from warmstart_worker.kinds.template.queries import answering
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.command_traits import is_install
 from warmstart_worker.session.tools import TOOL_LOADERS, plain_name
@@ -17,11 +16,6 @@ Paths = Mapping[Move, tuple[str, ...]]
 """The files of each edit."""
 
 _SCRATCH_FOLDERS: Final = ("/tmp/", "/var/tmp/", "/private/tmp/")
-_FOUND_NOTHING = re.compile(r"(?i)\W*(?:null|none|(?:0|no) (?:rows|results|matches)\b.*)?\W*")
-_VALUE = re.compile(r"\b\w*\d\w{2,}")
-_NAME_IN_QUOTES = re.compile(r'"(\w+)(?=")')
-_LONGEST_DESCRIPTION: Final = 1500
-_MOST_QUERIES: Final = 5
 
 
 def working_moves(moves: Sequence[Move], paths: Paths, prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
@@ -34,7 +28,7 @@ def working_moves(moves: Sequence[Move], paths: Paths, prompt: str, calls: Seque
     runs = [*{_purpose(move): move for move in runs}.values()]
     last_command = max((move.call for move in runs if move.commands), default=0)
     queries = [move for move in good if move.role == "query" and move.call >= last_command]
-    queries = _answers(queries, prompt, calls) if queries and not edits else []
+    queries = answering(queries, runs, prompt, calls) if queries and not edits else []
     hard_won = {move.action for move in moves if move.role == "run" and not move.worked}
     kept = set(_fewest([*edits, *runs, *queries], paths, hard_won))
     last_of_call = {move.call: at for at, move in enumerate(good) if move in kept}
@@ -96,41 +90,6 @@ def _lasting(edits: Sequence[Move], paths: Paths, scratch: set[str]) -> list[Mov
         if writes_whole(move):
             replaced.update(files)
     return kept[::-1]
-
-
-def _answers(queries: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
-    """The one that gave the answer, or else the main one of each sort; and any that a later one took a value from."""
-    answer = "".join(map(str, calls[-1].call.arguments.values())) if calls[-1].tool_class == "bookkeeping" else ""
-    gave_it = [move.call for move in queries if answer and _holds(move.judged.call.result or "", answer)]
-    kept: list[Move] = []
-    wanted: set[str] = set()
-    words = cache(_words)
-    for move in reversed(queries):
-        result, asked = move.judged.call.result or "", move.text or str(move.judged.call.arguments)
-        if (gave_it and move.call > gave_it[-1]) or (len(result) < 80 and _FOUND_NOTHING.fullmatch(result)):
-            continue
-        given = {value for value in wanted if value in result and value not in asked}
-        own, later = words(move), (words(other) for other in kept if other.action == move.action)
-        # A slighter query that came after it, and was not a new version of it, only checked a detail.
-        is_the_main = not gave_it and all(len(one) < len(own) > 2 * len(own & one) for one in later)
-        if given or not kept or (is_the_main and not _describes(result, map(words, kept), own, prompt)):
-            kept.append(move)
-            wanted = wanted - given | {value for value in _VALUE.findall(asked) if value not in prompt}
-    return kept[:_MOST_QUERIES][::-1]
-
-
-def _describes(result: str, later: Iterable[set[str]], own: set[str], prompt: str) -> bool:
-    """Whether it is a short description of the data. What it taught the agent is in the queries that came after it."""
-    named = set(_NAME_IN_QUOTES.findall(result)) - own if len(result) < _LONGEST_DESCRIPTION else set()
-    return any(word not in prompt.lower() for words in later for word in named & words)
-
-
-def _words(move: Move) -> set[str]:
-    return set(re.findall(r"\w+", (move.text or str([*move.judged.call.arguments.values()])).lower()))
-
-
-def _holds(result: str, answer: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(answer.strip()[:200])}(?!\w)", result) is not None
 
 
 def _fewest(moves: list[Move], paths: Paths, hard_won: set[str]) -> list[Move]:
