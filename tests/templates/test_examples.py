@@ -104,7 +104,7 @@ class TestQueriesOfSeveralTools:
         assert own(self.LOOK, self.COUNT, self.CHECK, *ending, prompt=self.PROMPT) == [*self.SHOWN]
 
     def test_one_that_follows_up_a_result_stays(self):
-        found = called("find_kiln", '{"ref": "k4471"}', town="Kyoto", degrees=1200)
+        found = called("find_kiln", '{"ref": "k4471"}', town="Kyoto", degrees=1200, sort="newest")
         assert len(own(found, called("get_log", "fired twice", ref="k4471"), prompt=self.PROMPT)) == 2
 
 

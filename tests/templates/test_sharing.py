@@ -137,3 +137,16 @@ def test_a_lone_session_answers_top_with_little_but_slots(call):
     template, _ = catalogue(lone).best(Request())
     assert template.steps[-1].label == "pytest -q" and not re.search("(?i)ignore", all_stored(lone))
     assert told(lone, TASK, "bo").template is None
+
+
+def test_two_jobs_with_like_prompts_are_not_mixed_into_one():
+    sessions = of_users(*[[ran("make locale-files")]] * 4, *[[ran("npm run translations")]] * 3)
+    template = told(sessions, user="bo").template
+    assert ([step.label for step in template.steps], template.sessions) == (["make locale-files"], 4)
+    assert steps(sessions[1:], user="bo") == []
+
+
+def test_a_template_that_lacks_a_step_says_so():
+    sessions = of_users(*[[ran("frobnicate locales"), ran("make locale-files")]] * 3)
+    assert told(sessions, user="bo").template.heading.startswith("Some of what did")
+    assert not told(sessions, user="u0").template.heading.startswith("Some")

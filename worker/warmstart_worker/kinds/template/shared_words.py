@@ -55,7 +55,8 @@ class SharedWords:
                 self._users[used].append(member)
 
     def has_action(self, action: str) -> bool:
-        return len(self._users.get(action, ())) >= self._usual
+        """Of more than half, so that any two such actions were taken together, and two jobs cannot pass for one."""
+        return len(self._users.get(action, ())) >= max(self._usual, len(self._members) // 2 + 1)
 
     def has_argument(self, place: Place) -> bool:
         if len(users := self._users.get(place, ())) < self._usual:

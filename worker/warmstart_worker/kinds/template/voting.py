@@ -32,6 +32,8 @@ _MOST_VOTERS: Final = 12
 _MOST_CUES: Final = 4
 _WHOLE: Final = "What did its work:"
 _BEGUN: Final = "How its work began:"
+_SOME: Final = "Some of what did its work:"
+_SOME_SHARED: Final = "Some of what did the work of similar tasks:"
 _SHARED: Final = {Breadth.TASK: "What did the work of similar tasks:", Breadth.PLACE: "What most tasks here needed:"}
 
 
@@ -84,10 +86,8 @@ class _Tally:
                 sources = [one for one, _ in found]
                 best, pieces = min(found, key=lambda pair: pair[0].session.digest.outcome != "success")
                 prompts = list(dict.fromkeys(one.words for one in sources if one.words))[:_MOST_CUES]
-                lead = _BEGUN if any(piece.after_fetch for piece in best.pieces) else _WHOLE
-                heading = f"A similar task: {best.example.task}\n{lead}" if best.example.task else _SHARED[Breadth.TASK]
                 cues = [Cue(words, LIKE_TASK) for words in prompts]
-                yield from self._offer(pieces, sources, 0, heading, Breadth.EXAMPLE, cues)
+                yield from self._offer(pieces, sources, 0, _heading(best.example, pieces), Breadth.EXAMPLE, cues)
 
     def shared_parts(self) -> Iterator[Offer]:
         for (_, named_type), place in self._places.items():
@@ -120,6 +120,8 @@ class _Tally:
             if not self._is_broken(one, voters[0].session)
         ]
         cues = self._shared_cue(voters) if breadth == Breadth.TASK else []
+        actions = {one.action for one in pieces if one.role != "scene"}
+        usable = [one for one in usable if any(piece.action in actions or piece.paths for piece in one.pieces)]
         understood = pieces if self._ballot.sample.owner else [one for one in pieces if one.reach != "unknown"]
         if understood != pieces and not on_trust:
             unknown = ", ".join(dict.fromkeys(f"`{one.action}`" for one in pieces if one.reach == "unknown"))
@@ -128,7 +130,9 @@ class _Tally:
                 yield offer._replace(body=replace(offer.body, why_held=why))
                 if self._ballot.is_approved(offer.body):
                     return
-        yield from self._offer(understood, usable, len(failed), _SHARED[breadth], breadth, cues)
+        has_gap = understood != pieces or 2 * sum(one.pieces != one.example.pieces for one in voters) > len(voters)
+        heading = _SOME_SHARED if has_gap and breadth == Breadth.TASK else _SHARED[breadth]
+        yield from self._offer(understood, usable, len(failed), heading, breadth, cues)
 
     def _advisable(self, example: Example, harmful: Container[str]) -> tuple[Piece, ...]:
         ballot, kept = self._ballot, []
@@ -220,6 +224,15 @@ class _Tally:
             breadth=breadth,
             cues=tuple(cues),
         )
+
+
+def _heading(example: Example, shown: Sequence[Piece]) -> str:
+    """It owns up to any gap, or the reader would take the steps for all that is needed."""
+    before_fetch = [piece for piece in example.pieces if not piece.after_fetch]
+    if not example.task:
+        return _SHARED[Breadth.TASK] if len(shown) == len(example.pieces) else _SOME_SHARED
+    lead = _WHOLE if len(shown) == len(example.pieces) else _BEGUN if len(shown) == len(before_fetch) else _SOME
+    return f"A similar task: {example.task}\n{lead}"
 
 
 def _named_type(session: Sampled) -> str:
