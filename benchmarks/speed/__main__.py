@@ -14,6 +14,7 @@ from benchmarks.speed.long_sessions import long_sessions
 from benchmarks.speed.memory import memory
 from benchmarks.speed.scale import scale
 from benchmarks.speed.throughput import throughput
+from benchmarks.speed.users import users
 from benchmarks.workload import read_transcripts
 from tests.sessions import chat
 from warmstart.transcript import Transcript
@@ -31,6 +32,7 @@ _PARTS = (
     "long-sessions",
     "idle",
     "coverage",
+    "users",
     "scale",
 )
 
@@ -48,8 +50,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description="Measure speed and memory (Linux).")
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="transcripts; default: the bundled samples")
     parser.add_argument("--only", action="append", choices=_PARTS, help="may be repeated")
-    parser.add_argument("--sessions", type=int, default=100_000, help="the size of the scale run")
-    parser.add_argument("--against", type=Path, metavar="PROGRAM", help="0.1.0's `warmstart`, to compare ingest with")
+    parser.add_argument("--sessions", type=int, default=100_000, help="the size of the users and scale runs")
+    parser.add_argument(
+        "--against", type=Path, metavar="PROGRAM", help="another release's `warmstart`, to compare with"
+    )
     parser.add_argument("--archive", action="store_true", help="give the scale run an archive, in a temporary folder")
     options = parser.parse_args()
     paths = options.paths or [SAMPLES]
@@ -67,6 +71,7 @@ def main() -> int:
         "long-sessions": lambda: long_sessions(report, originals),
         "idle": lambda: breadth.idle_namespaces(report),
         "coverage": lambda: breadth.coverage(report),
+        "users": lambda: users(report, originals, options.sessions),
         "scale": lambda: scale(report, originals, options.sessions, Path(home, "archive") if options.archive else None),
     }
     print(

@@ -28,7 +28,7 @@ def top(report: Report, originals: Sequence[Transcript]) -> None:
         commands = (space.server.info("stats")["total_commands_processed"] - before - 1) / _CALLS
         get = bare_get(space)
     measured = f"{took * 1e6:.0f} us and {commands:g} command, {took / get:.1f}x a bare GET's {get * 1e6:.0f} us"
-    report.figure("top(type)", measured, "one round trip, at most 4x", commands == 1 and took <= 4 * get)
+    report.figure("top(type)", measured, "one round trip, at most 2x", commands == 1 and took <= 2 * get)
 
 
 def settle(report: Report, conversations: Sequence[list[Any]]) -> None:

@@ -54,7 +54,7 @@ def throughput(report: Report, originals: Sequence[Transcript], earlier: Path | 
     one, two = (sorted(runs)[_ROUNDS // 2] for runs in list(zip(*rounds, strict=True))[1:])
     ratio = 1 / one.wall / stock
     measured = f"{1 / one.wall:.0f} sessions/s, {ratio:.1f}x a stock forking RQ worker's {stock:.0f} empty jobs/s"
-    report.figure("One dispatcher and one worker", measured, "at least 4x", ratio >= 4)
+    report.figure("One dispatcher and one worker", measured, "at least 7x", ratio >= 7)
     if earlier:
         _report_against(report, payloads, earlier)
     mining = _mining_alone(payloads)
@@ -75,7 +75,7 @@ def _report_against(report: Report, payloads: Sequence[bytes], earlier: Path) ->
     now, before = (sorted(runs)[_ROUNDS // 2] for runs in zip(*pairs, strict=True))
     measured = f"{1 / now.wall:.0f} sessions/s against {1 / before.wall:.0f}, {before.wall / now.wall:.2f}x"
     measured += f" (worker CPU {now.worker_cpu * 1e3:.2f} ms against {before.worker_cpu * 1e3:.2f} ms)"
-    report.figure("Against 0.1.0", measured, "at least 1.25x", before.wall >= 1.25 * now.wall)
+    report.figure("Against the other release", measured)
 
 
 def _stock_jobs_per_second() -> float:

@@ -1,6 +1,7 @@
 """Keeps each session's briefing, so that it is the same bytes on every call, from any process on this machine."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,11 +13,13 @@ from warmstart.briefing import Briefing
 from warmstart.transport.slow_links import SAVED_VIEW
 from warmstart.transport.spool import file_names, write_whole
 from warmstart_schemas.hashing import owner_key, session_key
+from warmstart_schemas.limits import DAY
 from warmstart_schemas.text import well_formed
 
 _IN_PROCESS = 2000
 # Files are spread over 256 folders, so that tidying one takes little time. About 50,000 are kept in all.
 _PER_FOLDER = 200
+_DAYS_KEPT = 30
 
 
 class Kept(msgspec.Struct, frozen=True):
@@ -61,6 +64,7 @@ class KeptBriefings:
         self._folder = folder / "briefings"
         self._packed: dict[str, bytes] = {}
         self._lock = threading.Lock()
+        self._next_sweep = 0.0
 
     def recall(self, session_id: str) -> Kept | None:
         key = session_key(session_id)
@@ -81,6 +85,7 @@ class KeptBriefings:
                 by_age = sorted((file.parent / name for name in names), key=lambda old: old.stat().st_mtime)
                 for old in by_age[:-_PER_FOLDER]:
                     old.unlink()
+            self._expire(time.time())
 
     def erase(self, is_affected: Callable[[str, Briefing], bool]) -> None:
         """Deletes the briefings that this picks by session key and content, and any that are unreadable."""
@@ -90,6 +95,17 @@ class KeptBriefings:
                 if not is_affected(file.name, msgspec.msgpack.decode(file.read_bytes(), type=Kept).briefing):
                     continue
             file.unlink(missing_ok=True)
+
+    def _expire(self, now: float) -> None:
+        """Once a day. A briefing may hold a user's own work, which the server does not keep for ever either."""
+        if now < self._next_sweep:
+            return
+        self._next_sweep, swept = now + DAY, self._folder / ".swept"
+        if not swept.exists() or swept.stat().st_mtime < now - DAY:
+            swept.touch()
+            for file in self._folder.glob("*/*"):
+                if file.stat().st_mtime < now - _DAYS_KEPT * DAY:
+                    file.unlink()
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{key[:2]}/{key}"
