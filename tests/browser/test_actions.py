@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.browser.using import NOUNS, press, result, stat
 from tests.pipeline.harness import learn, namespace_on, settled
-from tests.sessions import tool
+from tests.sessions import shell
 from tests.web.site import teach
 from warmstart_worker.index.dead_letters import bury, dead_letters
 from warmstart_worker.index.streams import Entry
@@ -84,11 +84,13 @@ def test_a_slow_double_click_does_not_undo_a_pin(address, open_page, space):
 
 def test_an_action_keeps_the_filter_the_page_and_the_place(page, space, monkeypatch):
     monkeypatch.setattr(visits, "_PAGE_SIZE", 6)
-    learn(space, *(settled(f"{noun}{n}", tool(f"get_{noun}"), task_type="desk") for noun in NOUNS for n in range(3)))
+    jobs = [(noun, shell(f"python tools/{noun}.py")) for noun in NOUNS]
+    learn(space, *(settled(noun, ran, prompt=noun, task_type="desk", user="ada") for noun, ran in jobs))
     page.set_viewport_size({"width": 900, "height": 500})
     page.goto("/ns/default/templates?type=desk&page=2")
     (card := page.locator("details.item").nth(4)).locator("summary").click()
-    press(card, "Pin")
+    press(card, "Pin…", "link")
+    press(page, "Pin for everyone")
     expect(result(page)).to_be_in_viewport()
     expect(page.locator("details.item").nth(4)).to_be_in_viewport()
     expect(page.get_by_text("Page 2 of 2")).to_be_attached()

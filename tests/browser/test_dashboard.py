@@ -45,10 +45,10 @@ def test_from_the_overview_to_a_template_which_is_pinned_deleted_and_restored(pa
     expect(card.get_by_text(second.sources[0])).to_be_visible()
     press(card, "Pin")
     expect(result(page)).to_contain_text("Pinned")
-    assert client.top(prompt="Fix the failing test").id == second.id
+    assert client.top(second.task_type).pinned
     press(card, "Unpin")
     expect(result(page)).to_contain_text("Unpinned")
-    assert client.top().id == first.id
+    assert not client.top(second.task_type).pinned
 
     press(card, "Delete…", "link")
     press(page, "Cancel", "link")

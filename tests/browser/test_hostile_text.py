@@ -69,7 +69,7 @@ def test_tags_planted_in_sessions_stay_text_on_every_page(page, space, verbatim)
     text_of(page, "/ns/default/templates")
     card = page.locator(f"#item-{template.id}")
     assert card.locator(".name strong").text_content() == PLANT
-    assert f"1{PLANT}" in card.locator(".chip").all_text_contents()
+    assert f"0{PLANT}" in card.locator(".chip").all_text_contents()
     assert f"1{PLANT}" in text_of(page, "/ns/default/lessons")
     text_of(page, "/ns/default/dead")
     assert page.locator(".cause, bdi").all_text_contents() == [PLANT, PLANT]

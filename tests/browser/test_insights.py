@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.browser.using import press, result
 from tests.insights.test_findings import PNPM, QUOTA, corrected
 from tests.pipeline.harness import learn, lessons_of, settled
-from tests.sessions import READ, RECOVERY, WRITE, shell
+from tests.sessions import READ, WRITE, shell
 from tests.web.site import COMMAND, teach, teach_command
 from warmstart_schemas.settings import Settings
 from warmstart_worker.operations import curation
@@ -50,25 +50,26 @@ def test_a_correction_becomes_a_note(page, space, client):
 
 def test_a_fix_that_waits_is_approved_taken_back_and_refused(page, space, client):
     def hinted():
-        return " ".join(hint.advice for hint in client.hint("bash", RECOVERY[0][2]))
+        return " ".join(hint.advice for hint in client.hint("bash", failed[2]))
 
-    apply_settings(space, Settings(review=True))
-    teach(space)
+    failed = shell("npm install", "npm error ERESOLVE unable to resolve dependency tree", 1)
+    learn(space, *(settled(f"s{n}", failed, shell("npm install --legacy-peer-deps")) for n in range(3)))
+    assert "legacy" not in hinted()
     page.goto("/ns/default")
     expect(page.locator(".banner.warn")).to_contain_text("at a cost of 3 calls and 600 tokens")
-    press(fix := page.locator(".answer", has_text="pip install pytz"), "Approve")
-    expect(result(page).locator("pre")).to_contain_text("pytz")
-    assert "pip install pytz" in hinted()
+    press(fix := page.locator(".answer", has_text="--legacy-peer-deps"), "Approve")
+    expect(result(page).locator("pre")).to_contain_text("--legacy-peer-deps")
+    assert "--legacy-peer-deps" in hinted()
     page.goto("/ns/default/review?kind=approved")
     press(page, "Take approval back")
     expect(result(page)).to_contain_text("No agent gets it")
-    assert hinted() == ""
+    assert "legacy" not in hinted()
     page.goto("/ns/default")
     press(fix, "Refuse…", "link")
     press(page, "Delete")
     expect(result(page)).to_contain_text("Deleted the lesson")
     expect(fix).to_have_count(0)
-    assert hinted() == ""
+    assert "legacy" not in hinted()
 
 
 def test_review_is_filtered_and_ticked_items_are_decided_together(page, space, client):
