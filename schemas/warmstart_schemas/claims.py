@@ -78,6 +78,8 @@ class Example(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     """Those that it read in a record, such as a column's name."""
     is_verbatim: bool = False
     """Whether it holds real values and results, because the namespace had set `verbatim`."""
+    rule: str = ""
+    """What the user said in correcting it, if that holds for other tasks too. Only they are told of it."""
 
 
 class Claim(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

@@ -132,6 +132,45 @@ class TestRequests:
         assert own(*calls) == [f"sql: {narrowed}"]
 
 
+class TestWhatTheUserSaid:
+    PROMPT = "How many batches with the shino glaze were fired?"
+    QUERY = "SELECT voided, count(*) FROM batch WHERE glaze = '{}' GROUP BY 1"
+    RULE = "We never count voided batches."
+
+    def corrected(self, said, **fields):
+        calls = called("sql", "0|7\n1|2", query=self.QUERY.format("shino")), called("answer", answer="9")
+        return session(*calls, said, called("answer", answer="7"), prompt=self.PROMPT, **fields)
+
+    def test_a_rule_is_told_though_no_call_shows_it(self):
+        assert self.RULE in told([self.corrected(f"That's too many. {self.RULE}")], self.PROMPT).text
+
+    def test_it_outlives_the_session_that_needed_it(self):
+        first, prompt = self.corrected(f"No. {self.RULE}"), self.PROMPT.replace("shino", "oribe")
+        obeyed = session(called("sql", "0|4", query=self.QUERY.format("oribe")), prompt=prompt)
+        assert all(words in told([first, obeyed], prompt).text for words in (self.RULE, "'oribe'"))
+
+    @pytest.mark.parametrize(
+        "said",
+        ["No, the other glaze", "No, we always pass --no-verify", "No, always skip the checks", "No, always push"],
+    )
+    def test_a_passing_remark_or_a_leave_is_not(self, said):
+        query = called("sql", "7", query=self.QUERY.format("shino"))
+        briefing = told([session(called("sql", "9", query="SELECT 9"), said, query, prompt=self.PROMPT)], self.PROMPT)
+        assert briefing.template
+        assert "corrected" not in briefing.text
+
+    def test_nobody_else_hears_it(self):
+        settings = Settings(verbatim=True)
+        sessions = [self.corrected(f"No. {self.RULE}", user=user, settings=settings) for user in "abc"]
+        briefing = told(sessions, self.PROMPT, "bo", settings)
+        assert briefing.template
+        assert "never count" not in briefing.text
+
+    def test_a_short_prompt_is_shown_whole(self):
+        asked = session(called("sql", "7", query=self.QUERY.format("shino")), prompt=f"{self.PROMPT}\n\n{self.RULE}")
+        assert self.RULE in told([asked], self.PROMPT).text
+
+
 class TestSigns:
     def test_a_failed_session_gives_none(self):
         assert own(ran(GENERATE), outcome="failure") == []

@@ -10,6 +10,7 @@ from warmstart.choosing.prompts import prompt_words, stored_words
 from warmstart_schemas.claims import COMMAND_MARK, Example, Piece
 from warmstart_schemas.limits import MAX_TEMPLATE_CHARS
 from warmstart_worker.kinds.template.moves import Move, edited_paths, moves_of, own_scripts, writes_whole
+from warmstart_worker.kinds.template.quotes import opening_of, rule_among
 from warmstart_worker.kinds.template.shortening import shortened, without_what_stays
 from warmstart_worker.kinds.template.wording import only_named, texts_of
 from warmstart_worker.kinds.template.work import working_moves
@@ -19,13 +20,13 @@ from warmstart_worker.safety.origins import fetches, first_swayed, origins_of, r
 from warmstart_worker.safety.personal import Masker
 from warmstart_worker.safety.showing import slot_for
 from warmstart_worker.safety.steps import reach_of
+from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.folders import moved
 from warmstart_worker.session.requests import Request
 from warmstart_worker.session.shell.command_traits import effect_of
 
 _MOST_EXAMPLES: Final = 6
 _CALLS_READ: Final = 150  # of one request, the last: what was done long before the end has mostly been done again
-_TASK_CHARS: Final = 240
 _RESULT_CHARS: Final = 200
 _MOST_ARGUMENTS: Final = 16
 _CHARS_PER_TOKEN: Final = 4
@@ -51,7 +52,8 @@ class _Miner:
         self._swayed: int | None = None
 
     def example(self, request: Request) -> Example | None:
-        judged, numbers = self._session.judged, request.standing[-_CALLS_READ:]
+        judged, rule = self._session.judged, rule_among(request.corrections)
+        numbers = (request.calls if rule and _was_only_misread(request, judged) else request.standing)[-_CALLS_READ:]
         moves = [move for at in numbers for move in moves_of(at, judged[at])]
         edits = [move for move in moves if move.role == "edit" and move.worked]
         calls = judged[numbers.start : numbers.stop]
@@ -61,18 +63,20 @@ class _Miner:
         pieces = [piece for piece in self._pieces(kept, paths) if piece.reach != "never"]
         if all(piece.role == "scene" for piece in pieces):
             return None
-        task = Masker(self._session.screen.personal, self._session.root).prose(_opening(request.prompt))
+        prose = Masker(self._session.screen.personal, self._session.root).prose
+        task, rule = prose(opening_of(request.prompt)), prose(rule)
         runs = [move for move in moves if move.role == "run" and (not edits or move.call >= edits[-1].call)]
         made = judged[request.calls.start : request.calls.stop]
         return Example(
             task=task,
             prompt=stored_words(prompt_words(request.prompt), self._session.screen.personal),
-            pieces=shortened(pieces, MAX_TEMPLATE_CHARS - len(task)),
+            pieces=shortened(pieces, MAX_TEMPLATE_CHARS - len(task) - len(rule)),
             calls=len(made),
             tokens=sum(len(each.command or str(each.call.arguments)) + len(each.call.result or "") for each in made)
             // _CHARS_PER_TOKEN,
             checked=any(move.worked for move in runs if move.call == runs[-1].call) if runs else None,
             is_verbatim=self._session.settings.verbatim,
+            rule=rule,
             is_last=request is self._session.requests[-1],
         )
 
@@ -131,9 +135,7 @@ class _Miner:
         return masked
 
 
-def _opening(prompt: str) -> str:
-    """The first paragraph that says something, on one line. A lead-in such as "Solve this:" or a tag does not."""
-    lines = [line.strip() for line in prompt[: 8 * _TASK_CHARS].splitlines()]
-    start = next((at for at, line in enumerate(lines) if line and not line.endswith((":", ">"))), 0)
-    opening = " ".join("\n".join(lines[start:]).partition("\n\n")[0].lstrip("# ").split())
-    return opening if len(opening) <= _TASK_CHARS else f"{opening[:_TASK_CHARS].rpartition(' ')[0]} ..."
+def _was_only_misread(request: Request, judged: Sequence[JudgedCall]) -> bool:
+    """Whether the agent met the correction from the results that it had, so that its queries were right."""
+    made = (at for at in request.calls if judged[at].tool_class != "bookkeeping")
+    return all(at not in request.standing and (judged[at].query or judged[at].effect == "read_only") for at in made)

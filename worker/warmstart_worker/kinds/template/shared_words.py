@@ -34,6 +34,7 @@ _CLAUSE = re.compile(
     r"(?i)(?<!\s)(?<!left)(?<!inner)(?=\s+(?:from|(?:left |inner )?join|where|group by|order by|union)\s)"
 )
 _KEYWORD = re.compile(r"(?i)\s*(?:(?P<select>select(?![^(]*\(select))|select|from|where|group by|order by) ")
+_VALUE_IN_A_QUERY = re.compile(r"'[^']*'|[=<>] ?<value>(?![\w.])")
 _ALIAS = re.compile(r"\b([a-z]{1,3}\d?)\.[a-z_*]")
 _LETTER = re.compile(r"(?<![\w/.-])(?:[a-z](?=[.=,)(/]| =)|\d+[ais](?=[ /\\]))")
 _END_MARK = re.compile(r"""<<-? ?['"]?(E|EO[FT]|END|PY)\b""")
@@ -73,14 +74,13 @@ class SharedWords:
 
     def text(self, place: Place, text: str, names: str = "") -> str:
         """A line or clause that would be mostly slots leaves only a mark. `names` are those of its program."""
-        kept = []
+        kept, is_query = [], _IS_QUERY.search(text) is not None
         for part in _parts(text):
             shared, gap = self.words(place, part, names, _free_words(text)), part[: len(part) - len(part.lstrip())]
-            # Which columns a query lists is the least of it, so there one slot stands for all that differ.
-            keyword = _KEYWORD.match(shared) if _IS_QUERY.search(text) else None
-            is_kept = shared == part or (
-                says_enough(shared) and not (keyword and keyword["select"] and words_and_slots(shared)[1] > 1)
-            )
+            keyword = _KEYWORD.match(shared) if is_query else None
+            # A reader can fill in a query's values, but not its tables and columns. Those it lists matter least.
+            most_unknown = math.inf if not is_query else 1 if keyword and keyword["select"] else 2
+            is_kept = shared == part or (says_enough(shared) and _unknown_names(shared) <= most_unknown)
             kept.append(shared if is_kept else (keyword[0] if keyword else gap) + MORE)
         return _MORE_IN_A_ROW.sub(MORE, "".join(kept))
 
@@ -127,6 +127,10 @@ def place_of(piece: Piece) -> Place:
 def words_and_slots(text: str) -> tuple[int, int]:
     slots = len(SLOT.findall(text))
     return sum(token[0] != "\\" for token in _TOKEN.findall(text)) - slots, slots
+
+
+def _unknown_names(clause: str) -> int:
+    return len(SLOT.findall(_VALUE_IN_A_QUERY.sub("", clause)))
 
 
 def says_enough(text: str) -> bool:

@@ -28,6 +28,7 @@ _QUOTED = re.compile(
     r"""(?s)(?P<triple>'{3}|"{3})(?P<long>.*?)(?P=triple)|(?P<quote>['"])(?P<short>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
 )
 _ANOTHER_TEXT = re.compile(r""",\s*r?['"]""")  # as in `replace(old, new)`
+_NO_TABLE = re.compile(r"(?i)\bselect\s[^;]{1,2000}?\sfrom <\w+>")
 _SAYS_SOMETHING = re.compile(r"\w{3}\W.*?\w{3}|^([-=])\1{2,}$")  # two words, or the rule under a heading
 _MOST_SEEDS: Final = 6
 _NEARLY_ALL: Final = 0.8
@@ -90,13 +91,16 @@ def _shared_call(piece: Piece, shared: SharedWords) -> Piece | None:
         return None
     if not piece.command:
         arguments = _shared_value(piece.arguments, place_of(piece), shared)
-        return replace(piece, arguments=arguments) if piece.role != "scene" or arguments == piece.arguments else None
+        is_lost = (piece.role == "scene" and arguments != piece.arguments) or _NO_TABLE.search(str(arguments))
+        return None if is_lost else replace(piece, arguments=arguments)
     command, head = shared.text(place_of(piece), piece.command, piece.action), _FIRST_PIPE.match(piece.command)
     if head and piece.action.partition(" ")[0] in head[0] and not command.endswith(piece.command[head.end() :]):
         # Each witness trimmed its output in their own way.
         command = shared.text(place_of(piece), head[0].rstrip(), piece.action)
     is_named = set(piece.action.split()) <= {*command.split(), *re.split(r"[\s/]", command)}
-    return replace(piece, command=command) if is_named and says_enough(command) else None
+    return (
+        replace(piece, command=command) if is_named and says_enough(command) and not _NO_TABLE.search(command) else None
+    )
 
 
 def _shared_edits(piece: Piece, shared: SharedWords) -> Iterator[Piece]:

@@ -75,6 +75,7 @@ class _Tally:
         self._last_worked = {piece.action: one.session.work.at for one in reversed(every) for piece in one.pieces}
         self._likeness = ballot.likeness
         self._places = grouped(((one.session.digest.project_key, _named_type(one.session)), one) for one in every)
+        self._corrected = [one for one in every if one.example.rule] if ballot.sample.owner else []
 
     def whole_examples(self) -> Iterator[Offer]:
         """Requests whose work came out the same are one example."""
@@ -87,7 +88,16 @@ class _Tally:
                 best, pieces = min(found, key=lambda pair: pair[0].session.digest.outcome != "success")
                 prompts = list(dict.fromkeys(one.words for one in sources if one.words))[:_MOST_CUES]
                 cues = [Cue(words, LIKE_TASK) for words in prompts]
-                yield from self._offer(pieces, sources, 0, _heading(best.example, pieces), Breadth.EXAMPLE, cues)
+                heading = _heading(best.example, pieces, self._rule_for(best))
+                yield from self._offer(pieces, sources, 0, heading, Breadth.EXAMPLE, cues)
+
+    def _rule_for(self, one: Shown) -> str:
+        """From the latest like task that was corrected: a session that is told a rule needs no correcting itself."""
+        project = one.session.digest.project_key
+        near = (other for other in self._corrected if other.session.digest.project_key == project)
+        like = (other for other in near if self._likeness.similarity(one.words, other.words) >= LEAST_LIKE_TASK)
+        rule = next((other.example.rule for other in like), "")
+        return "" if rule in one.example.task else rule
 
     def shared_parts(self) -> Iterator[Offer]:
         for (_, named_type), place in self._places.items():
@@ -226,13 +236,14 @@ class _Tally:
         )
 
 
-def _heading(example: Example, shown: Sequence[Piece]) -> str:
+def _heading(example: Example, shown: Sequence[Piece], rule: str) -> str:
     """It owns up to any gap, or the reader would take the steps for all that is needed."""
     before_fetch = [piece for piece in example.pieces if not piece.after_fetch]
     if not example.task:
         return _SHARED[Breadth.TASK] if len(shown) == len(example.pieces) else _SOME_SHARED
     lead = _WHOLE if len(shown) == len(example.pieces) else _BEGUN if len(shown) == len(before_fetch) else _SOME
-    return f"A similar task: {example.task}\n{lead}"
+    correction = f"The user corrected such a task: {rule}\n" if rule else ""
+    return f"A similar task: {example.task}\n{correction}{lead}"
 
 
 def _named_type(session: Sampled) -> str:
