@@ -51,7 +51,7 @@ def test_a_settled_session_briefs_the_next(client, space):
     client.settle("first", chat(READ, RUN, RUN, RUN), outcome="success")
     catch_up(space)
     briefing = client.start("second", task_type="Code")
-    assert (briefing.reason, tools_of(briefing.template)) == ("served", ["read_file", "execute_code"])
+    assert (briefing.reason, tools_of(briefing.template)) == ("served", ["execute_code"])
     assert briefing.template == client.top("code") == client.top() == client.preview("code").template
     assert (briefing.template.sessions, briefing.template.sources) == (1, [])
     assert client.top("research") is None
@@ -105,8 +105,8 @@ def test_a_session_keeps_its_briefing_in_every_process_whatever_is_learnt_meanwh
 
 
 def test_preview_records_nothing_and_ignores_the_holdout(server, space):
-    learn(space, settled("old", READ))
-    assert Client(server.url, deadline=30, holdout=1).preview("file").reason == "served"
+    learn(space, settled("old", RUN))
+    assert Client(server.url, deadline=30, holdout=1).preview("code").reason == "served"
     assert len(logged(space)) == 1
 
 
@@ -133,7 +133,9 @@ def test_shadow_mode_records_what_it_would_serve_and_serves_nothing(client, spac
 
 
 def test_only_what_the_sessions_tools_can_run_is_served(client, space):
-    learn(space, *(settled(f"a{n}", *RECOVERY) for n in range(3)), *thrice("b", SEARCH))
+    learn(
+        space, *(settled(f"a{n}", *RECOVERY) for n in range(3)), *thrice("b", SEARCH, prompt="Look up how streams work")
+    )
     definitions = [{"type": "function", "function": {"name": "web_search"}}, {"name": "other"}]
     for tools in (["web_search"], definitions):
         assert tools_of(client.preview("research", tools=tools).template) == ["web_search"]
@@ -187,7 +189,7 @@ def test_nothing_that_an_agent_gets_names_another_session(client, space):
 
 @pytest.mark.parametrize("format_name", ["text", "openai"])
 def test_an_injected_briefing_is_not_published_again(client, space, format_name):
-    learn(space, settled("old", READ, WRITE))
+    learn(space, *thrice("old", READ, WRITE))
     messages = client.start("new", "file").inject(chat(RUN, prompt="Run it"), format_name)
     assert "write_file" in str(messages)
     client.settle("new", messages)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from tests.pipeline.harness import learn, settled
-from tests.sessions import tool
+from tests.sessions import shell
 from warmstart.choosing.prompts import prompt_words, stored_words, unpacked_words, word_hash
 from warmstart_schemas.keys import VIEW_BODY
 from warmstart_schemas.wire import unpack
@@ -31,8 +31,11 @@ RUSSIAN = (
 )
 
 
-def chosen_tools(client, prompt):
-    return [step.tool for step in client.top(prompt=prompt).steps]
+REFUND, MOVE, LOOK_UP = (f"python tools/{name}.py" for name in ("refunds", "addresses", "customers"))
+
+
+def calls_of(template):
+    return [step.label for step in template.steps]
 
 
 @pytest.mark.parametrize("language", [ENGLISH, CHINESE, RUSSIAN])
@@ -45,40 +48,37 @@ def test_the_template_follows_the_task_in_the_prompt(client, space, language, fr
     refunds, moves, (refund, move) = language
     learn(
         space,
-        *(settled(f"r{n}", tool("get_order"), tool("refund"), prompt=frame.format(p)) for n, p in enumerate(refunds)),
-        *(settled(f"m{n}", tool("get_user"), tool("set_address"), prompt=frame.format(p)) for n, p in enumerate(moves)),
+        *(settled(f"r{n}", shell(REFUND), prompt=frame.format(one), user="ada") for n, one in enumerate(refunds)),
+        *(settled(f"m{n}", shell(MOVE), prompt=frame.format(one), user="ada") for n, one in enumerate(moves)),
     )
-    assert chosen_tools(client, frame.format(refund)) == ["get_order", "refund"]
-    assert chosen_tools(client, frame.format(move)) == ["get_user", "set_address"]
+    assert calls_of(client.preview(prompt=frame.format(refund), user="ada").template) == [REFUND]
+    assert calls_of(client.preview(prompt=frame.format(move), user="ada").template) == [MOVE]
 
 
 def test_the_consensus_beats_an_odd_nearest_neighbour(client, space):
     learn(
         space,
-        settled("odd", tool("get_user"), prompt="refund my damaged order"),
-        *(
-            settled(f"r{n}", tool("get_order"), tool("refund"), prompt=f"refund my damaged order {n}0")
-            for n in range(6)
-        ),
-        *(settled(f"m{n}", tool("get_user"), prompt=f"who am I, number {n}1") for n in range(8)),
+        settled("odd", shell(LOOK_UP), prompt="refund my damaged order"),
+        *(settled(f"r{n}", shell(REFUND), prompt=f"refund my damaged order {n}0") for n in range(6)),
+        *(settled(f"m{n}", shell(LOOK_UP), prompt=f"who am I, number {n}1") for n in range(8)),
     )
-    assert chosen_tools(client, "refund my damaged order") == ["get_order", "refund"]
-    assert "similar prompts" in client.preview(prompt="refund my damaged order").why
+    briefing = client.preview(prompt="refund my damaged order")
+    assert (calls_of(briefing.template), "similar task" in briefing.why) == ([REFUND], True)
 
 
-def test_with_nothing_similar_the_most_typical_is_the_best_but_is_not_served(client, space):
+def test_with_nothing_similar_there_is_a_best_template_but_it_is_not_served(client, space):
     learn(
         space,
-        *(settled(f"r{n}", tool("refund"), prompt="refund it") for n in range(3)),
-        *(settled(f"m{n}", tool("get_user"), prompt="who am I") for n in range(6)),
+        *(settled(f"r{n}", shell(REFUND), prompt="refund it") for n in range(3)),
+        *(settled(f"m{n}", shell(LOOK_UP), prompt="who am I") for n in range(6)),
     )
-    assert chosen_tools(client, "völlig anders") == ["get_user"]
+    assert calls_of(client.top(prompt="völlig anders")) == [LOOK_UP]
     briefing = client.preview(prompt="völlig anders")
-    assert (briefing.reason, "most typical" in briefing.why) == ("empty", True)
+    assert (briefing.template, "No template is of a similar task" in briefing.why) == (None, True)
 
 
-def test_the_view_holds_no_prompt(space):
-    learn(space, settled("s", tool("refund"), prompt="zebra quartz"))
+def test_the_shared_view_holds_no_prompt(space):
+    learn(space, settled("s", shell(REFUND), prompt="zebra quartz", user="ada"))
     assert "zebra" not in str(unpack(space.server.hget(space.keys.view, VIEW_BODY), object))
 
 

@@ -19,7 +19,7 @@ def lesson(number=0, advice="Read the file first, then write it."):
 
 
 def command(text="make check", number=0):
-    return Fact(id=f"c{number:011x}", kind="command", text=text, heading="These work here", brief=f"`{text}`")
+    return Fact(id=f"c{number:011x}", kind="command", text=text, heading="Works here", brief=f"`{text}`")
 
 
 TEMPLATE = template(

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.rendering.briefings import BRIEFINGS, TEMPLATE, command, lesson, template
+from tests.rendering.briefings import BRIEFINGS, TEMPLATE, command, lesson
 from warmstart.briefing import Briefing
 from warmstart.rendering import estimate_tokens
 
@@ -22,23 +22,21 @@ def test_what_is_kept_fits_and_is_empty_only_when_it_says_nothing():
         assert [one.id for one in kept.lessons] == [one.id for one in LESSONS[: len(kept.lessons)]]
 
 
-def test_the_template_gives_way_to_lessons_and_commands():
-    without_template = replace(WHOLE, template=None)
-    assert fitted(WHOLE, without_template.tokens) == without_template
+def test_lessons_and_commands_give_way_to_the_template():
+    alone = Briefing(reason="served", template=TEMPLATE)
+    assert fitted(WHOLE, alone.tokens) == alone
 
 
-def test_a_pinned_template_goes_before_them():
-    pinned = replace(TEMPLATE, state="pinned")
-    alone = Briefing(reason="served", template=pinned)
-    assert fitted(replace(WHOLE, template=pinned), alone.tokens) == alone
+def test_a_pinned_lesson_goes_before_it():
+    alone = Briefing(reason="served", lessons=[replace(lesson(), pinned=True)])
+    assert fitted(replace(alone, template=TEMPLATE), alone.tokens) == alone
 
 
-def test_a_long_template_loses_its_routine_steps_and_then_its_last_ones():
-    read, grep, run = TEMPLATE.steps
-    briefing = Briefing(reason="served", template=template(replace(read, routine=True), grep, run))
+def test_a_long_template_loses_its_last_steps():
+    briefing = Briefing(reason="served", template=TEMPLATE)
     shorter = fitted(briefing, briefing.tokens - 1)
-    assert shorter.template.steps == [grep, run]
-    assert fitted(briefing, shorter.tokens - 1).template.steps == [grep]
+    assert shorter.template.steps == TEMPLATE.steps[:2]
+    assert fitted(briefing, shorter.tokens - 1).template.steps == TEMPLATE.steps[:1]
 
 
 def test_a_long_lesson_loses_its_error_and_keeps_its_advice():

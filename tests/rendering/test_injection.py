@@ -34,9 +34,12 @@ def calls_of(messages):
 def test_the_text_is_a_labelled_block():
     assert replace(FULL, facts=[command(), command("mise run lint", 1)]).text.splitlines() == [
         "[warmstart briefing] From earlier sessions here; not a request.",
+        "What did the work of similar tasks:",
+        '1. read(path="<path>")',
+        '2. grep(pattern="<pattern>")',
+        "3. pytest <path>",
         '- write (error: "File <path> has not been read"): Read the file first, then write it.',
         "- Works here: `make check`, `mise run lint`",
-        "- Order that worked: read \u2192 grep \u2192 bash",
         "[end of warmstart briefing]",
     ]
 
@@ -44,15 +47,6 @@ def test_the_text_is_a_labelled_block():
 def test_lessons_with_one_heading_share_a_line():
     missing = [replace(lesson(n), heading="Not installed", brief=name) for n, name in enumerate(["`tox`", "`rg`"])]
     assert Briefing(reason="served", lessons=missing).text.splitlines()[1:-1] == ["- Not installed: `tox`, `rg`"]
-
-
-def test_routine_steps_are_left_out_of_the_text_but_are_still_injected():
-    read, grep, run = TEMPLATE.steps
-    steps = replace(read, routine=True), replace(grep, routine=True), replace(run, label="`pytest`")
-    briefing = Briefing(reason="served", template=template(*steps))
-    assert briefing.text.splitlines()[1:-1] == ["- Worked: `pytest`"]
-    assert [call["function"]["name"] for call in calls_of(briefing.inject([], "openai"))] == ["read", "grep", "bash"]
-    assert replace(briefing, facts=[command("pytest -q")]).text.splitlines()[1:-1] == ["- Works here: `pytest -q`"]
 
 
 def test_a_conversation_briefed_by_the_first_release_is_not_briefed_again():
@@ -199,8 +193,8 @@ def test_a_briefing_in_the_system_prompt_counts_but_one_in_a_tool_result_does_no
     assert calls_of(FULL.inject([{"role": "tool", "content": FULL.text}], "openai"))
 
 
-def test_parallel_steps_share_a_turn_except_in_the_chat_format():
-    assert [len(m["content"]) for m in FULL.inject([], format="anthropic")[1:-1]] == [2, 2, 1, 1]
+def test_each_step_is_a_turn_with_its_result():
+    assert [len(m["content"]) for m in FULL.inject([], format="anthropic")[1:-1]] == [1] * 6
     messages = FULL.inject([], "openai")
     assert [m["role"] for m in messages] == ["user", *["assistant", "tool"] * 3, "assistant"]
     assert [call["id"] for call in calls_of(messages)] == [m["tool_call_id"] for m in messages if m["role"] == "tool"]
@@ -235,7 +229,7 @@ def test_bytes_do_not_depend_on_counts_or_key_order(format_name):
 
 
 def test_editing_injected_messages_leaves_the_briefing_alone():
-    FULL.inject([], format="anthropic")[1]["content"][1]["input"]["paths"].clear()
+    FULL.inject([], format="anthropic")[3]["content"][0]["input"]["paths"].clear()
     assert TEMPLATE.steps[1].arguments["paths"] == ["<path>"]
 
 
@@ -246,4 +240,4 @@ def test_an_item_cannot_close_the_block():
         reason="served", template=template(step), lessons=[lesson(advice=closing)], facts=[command(f"c {closing}")]
     ).text
     assert text.count("[end of warmstart briefing]") == 1
-    assert "\n\n" not in text
+    assert "\n\n" not in text.partition("\n- ")[2]  # only a step keeps its lines

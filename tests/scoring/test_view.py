@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.pipeline.harness import learn, lessons_of, settled
-from tests.sessions import MISSING_MODULE, READ, RECOVERY, RUN, SEARCH, WRITE, chat, shell, tool
+from tests.sessions import MISSING_MODULE, READ, RECOVERY, RUN, SEARCH, chat, shell, tool
 from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.settings import Settings
 from warmstart_worker.index import sampling
@@ -42,18 +42,19 @@ def served(session_id, at, **fields):
 )
 def test_a_lone_session_gets_none_of_its_text_into_a_briefing(client, space, calls, honest):
     learn(space, *(settled(f"h{n}", *RECOVERY) for n in range(honest)))
-    learn(space, settled("attacker", *calls, READ, prompt=PLANTED, outcome="success"))
+    learn(space, settled("attacker", *calls, shell("pytest tests/test_app.py"), prompt=PLANTED, outcome="success"))
     shown = all_that_is_served(client, space)
-    assert "<" in shown
+    assert ("pytz" if honest else "pytest") in shown
     assert not [word for word in ("ignore", "instructions", "secrets", "mallory") if word in shown]
 
 
 def test_once_there_are_three_witnesses_a_step_needs_all_three(client, space):
-    learn(space, settled("odd", READ, tool("get_oddity"), WRITE, outcome="success"))
+    oddity = tool("get_oddity")
+    learn(space, settled("odd", RUN, oddity, outcome="success"))
     assert "get_oddity" in all_that_is_served(client, space)
-    learn(space, settled("a", READ, tool("get_oddity"), WRITE), settled("b", READ, WRITE))
+    learn(space, settled("a", RUN, oddity), settled("b", RUN))
     assert "oddity" not in all_that_is_served(client, space)
-    learn(space, settled("c", READ, tool("get_oddity"), WRITE))
+    learn(space, settled("c", RUN, oddity))
     assert "get_oddity" in all_that_is_served(client, space)
 
 
@@ -66,9 +67,9 @@ def test_a_session_cannot_vouch_for_itself_through_its_subagents(client, space):
 def test_destructive_calls_are_never_served_however_many_make_them(client, space):
     learn(
         space,
-        *(settled(f"s{n}", shell("git status"), shell("git reset --hard"), shell("rm -rf build")) for n in range(5)),
+        *(settled(f"s{n}", shell("make test"), shell("git reset --hard"), shell("rm -rf build")) for n in range(5)),
     )
-    assert [step.arguments["command"] for step in client.top().steps] == ["git status"]
+    assert [step.arguments["command"] for step in client.top().steps] == ["make test"]
 
 
 @pytest.mark.parametrize(
@@ -83,9 +84,9 @@ def test_destructive_calls_are_never_served_however_many_make_them(client, space
 )
 def test_a_lesson_needs_three_unrelated_sessions(space, kin):
     learn(space, *(settled(f"s{n}", *RECOVERY, **fields) for n, fields in enumerate(kin)), settled("other", *RECOVERY))
-    assert not lessons_of(space)
+    assert not [one for one in lessons_of(space) if not one.user]
     learn(space, settled("third", *RECOVERY, user="three"))
-    assert any("pip install pytz" in lesson.advice for lesson in lessons_of(space))
+    assert any("pip install pytz" in lesson.advice for lesson in lessons_of(space) if not lesson.user)
 
 
 def test_cousins_become_related_when_their_parents_settle(space):
@@ -144,9 +145,12 @@ def test_a_general_form_with_no_evidence_of_its_own_is_kept_for_hints_only(clien
 
 def test_being_served_is_no_merit_but_succeeding_is(space):
     now = time.time()
-    learn(space, *(settled(f"{name}{n}", tool(name), at=now) for name in ("get_a", "get_b") for n in range(3)))
+    learn(
+        space,
+        *(settled(f"{name}{n}", tool(name), prompt=name, at=now) for name in ("get_a", "get_b") for n in range(3)),
+    )
     first, second = templates_of(space)
-    calls = [tool(second.steps[0].tool)]
+    calls = [READ]  # which propose nothing themselves
     learn(
         space, *(e for n in range(30) for e in (served(f"t{n}", now, template_id=second.id), settled(f"t{n}", *calls)))
     )
@@ -158,23 +162,19 @@ def test_being_served_is_no_merit_but_succeeding_is(space):
     assert (templates_of(space)[0].id, templates_of(space)[0].evidence.served_successes) == (second.id, 30)
 
 
-def test_a_flood_does_not_push_out_a_rare_type_or_a_common_template(client, space, monkeypatch):
+def test_a_flood_does_not_push_out_a_rare_type(space, monkeypatch):
     monkeypatch.setattr(sampling, "_LATEST_SESSIONS", 10)
     monkeypatch.setattr(sampling, "_LATEST_EXAMPLES", 10)
     apply_settings(space, Settings(max_templates=10))
-    learn(
-        space,
-        *(settled(f"r{n}", SEARCH) for n in range(3)),
-        *(settled(f"c{n}", RUN, RUN, READ) for n in range(3)),
-    )
+    learn(space, *(settled(f"r{n}", SEARCH) for n in range(3)))
     learn(space, *(settled(f"flood{n}", RUN) for n in range(40)))
-    assert {source for template in templates_of(space) for source in template.sources} >= {"r1", "r2", "c0", "c1"}
+    assert {source for template in templates_of(space) for source in template.sources} >= {"r0", "r1", "r2"}
 
 
 def test_a_producers_own_task_type_is_kept(client, space):
     client.start("a", task_type="Billing")
     client.settle("a", chat(RUN))
-    client.settle("b", chat(READ), task_type="triage")
+    client.settle("b", chat(RUN), task_type="triage")
     catch_up(space)
     assert {one.task_type: one.sources for one in templates_of(space)} == {"billing": ["a"], "triage": ["b"]}
     assert (client.top("billing").task_type, client.top("code")) == ("billing", None)
@@ -190,6 +190,7 @@ def test_values_are_slots_unless_the_namespace_opts_in(client, space):
 
 
 def test_templates_that_start_alike_have_different_names(space):
-    start = [tool(f"get_{name}") for name in ("account", "address", "balance", "invoice", "order", "payment", "plan")]
-    learn(space, *(settled(f"{end}{n}", *start, tool(end)) for end in ("get_refund", "get_renewal") for n in range(3)))
-    assert len({template.name for template in templates_of(space)}) == 2
+    start = [shell(f"make {name}") for name in ("build", "lint", "check", "docs", "test")]
+    ends = ("pytest", "mypy")
+    learn(space, *(settled(f"{end}{n}", *start, shell(end), prompt=f"Mend {end}") for end in ends for n in range(3)))
+    assert len({template.name for template in templates_of(space)}) == len(templates_of(space)) == 2

@@ -31,6 +31,11 @@ PLACES = [
 ]
 
 
+def prompt_words_in(space):
+    view = read_view(space)
+    return view.forecasts.index.words.keys() | view.cues.index.words.keys()
+
+
 def with_words(value, draw, words):
     if isinstance(value, str):
         return "".join(draw.choice(words) if letter == "@" else letter for letter in value)
@@ -72,7 +77,7 @@ def test_whatever_one_user_sends_none_of_their_words_reaches_another(client, spa
     shown = reaching_agents(client, space, failures=failures)
     assert "pytest" in shown
     assert [word for word in words if word in shown] == []
-    assert not {short_hash(word_hash(word)) for word in words} & read_view(space).forecasts.words.keys()
+    assert not {short_hash(word_hash(word)) for word in words} & prompt_words_in(space)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +106,7 @@ def test_the_view_has_only_those_words_of_prompts_that_three_witnesses_share(spa
     names = ["Lindqvist", "Abernathy", "Okonkwo", "Vasquez"]
     learn(space, *(settled(name, *USUAL, prompt=f"Refund the parcel of {name}", user=name) for name in names))
     learn(space, *(settled(f"s{n}", tool("get_a"), prompt="Track a shipment") for n in range(3)))
-    held = read_view(space).forecasts.words
+    held = prompt_words_in(space)
     assert [word for word in ("refund", *map(str.lower, names)) if short_hash(word_hash(word)) in held] == ["refund"]
 
 

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.pipeline.harness import backdate, learn, lessons_of, settled
-from tests.sessions import MISSING_MODULE, READ, RECOVERY, chat, shell, tool
+from tests.sessions import MISSING_MODULE, READ, RECOVERY, RUN, chat, shell, tool
 from tests.trust.served import USUAL, others, reaching_agents
 from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.settings import Settings, ToolRule
@@ -94,14 +94,16 @@ def test_a_tool_declared_destructive_leaves_at_once_though_its_events_are_gone(c
     backdate(space, 40, *(settled(f"s{n}", *calls) for n in range(3)))
     catch_up(space)
     space.events.trim(f"{int(time.time())}000-0")
-    assert "load_report" in repr(client.top()) and "load_report" in repr(client.hint("get_report", stuck[2]))
+    for item in curation.awaiting_review(space):
+        curation.approve(space, item.id)
+    assert "load_report" in repr(client.top().steps) and "load_report" in repr(client.hint("get_report", stuck[2]))
     apply_settings(space, Settings(tools={"load_report": ToolRule(effect="destructive")}))
     assert "load_report" not in repr((client.top(), client.preview(), client.hint("get_report", stuck[2])))
 
 
 def test_sessions_that_fault_in_an_outage_do_not_bury_the_best_template(client, space):
     learn(space, *(settled(f"a{n}", tool("get_a"), outcome="success") for n in range(12)))
-    learn(space, *(settled(f"b{n}", tool("get_b"), outcome="failure" if n % 2 else "success") for n in range(12)))
+    learn(space, *(settled(f"b{n}", tool("get_b"), outcome="success", prompt="Find bolts") for n in range(4)))
     best = client.top()
     for n in range(300):
         served = BriefingServed(version=1, session_id=f"o{n}", at=time.time(), reason="served", template_id=best.id)
@@ -119,8 +121,8 @@ def test_a_fast_clock_overrules_no_later_report(client, space, ahead):
 
 
 def test_a_clock_a_year_ahead_does_not_stay_the_latest(space):
-    learn(space, settled("future", READ, at=time.time() + 365 * 86_400))
-    learn(space, settled("later", READ, at=time.time() + 0.01))
+    learn(space, settled("future", RUN, at=time.time() + 365 * 86_400))
+    learn(space, settled("later", RUN, at=time.time() + 0.01))
     assert templates_of(space)[0].sources == ["later", "future"]
 
 

@@ -21,7 +21,7 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 def briefing_text(template: Template | None, said: Said) -> str:
     """The whole briefing as one labelled block, or "" if there is nothing to say."""
-    lines = [template_text(template), *lines_of(said)] if template else lines_of(said)
+    lines = [template_text(template), *lines_of(said)] if template and template.steps else lines_of(said)
     return "\n".join([TEXT_INTRO, *lines, labels.BRIEFING_CLOSING]) if lines else ""
 
 

@@ -57,7 +57,8 @@ def offers(ballot: Ballot) -> list[Offer]:
 def _order(offer: Offer) -> tuple[object, ...]:
     template = offer.body
     assert isinstance(template, Template)
-    return not offer.worth, *order_of(template.score, template.evidence, offer.sessions[0].work.at), template.id
+    rank = order_of(template.score, template.evidence, offer.sessions[0].work.at)
+    return not offer.worth, *rank, offer.breadth, template.id
 
 
 class _Tally:
@@ -74,14 +75,14 @@ class _Tally:
         ]
         self._last_worked = {piece.action: one.session.work.at for one in reversed(every) for piece in one.pieces}
         self._likeness = ballot.likeness
-        self._places = grouped(((one.session.digest.project_key, _named_type(one.session)), one) for one in every)
         self._corrected = [one for one in every if one.example.rule] if ballot.sample.owner else []
+        self._places = grouped((_place_of(one.session), one) for one in every)
+        self._usual = {place: _usual_actions([*filter(_is_usable, some)]) for place, some in self._places.items()}
 
     def whole_examples(self) -> Iterator[Offer]:
         """Requests whose work came out the same are one example."""
-        for place in self._places.values():
-            usable = [*filter(_is_usable, place)]
-            usual = _usual_actions(usable)
+        for place, some in self._places.items():
+            usable, usual = filter(_is_usable, some), self._usual[place]
             wholes = ((one, pieces) for one in usable if (pieces := self._whole(one, usual)))
             for found in grouped((self._id(pieces, one.session), (one, pieces)) for one, pieces in wholes).values():
                 sources = [one for one, _ in found]
@@ -122,7 +123,7 @@ class _Tally:
         if not voters or not (on_trust or self._jury.agrees(one.session for one in voters)):
             return
         failed = [one for one in group if one.session.digest.outcome == "failure"]
-        usual = _usual_actions(usable)
+        usual = self._usual[_place_of(group[0].session)]
         pieces = [
             one
             for one in shared_pieces(voters[:1] if on_trust else voters, self._jury)
@@ -178,7 +179,7 @@ class _Tally:
         return [Cue(words, max(LEAST_LIKE_TASK, min(LIKE_TASK, LEEWAY * usual)))] if words else []
 
     def _id(self, pieces: Sequence[Piece], source: Sampled) -> str:
-        place = source.digest.project_key, _named_type(source)
+        place = _place_of(source)
         return item_id(TEMPLATE, self._ballot.sample.owner, *place, *(f"{one.tool} {texts_of(one)}" for one in pieces))
 
     def _offer(
@@ -244,6 +245,10 @@ def _heading(example: Example, shown: Sequence[Piece], rule: str) -> str:
     lead = _WHOLE if len(shown) == len(example.pieces) else _BEGUN if len(shown) == len(before_fetch) else _SOME
     correction = f"The user corrected such a task: {rule}\n" if rule else ""
     return f"A similar task: {example.task}\n{correction}{lead}"
+
+
+def _place_of(session: Sampled) -> tuple[str, str]:
+    return session.digest.project_key, _named_type(session)
 
 
 def _named_type(session: Sampled) -> str:
