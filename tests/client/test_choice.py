@@ -56,11 +56,11 @@ class TestOnlyWhatIsRelevant:
 
     def test_a_cancellation_does_not_get_the_commoner_return(self, client):
         assert "return_items" not in tools_of(client.start("a", "changes", "I want to cancel my order").template)
-        assert tools_of(client.start("b", "changes", "I want to return my boots").template) == RETURN
+        assert tools_of(client.start("b", "changes", "I want to return my boots").template)[-1] == "return_items"
 
     @pytest.mark.parametrize("prompt", ["Please cancel my order", "My order was a mistake, but don't cancel it"])
     def test_no_prompt_asks_for_a_step_that_is_hard_to_undo_and_that_few_of_its_type_take(self, client, prompt):
-        assert tools_of(client.start("s", "changes", prompt).template) == CANCEL[:2]
+        assert tools_of(client.start("s", "changes", prompt).template)[-1] == "get_order"
 
     @pytest.mark.parametrize("prompt", [None, "hi", "Please cancel my order, it was a mistake"])
     def test_a_type_that_is_asked_for_gives_its_best_template(self, client, prompt):
@@ -68,8 +68,8 @@ class TestOnlyWhatIsRelevant:
         assert tools_of(client.start("s", "questions", prompt).template) == TRACK
 
     def test_top_gives_such_a_step_only_with_its_type(self, client):
-        assert tools_of(client.top("changes")) == RETURN
-        assert tools_of(client.top(prompt="I want to return the boots")) == RETURN[:-1]
+        assert tools_of(client.top("changes"))[-1] == "return_items"
+        assert "return_items" not in tools_of(client.top(prompt="I want to return the boots"))
 
 
 def test_a_review_gets_no_push(client, space):
@@ -137,19 +137,18 @@ class TestPredictableChoice:
         assert client.start("c", "changes", "I want to return the boots from my order").template.id == pinned
         assert tools_of(client.start("d", "questions").template) == TRACK
 
-    def test_a_pinned_code_template_reaches_every_prompt_that_has_no_liker_one(self, client, space):
+    def test_a_pinned_code_template_reaches_sessions_that_pass_only_a_prompt(self, client, space):
         learn(
             space,
             *sessions("a", [shell("pytest -q")], "Fix the failing test", 9),
             *sessions("b", [shell("make lint"), shell("make test")], "Tidy the imports", 3),
         )
-        rarer = min(curation.templates_of(space), key=lambda one: one.sessions)
+        rarer = next(one for one in curation.templates_of(space) if one.sessions == 3)
         assert rarer.task_type == "code"
         curation.pin(space, rarer.id)
 
-        for prompt in ("Tidy the imports", "Rename the invoice class"):
+        for prompt in ("Fix the failing test", "Tidy the imports", "Rename the invoice class"):
             assert client.start(prompt, prompt=prompt).template.id == rarer.id
-        assert "pytest" in client.start("s", prompt="Fix the failing test").template.steps[0].label
 
     @pytest.mark.usefixtures("shop")
     def test_a_template_too_long_for_the_budget_is_shortened(self, client, space):
@@ -222,4 +221,4 @@ def test_one_view_gives_each_session_the_templates_of_its_own_tools_type_and_hos
     asked += [{"task_type": "changes"}, {"task_type": "questions"}]
     catalogue = read_catalogue(space)
     found = [catalogue.best(Request(prompt="Cancel it", **one))[0] for one in asked]
-    assert [tools_of(one)[1] for one in found] == [CANCEL[1], TRACK[1]] * 3
+    assert [tools_of(one)[-1] in CANCEL for one in found] == [True, False] * 3

@@ -17,21 +17,21 @@ def filler(count, seed):
 ENGLISH = (
     ["Please refund my damaged order", "I want a refund for this order", "Refund the parcel, it is damaged"],
     ["Change my delivery address", "I moved, update the address", "The delivery address is wrong"],
-    ("The order came damaged, can I get a refund?", "My address has changed"),
+    ("The order came damaged, can I get a refund?", "My delivery address is wrong now"),
 )
 CHINESE = (
     ["请给我的订单退款", "商品损坏了我要退款", "这个订单需要退款"],
     ["请修改我的收货地址", "我搬家了要更新地址", "收货地址写错了"],
-    ("损坏的订单可以退款吗", "帮我改一下收货地址"),
+    ("请给我的这个订单退款", "请帮忙修改我的收货地址"),
 )
 RUSSIAN = (
     ["Верните деньги за заказ", "Хочу вернуть деньги", "Заказ сломан, верните деньги"],
     ["Измените адрес доставки", "Новый адрес", "Адрес доставки неверный"],
-    ("ВЕРНИТЕ ДЕНЬГИ", "Поменяйте адрес"),
+    ("ВЕРНИТЕ ДЕНЬГИ", "Поменяйте адрес доставки"),
 )
 
 
-REFUND, MOVE, LOOK_UP = (f"python tools/{name}.py" for name in ("refunds", "addresses", "customers"))
+REFUND, MOVE, LOOK_UP = "python tools/ledger.py", "npm run addresses", "./bin/customers --all"
 
 
 def calls_of(template):

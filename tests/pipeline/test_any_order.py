@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from tests.pipeline.harness import index_of, namespace_on, publish, settled
 from tests.sessions import READ, RECOVERY, RUN, SEARCH, WRITE, shell
+from tests.templates.asking import scored
 from warmstart_schemas import control
 from warmstart_schemas.events import BriefingServed, Event, HintServed, OutcomeReported
 from warmstart_schemas.hashing import session_key, user_key
 from warmstart_schemas.settings import Settings, ToolRule
 from warmstart_worker.index.sessions import Sessions
-from warmstart_worker.mining.drafting.templates import template_id
+from warmstart_worker.mining.digesting import digest_of
 from warmstart_worker.mining.work import mine_work
 from warmstart_worker.operations.exports import export_lines
 from warmstart_worker.operations.learning import Learner
@@ -36,8 +37,15 @@ SCRIPTS = [
     (READ, (*WRITE[:2], None)),
     (shell("ls", "x", 2),),
 ]
-WORKS = [mine_work([settled("s", *script)], Settings()) for script in SCRIPTS[:4]]
-ITEMS = st.sampled_from([template_id(work.task_type, work.steps) for work in WORKS] + [WORKS[2].episodes[0].lesson_id])
+
+
+def ids_learnt_from(script):
+    events = [settled(f"s{n}", *script) for n in range(3)]
+    digests = [digest_of(event.session_id, [event], mine_work([event], Settings())) for event in events]
+    return [*(offer.body.id for offer in scored(digests).offers), *(one.lesson_id for one in digests[0].work.episodes)]
+
+
+ITEMS = st.sampled_from(sorted({item_id for script in SCRIPTS[:4] for item_id in ids_learnt_from(script)}))
 SESSIONS = st.sampled_from("abcdefg")
 # Few distinct times, so that ties are common.
 STAMP = {"version": st.just(1), "at": st.integers(0, 4).map(lambda minutes: START + 60 * minutes)}

@@ -94,11 +94,12 @@ def test_a_tool_declared_destructive_leaves_at_once_though_its_events_are_gone(c
     backdate(space, 40, *(settled(f"s{n}", *calls) for n in range(3)))
     catch_up(space)
     space.events.trim(f"{int(time.time())}000-0")
-    for item in curation.awaiting_review(space):
-        curation.approve(space, item.id)
-    assert "load_report" in repr(client.top().steps) and "load_report" in repr(client.hint("get_report", stuck[2]))
+    while waiting := curation.awaiting_review(space):  # the fix, and then the template that has it as a step
+        curation.approve(space, waiting[0].id)
+    assert "load_report" in repr([one.steps for one in templates_of(space)])
+    assert "load_report" in repr(client.hint("get_report", stuck[2]))
     apply_settings(space, Settings(tools={"load_report": ToolRule(effect="destructive")}))
-    assert "load_report" not in repr((client.top(), client.preview(), client.hint("get_report", stuck[2])))
+    assert "load_report" not in repr((templates_of(space), client.preview(), client.hint("get_report", stuck[2])))
 
 
 def test_sessions_that_fault_in_an_outage_do_not_bury_the_best_template(client, space):
