@@ -1,6 +1,7 @@
 """What a new session gets."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from warmstart_schemas.items import NOTE, Fact, Lesson, Template
 from warmstart_schemas.terms import Reason
 
 
-class Briefing(Struct, frozen=True, kw_only=True):
+class Briefing(Struct, frozen=True, kw_only=True, dict=True):
     """At most one template, and a few lessons and facts. It is empty unless `reason` is `served`."""
 
     reason: Reason
@@ -40,7 +41,7 @@ class Briefing(Struct, frozen=True, kw_only=True):
         """A labelled block to put in a prompt, or "" when the briefing is empty."""
         return rendering.briefing_text(self.template, self._said)
 
-    @property
+    @cached_property
     def tokens(self) -> int:
         """A high estimate of the larger of `text` and what `inject` adds."""
         return rendering.briefing_tokens(self.template, self._said)

@@ -26,9 +26,11 @@ class RedisChannel:
 
     def views(self, user_key: str | None, known_tags: Tags, deadline: Deadline) -> Views:
         wanted = [view_fields(None), view_fields(user_key)] if user_key else [view_fields(None)]
-        tags = self._read_view([tag for tag, _ in wanted], deadline) if known_tags[0] else None
-        views = [PackedView(tag, None) for tag in tags or [None] * len(wanted)]
-        if stale := [at for at in range(len(wanted)) if tags is None or tags[at] not in (None, known_tags[at])]:
+        # A view that the client lacks comes with its tag at once. Of the others, the tag says whether it is needed.
+        asked = [fields[:1] if known else fields for fields, known in zip(wanted, known_tags, strict=False)]
+        found = iter(self._read_view([field for fields in asked for field in fields], deadline))
+        views = [PackedView(next(found), next(found) if fields[1:] else None) for fields in asked]
+        if stale := [at for at, view in enumerate(views) if not view.body and view.tag not in (None, known_tags[at])]:
             # Each tag is read again with its body, since a new view may have come meanwhile.
             found = iter(self._read_view([field for at in stale for field in wanted[at]], deadline))
             for at in stale:
