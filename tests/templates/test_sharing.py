@@ -150,3 +150,10 @@ def test_a_template_that_lacks_a_step_says_so():
     sessions = of_users(*[[ran("frobnicate locales"), ran("make locale-files")]] * 3)
     assert told(sessions, user="bo").template.heading.startswith("Some of what did")
     assert not told(sessions, user="u0").template.heading.startswith("Some")
+
+
+def test_no_query_is_given_for_an_unlike_question():
+    topics = ("Count the fired batches", "List each potter's wages", "Which shelves cracked lately", "Sum clay orders")
+    query = "SELECT count(*) FROM batch JOIN kiln_load ON batch_ref = ref"
+    sessions = [session(called("sql", "4", query=query), prompt=topic, user=topic[:4]) for topic in topics]
+    assert steps(sessions, "When does the glaze supplier deliver?", "bo") == []

@@ -129,6 +129,7 @@ class _Tally:
             for one in shared_pieces(voters[:1] if on_trust else voters, self._jury)
             if (one.reach != "beyond" or one.action in usual) and not (one.command and does_harm(one.command))
             if not self._is_broken(one, voters[0].session)
+            if breadth != Breadth.PLACE or one.role != "query"  # it answers its own question, and no other
         ]
         cues = self._shared_cue(voters) if breadth == Breadth.TASK else []
         actions = {one.action for one in pieces if one.role != "scene"}
