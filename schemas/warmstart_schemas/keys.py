@@ -49,6 +49,16 @@ def namespace_of(key: str) -> str | None:
     return name if _NAMESPACE.fullmatch(name) else None
 
 
+class LogKeys:
+    """A stream whose older entries are in the archive's files. Its lists last as long as those files do."""
+
+    def __init__(self, prefix: str) -> None:
+        self.events = f"{prefix}:events"  # stream
+        self.segments = f"{prefix}:segments"  # sorted set of its files, read by range
+        self.damaged = f"{prefix}:damaged"  # set of files found damaged or lost; any reader; until restored or expired
+        self.erased = f"{prefix}:erased"  # set of erased entries that the files may still hold; until wiped
+
+
 class IndexKeys:
     """What is derived from the digests, and the digests themselves. Workers write them; they last forever."""
 
@@ -61,6 +71,11 @@ class IndexKeys:
         self.stale_users = f"{prefix}:stale-users"  # hash: user key -> revision; until their own view is published
         self.common_lessons = f"{prefix}:common-lessons"  # sorted set by number of witnesses, negated for facts
         self.recent_lessons = f"{prefix}:recent-lessons"  # sorted set by the newest witness's time, likewise
+        # These hold nothing until some sessions go cold, which moves their records to the archive.
+        self.folded = f"{prefix}:folded"  # hash of counters: the places that cold sessions had in lists
+        self.filter = f"{prefix}:filter"  # string of bits: a Bloom filter of the names in `directory`
+        self.directory = f"{prefix}:directory"  # hash: bucket -> its latest rows and its pages; marks of moves
+        self.cold = LogKeys(f"{prefix}:cold")  # the records, and those pages
 
     def all(self) -> list[str]:
         return [
@@ -72,11 +87,18 @@ class IndexKeys:
             self.stale_users,
             self.common_lessons,
             self.recent_lessons,
+            self.folded,
+            self.filter,
+            self.directory,
+            self.cold.events,
+            self.cold.erased,
+            self.cold.damaged,
+            self.cold.segments,
         ]
 
 
-class Keys:
-    """One namespace's keys."""
+class Keys(LogKeys):
+    """One namespace's keys. Agents write `events`, which stay until they are archived, or past the retention."""
 
     def __init__(self, namespace: str) -> None:
         if not _NAMESPACE.fullmatch(namespace):
@@ -87,7 +109,7 @@ class Keys:
         self.namespace = namespace
         self._prefix = prefix = f"{PREFIX}:{namespace}"
         self.pattern = f"{prefix}:*"  # matches them all
-        self.events = f"{prefix}:events"  # stream; agents; until archived, or past the retention
+        super().__init__(prefix)
         self.control = f"{prefix}:control"  # stream; operators; never trimmed
         self.view = f"{prefix}:view"  # hash; workers, read by agents; the shared view and each own one
         self.listings = f"{prefix}:listings"  # hash: user key, or "" -> what a view leaves out; workers; as `view`
@@ -101,10 +123,7 @@ class Keys:
         self.meters = f"{prefix}:meters"  # hash of throughput and latency counters; workers; minutes last a day
         self.resting = f"{prefix}:resting"  # sorted set of long sessions by when to mine them again; workers; expires
         self.parked = f"{prefix}:parked"  # sorted set of their pending entries' ids by that time; workers; expires
-        self.segments = f"{prefix}:segments"  # sorted set of the archive's files, read by range; workers; the retention
         self.loose_segments = f"{prefix}:loose-segments"  # set of files that may exist unlisted; workers; until deleted
-        self.damaged = f"{prefix}:damaged"  # set of files found damaged or lost; any reader; until restored or expired
-        self.erased = f"{prefix}:erased"  # set of erased entries that the archive may still hold; workers; until wiped
         self.index = IndexKeys(f"{prefix}:index")
         self.staging = IndexKeys(f"{prefix}:staging")  # an index being rebuilt; renamed over `index` when done
 

@@ -20,7 +20,7 @@ def archive(
     """Move a namespace's indexed events from Redis to the archive now."""
     if abandon:
         abandon_archive(open_server(url))
-        say("The server no longer has an archive. What was learnt stays; delete any files that are left of it.")
+        say("The server no longer has an archive. The digests in Redis stay; delete any files that are left of it.")
     else:
         space = open_existing(url, namespace)
         say(f"Moved {counted(archive_now(space), 'event')} of namespace {space.name} to the archive.")

@@ -72,12 +72,20 @@ def rescore(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None
         note("No namespaces yet.", "")
 
 
-def rebuild(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+def rebuild(
+    as_of: AsOf = None,
+    without_damaged: Annotated[
+        bool, typer.Option("--without-damaged", help="Give up digests that the archive has lost.")
+    ] = False,
+    url: Url = None,
+    namespace: NamespaceName = None,
+    as_json: Json = False,
+) -> None:
     """Mine the whole log again beside the live index, then switch over. Agents are served throughout."""
     now, space = _timestamp(as_of), open_existing(url, namespace)
     with progress_bars() as bars, maintenance(space) as turn:
         bars.add_task("Rebuilding", total=None)
-        rebuilding.rebuild(space, turn, now)
+        rebuilding.rebuild(space, turn, now, without_damaged=without_damaged)
     after = read_status(space)
     if as_json:
         print_json(after)

@@ -89,5 +89,8 @@ def read_counters(server: Redis, key: str) -> dict[str, int]:
 
 @cache
 def _script(name: str) -> tuple[bytes, str]:
-    source = files("warmstart_worker.index").joinpath("lua", f"{name}.lua").read_bytes()
+    """Several files can be joined with a "+", since a script cannot import another."""
+    source = b"".join(
+        files("warmstart_worker.index").joinpath("lua", f"{one}.lua").read_bytes() for one in name.split("+")
+    )
     return source, sha1(source, usedforsecurity=False).hexdigest()

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import msgspec
 
 from warmstart.recent import ENTRY_BYTES, Recent
-from warmstart_schemas.keys import Keys
+from warmstart_schemas.keys import Keys, LogKeys
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_worker.index.archive import Archive, has_archive, open_archive
 from warmstart_worker.index.connection import Redis, Word, run_script, write_essential
@@ -36,9 +36,11 @@ _fetched = Recent[tuple[str, str], Entry](16 * MEGABYTE)
 class EventLog(Stream):
     """Reading is safe at any time. Whatever changes the archive needs the namespace's maintenance lease."""
 
-    def __init__(self, server: Redis, keys: Keys) -> None:
-        super().__init__(server, keys.events)
-        self._keys = keys
+    caches_entries = True
+
+    def __init__(self, server: Redis, keys: Keys, log_keys: LogKeys) -> None:
+        super().__init__(server, log_keys.events)
+        self._keys, self._log = keys, log_keys
 
     def first_id(self) -> str | None:
         in_stream, segment = super().first_id(), self._segment_after(BEGINNING)
@@ -48,7 +50,7 @@ class EventLog(Stream):
         if in_stream := super().last_id():
             return in_stream
         return next(
-            (Segment.named(one.decode()).last for one in self._server.zrevrange(self._keys.segments, 0, 0)), None
+            (Segment.named(one.decode()).last for one in self._server.zrevrange(self._log.segments, 0, 0)), None
         )
 
     def pages(self, after: str = BEGINNING, last: str = "+", size: int = PAGE) -> Iterator[list[Entry]]:
@@ -80,13 +82,11 @@ class EventLog(Stream):
         return [found[one] for one in ids if one in found]
 
     def trim(self, before: str, on_progress: Callable[[], None] = lambda: None) -> int:
-        keys, removed = self._keys, 0
-        while names := self._server.zrangebylex(keys.segments, "-", f"({sortable(before)}", 0, _EXPIRED_AT_ONCE):
+        removed = 0
+        while names := self._server.zrangebylex(self._log.segments, "-", f"({sortable(before)}", 0, _EXPIRED_AT_ONCE):
             open_archive(self._server)
             removed += sum(Segment.named(name.decode()).entry_count for name in names)
-            unlisting: list[Sequence[Word]] = [("ZREM", keys.segments, *names), ("SREM", keys.damaged, *names)]
-            write_essential(self._server, *unlisting, ("SADD", keys.loose_segments, *names))
-            self.delete_loose_files()
+            self.delete_files(names)
             on_progress()
         return removed + super().trim(before)
 
@@ -105,11 +105,16 @@ class EventLog(Stream):
             # Noted first, so that a file whose writer is killed can be found and deleted.
             write_essential(self._server, ("SADD", keys.loose_segments, name), ("HSET", keys.state, "archiving", name))
             archive.store.put(path, data)
-            script_keys = [self.key, keys.segments, keys.loose_segments, keys.state]
+            script_keys = [self.key, self._log.segments, keys.loose_segments, keys.state]
             if not run_script(self._server, "archived", script_keys, [name, following(segment.last)], int):
                 archive.store.delete(path)
                 return
             yield len(entries)
+
+    def delete_files(self, names: Sequence[Word]) -> None:
+        unlisting: list[Sequence[Word]] = [("ZREM", self._log.segments, *names), ("SREM", self._log.damaged, *names)]
+        write_essential(self._server, *unlisting, ("SADD", self._keys.loose_segments, *names))
+        self.delete_loose_files()
 
     def delete_loose_files(self) -> None:
         """Those that have expired, or were never listed. A writer that had only stalled can no longer list its own."""
@@ -123,7 +128,7 @@ class EventLog(Stream):
 
     def wipe_erased(self, on_progress: Callable[[], None]) -> None:
         """Takes the bytes of erased entries out of the archive."""
-        erased = [entry_id.decode() for entry_id in self._server.smembers(self._keys.erased)]
+        erased = [entry_id.decode() for entry_id in self._server.smembers(self._log.erased)]
         self.delete_loose_files()
         for segment, ids in self._locate(erased).items():
             archive = open_archive(self._server)
@@ -135,17 +140,20 @@ class EventLog(Stream):
                     archive.store.delete(path)  # the erased bytes could be anywhere in it, and the rest is unreadable
                     raise
                 on_progress()
-                archive.store.put(path, data)
+                if data[segment.table_bytes :].strip(b"\0") or segment in self.damaged():
+                    archive.store.put(path, data)
+                else:
+                    self.delete_files([segment.name])
         # A backup of a damaged file still holds them, so their marks stay for the day that it is restored.
         if wiped := set(erased).difference(in_any(self.damaged(), erased)):
-            self._server.srem(self._keys.erased, *wiped)
+            self._server.srem(self._log.erased, *wiped)
 
     def segments(self) -> list[Segment]:
-        return [Segment.named(name.decode()) for name in self._server.zrange(self._keys.segments, 0, -1)]
+        return [Segment.named(name.decode()) for name in self._server.zrange(self._log.segments, 0, -1)]
 
     def damaged(self) -> list[Segment]:
         """The files that were damaged or lost when they were last read."""
-        return [Segment.named(name.decode()) for name in sorted(self._server.smembers(self._keys.damaged))]
+        return [Segment.named(name.decode()) for name in sorted(self._server.smembers(self._log.damaged))]
 
     def delete_archived(self) -> None:
         """Every file of the namespace, listed or not."""
@@ -174,14 +182,14 @@ class EventLog(Stream):
 
     def _segment_after(self, entry_id: str) -> Segment | None:
         """The first that ends after the entry."""
-        names = self._server.zrangebylex(self._keys.segments, f"({sortable(entry_id)}~", "+", 0, 1)
+        names = self._server.zrangebylex(self._log.segments, f"({sortable(entry_id)}~", "+", 0, 1)
         return Segment.named(names[0].decode()) if names else None
 
     def _locate(self, ids: Collection[str]) -> dict[Segment, list[str]]:
         located, segment = defaultdict(list), None
         for entry_id in sorted(ids, key=order):
             if segment is None or order(segment.last) < order(entry_id):
-                if not (names := self._server.zrangebylex(self._keys.segments, f"[{sortable(entry_id)}", "+", 0, 1)):
+                if not (names := self._server.zrangebylex(self._log.segments, f"[{sortable(entry_id)}", "+", 0, 1)):
                     break
                 segment = Segment.named(names[0].decode())
             if segment.spans(entry_id):
@@ -189,18 +197,18 @@ class EventLog(Stream):
         return located
 
     def _unerased(self, ids: Sequence[str]) -> list[str]:
-        marks = self._server.smismember(self._keys.erased, ids) if ids else []
+        marks = self._server.smismember(self._log.erased, ids) if ids else []
         return [entry_id for entry_id, is_erased in zip(ids, marks, strict=True) if not is_erased]
 
     def read(self, segment: Segment) -> list[Entry]:
         # The marks are read first, because they are cleared once the file has been wiped.
-        erased, archive = self._server.smembers(self._keys.erased), open_archive(self._server)
+        erased, archive = self._server.smembers(self._log.erased), open_archive(self._server)
         with self._noting_damage(segment):
             data = archive.store.get(self._path(archive, segment.name))
             found = [(one, place, data[slice(*place.span)]) for one, place in segment.places(data).items()]
             entries, is_sound = self._decoded(segment, found)
-            if is_sound and self._server.sismember(self._keys.damaged, segment.name):
-                self._server.srem(self._keys.damaged, segment.name)
+            if is_sound and self._server.sismember(self._log.damaged, segment.name):
+                self._server.srem(self._log.damaged, segment.name)
             return [entry for entry in entries if entry.id.encode() not in erased]
         return []
 
@@ -217,7 +225,8 @@ class EventLog(Stream):
                 entries, _ = self._decoded(segment, zip(unread, (places[one] for one in unread), bodies, strict=True))
                 for entry in entries:
                     found[entry.id] = entry
-                    _fetched.keep((path, entry.id), entry, ENTRY_BYTES + entry.size)
+                    if self.caches_entries:
+                        _fetched.keep((path, entry.id), entry, ENTRY_BYTES + entry.size)
         return list(found.values())
 
     def _path(self, archive: Archive, name: str) -> str:
@@ -243,8 +252,8 @@ class EventLog(Stream):
             self._note_damage(segment)
 
     def _note_damage(self, segment: Segment) -> None:
-        has_expired = self._server.zscore(self._keys.segments, segment.name) is None
-        if not has_expired and write_essential(self._server, ("SADD", self._keys.damaged, segment.name)):
+        has_expired = self._server.zscore(self._log.segments, segment.name) is None
+        if not has_expired and write_essential(self._server, ("SADD", self._log.damaged, segment.name)):
             log.error("archive.damaged", namespace=self._keys.namespace, file=segment.name)
 
 

@@ -43,6 +43,8 @@ class State(msgspec.Struct, frozen=True):
     """When the last of them did."""
     archive_error: str | None = None
     """Why events could not be moved to the archive, until some next are."""
+    cold_due_after: str = "0-0"
+    """Records that went cold before this entry have no events left in the log, so a rescore has nothing to do there."""
 
     def owes_rescore(self, due_at: float) -> bool:
         return self.rescore_wanted or self.rescored_at < due_at
@@ -65,7 +67,7 @@ class Namespace:
         self.server = server
         self.name = name
         self.keys = Keys(name)
-        self.events = EventLog(server, self.keys)
+        self.events = EventLog(server, self.keys, self.keys)
         self.control = Stream(server, self.keys.control)
         self._policy: tuple[str, Policy] = "", Policy()
 

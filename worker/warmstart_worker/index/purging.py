@@ -13,6 +13,7 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.archive import is_embedded
 from warmstart_worker.index.connection import Redis, Word, run_script, write_essential
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import BEGINNING
 from warmstart_worker.index.whole_server import WholeServer
@@ -32,7 +33,7 @@ def purge(space: Namespace, on_progress: Callable[[], None]) -> None:
     left = []
     try:
         try:
-            space.events.wipe_erased(on_progress)
+            wipe_archive(space, on_progress)
         except ArchiveError as error:
             left.append(f"Its bytes stay in the archive until a rescore can reach it. {error}")
         try:
@@ -46,6 +47,14 @@ def purge(space: Namespace, on_progress: Callable[[], None]) -> None:
     except BaseException:
         space.set_state(holds_erased=1)
         raise
+
+
+def wipe_archive(space: Namespace, on_progress: Callable[[], None]) -> None:
+    """Takes erased events, and cold records that were erased or have come back, out of its files."""
+    space.events.wipe_erased(on_progress)
+    for cold in (Sessions(space).cold, Sessions(space, live=False).cold):
+        cold.flush(on_progress)  # which leaves no deleted entry in the server's memory
+        cold.log.wipe_erased(on_progress)
 
 
 def delete_namespace(space: Namespace, on_progress: Callable[[], None]) -> int:
@@ -74,10 +83,12 @@ def delete_namespace(space: Namespace, on_progress: Callable[[], None]) -> int:
     return sessions
 
 
-def abandon_archive(server: Redis) -> None:
+def unlist_archive(server: Redis) -> None:
     """Has the server do without its archive, whose files are left as they are. Digests stand for the events there."""
     every = [Keys(name) for name in WholeServer(server).namespaces()]
-    lists = (key for keys in every for key in (keys.segments, keys.loose_segments, keys.erased, keys.damaged))
+    logs = [log for keys in every for log in (keys, keys.index.cold, keys.staging.cold)]
+    lists = [key for log in logs for key in (log.segments, log.erased, log.damaged)]
+    lists += (keys.loose_segments for keys in every)
     write_essential(server, ("UNLINK", ARCHIVE), *(("UNLINK", key) for key in lists))
     for keys in every:
         server.hdel(keys.state, "archiving", "archive_error")

@@ -1,5 +1,6 @@
 """Reads the bounded sample that a view is computed from. Its cost does not grow with the number of sessions."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from warmstart_schemas.digests import Digest
@@ -7,6 +8,7 @@ from warmstart_worker.index.connection import read_counters
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import Listing, Postings
 from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.views import some_owners
 from warmstart_worker.voting import contribution as lists
 from warmstart_worker.voting.contribution import Posting, Trial, tally
 from warmstart_worker.voting.policy import Policy
@@ -17,7 +19,7 @@ _LATEST_EXAMPLES = 600
 _EXAMPLES_OF_EACH_TYPE, _EXAMPLES_OF_ALL_TYPES = 10, 6000
 _FAMILIES, _SESSIONS_OF_EACH = 40, 5
 _FEWEST_TYPES = 100
-_LATEST_OWN, _FEW_OWN = 500, 20
+_LATEST_OWN, _FEW_OWN, _FEWEST_OWN = 500, 20, 10
 _LATEST_TRIALS = 5000
 _COMMON_ITEMS, _RECENT_ITEMS = 1000, 100
 # The more lessons and facts there are, the fewer witnesses are read for each.
@@ -26,8 +28,9 @@ _GENERATIONS = 32
 _TALLIES = ("served", "served_success", "served_failure")
 
 
-def read_sample(space: Namespace, policy: Policy) -> Sample:
-    keys, postings, sessions = space.keys.index, Postings(space.server, space.keys.index), Sessions(space)
+def read_sample(space: Namespace, policy: Policy, *, live: bool = True) -> Sample:
+    sessions = Sessions(space, live=live)
+    keys, postings = sessions.keys, Postings(space.server, sessions.keys)
     digests: dict[str, Digest] = {}
 
     def load(session_keys: Iterable[str]) -> None:
@@ -91,6 +94,23 @@ def read_own_samples(space: Namespace, owners: Sequence[str]) -> Iterator[Sample
         read = {template for one in digests.values() for template, whose in one.templates_read if whose}
         tallies = _tallies(space, [*read.union(trial.template_id for trial in trials)])
         yield Sample(digests, keys, {}, trials, tallies, False, owner)
+
+
+def sessions_in_use(sessions: Sessions, kept: int) -> set[str]:
+    """Those that stay in Redis: the latest `kept`, as many again shared out among users, and all that a vote reads."""
+    space, postings = sessions.space, Postings(sessions.space.server, sessions.keys)
+    sample = read_sample(space, policy := space.policy(), live=sessions.live)
+    latest = {lists.SETTLED: kept, lists.TOLD: _LATEST_SESSIONS, lists.TRIALS: _LATEST_TRIALS}
+    in_use = {*sample.digests, *(key for one in latest.items() for key in _keys(postings.newest_first(*one)))}
+    # A list's oldest session says when it began. A deleted item needs its witnesses if it is restored.
+    names = [lists.SETTLED, *(lists.WITNESSES_OF_ITEM + one for one in sample.witnesses)]
+    in_use.update(key for name in names for key in _keys(postings.oldest(name)))
+    listings = postings.describe([lists.WITNESSES_OF_ITEM + one for one in policy.deleted], _MOST_WITNESSES)
+    # In this order, since a new user leaves the first for the second.
+    owners = {*map(bytes.decode, space.server.hkeys(sessions.keys.stale_users)), *some_owners(space, sys.maxsize)}
+    share = max(_FEWEST_OWN, min(_LATEST_OWN, kept // max(len(owners), 1)))
+    listings += postings.describe([of + one for one in owners for of in (lists.OWN_SESSIONS, lists.TRIALS)], share)
+    return in_use.union(key for listing in listings for key in _keys(listing.latest))
 
 
 def _tallies(space: Namespace, item_ids: Sequence[str]) -> dict[str, int]:

@@ -1,9 +1,9 @@
 """Session records, and the atomic commit that keeps the index in step with them."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from hashlib import sha1
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,14 +13,25 @@ from warmstart_schemas.keys import ARCHIVE, GROUP, NOTHING, STALE
 from warmstart_schemas.terms import STORE_FORMAT
 from warmstart_schemas.thresholds import QUORUM
 from warmstart_schemas.wire import pack, unpack
+from warmstart_worker.index.cold import ColdRecords, Found
 from warmstart_worker.index.connection import Word, run_script
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.postings import member_of
-from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM, Posting, contribution_of, fact_id, owners_of
+from warmstart_worker.index.postings import Postings, member_of
+from warmstart_worker.index.streams import BEGINNING
+from warmstart_worker.voting.contribution import (
+    READ_WHOLE,
+    WITNESSES_OF_ITEM,
+    Posting,
+    contribution_of,
+    fact_id,
+    folded,
+    owners_of,
+)
 
 _READ_AT_ONCE = 500
 _COMMITTED_AT_ONCE = 64  # keeps the script to a few milliseconds
+_COLD = "sessions"  # the field of `folded` that counts them
 
 
 class Stored(NamedTuple):
@@ -29,6 +40,8 @@ class Stored(NamedTuple):
     key: str
     revision: str = ""
     record: SessionRecord | None = None
+    cold_id: str = ""
+    """Its entry in the cold log, if it is there."""
 
     @property
     def digest(self) -> Digest | None:
@@ -50,32 +63,64 @@ class Change:
     meters: Mapping[str, int] = field(default_factory=dict)
     reminders: Sequence[Posting] = ()
     """Postings that are no part of its contribution: they ask for work after the commit, which then removes them."""
+    goes_cold: bool = False
+    """Whether the record, unchanged, leaves for the archive. Any other change brings a cold one back."""
 
 
 class Sessions:
-    """The live index's records, or those of an index being rebuilt."""
+    """The live index's records, or those of an index being rebuilt, whether in Redis or cold."""
 
     def __init__(self, space: Namespace, *, live: bool = True) -> None:
         self.space = space
         self.live = live
         self.keys = space.keys.index if live else space.keys.staging
+        self.cold = ColdRecords(space, self.keys)
+        self.left_in_redis = 0
+        """When this last moved cold ones out. A long job need not look for more until there are many more."""
 
     def load(self, session_keys: Sequence[str]) -> list[Stored]:
-        return [_stored(key, packed) for key, packed in self._packed(session_keys)]
+        return [
+            Stored(key, revision, unpack(packed, SessionRecord) if packed else None, cold_id)
+            for key, (revision, packed, cold_id) in self._found(session_keys)
+        ]
 
     def digests(self, session_keys: Iterable[str]) -> dict[str, Digest]:
-        found = self._packed(list(session_keys))
-        return {key: unpack(packed, SessionRecord).digest for key, packed in found if packed}
+        return {one.key: one.record.digest for one in self.load(list(session_keys)) if one.record}
 
-    def packed_pages(self) -> Iterator[dict[str, bytes]]:
-        """Every record at least once, in no order."""
-        cursor = None
-        while cursor != 0:
-            cursor, page = self.space.server.hscan(self.keys.sessions, cursor or 0, count=_COMMITTED_AT_ONCE)
-            yield {key.decode(): packed for key, packed in page.items()}
+    def members(self, list_names: Sequence[str]) -> dict[str, set[str]]:
+        """Every session of each list that is read whole, and perhaps some that have left it."""
+        postings = Postings(self.space.server, self.keys)
+        found = {
+            name: {one.session_key for one in (postings.newest_first(name) if listing.size > 1 else listing.latest)}
+            for name, listing in zip(list_names, postings.describe(list_names, 1), strict=True)
+        }
+        # Second, so that none is missed by going cold meanwhile.
+        return {name: found[name].union(keys) for name, keys in self.cold.members(list_names).items()}
 
-    def pages(self) -> Iterator[dict[str, SessionRecord]]:
-        for page in self.packed_pages():
+    def count(self) -> int:
+        return int(self.space.server.hlen(self.keys.sessions)) + int(
+            self.space.server.hget(self.keys.folded, _COLD) or 0
+        )
+
+    def keys_in_redis(self) -> set[str]:
+        return {key.decode() for key, _ in self.space.server.hscan_iter(self.keys.sessions, count=_READ_AT_ONCE)}
+
+    def packed_pages(self, cold_after: str = BEGINNING) -> Iterator[dict[str, bytes]]:
+        """Every record at least once, in no order, but for those that went cold before that entry."""
+        server = self.space.server
+        while True:
+            last_move = server.hget(self.keys.directory, "cooled")
+            for cold_after, records in self.cold.scan(cold_after):  # noqa: B007, B020 - where the next round starts
+                yield records
+            cursor = None
+            while cursor != 0:
+                cursor, page = server.hscan(self.keys.sessions, cursor or 0, count=_COMMITTED_AT_ONCE)
+                yield {key.decode(): packed for key, packed in page.items()}
+            if server.hget(self.keys.directory, "cooled") == last_move:
+                return
+
+    def pages(self, cold_after: str = BEGINNING) -> Iterator[dict[str, SessionRecord]]:
+        for page in self.packed_pages(cold_after):
             yield {key: unpack(packed, SessionRecord) for key, packed in page.items()}
 
     def commit(self, changes: Sequence[Change], control_tip: str) -> list[str]:
@@ -92,57 +137,80 @@ class Sessions:
                 "control_tip": control_tip,
                 "witnesses": WITNESSES_OF_ITEM,
                 "quorum": QUORUM,
+                "nonce": os.urandom(6).hex(),
                 "changes": [_planned(change) for change in some],
             }
-            arguments = [msgspec.json.encode(plan), *(pack(change.record) if change.record else b"" for change in some)]
-            conflicts += run_script(space.server, "commit", script_keys, arguments, list[bytes])
+            records = (pack(change.record) if change.record and not change.goes_cold else b"" for change in some)
+            arguments = [msgspec.json.encode(plan), *records]
+            conflicts += run_script(space.server, "cold+commit", script_keys, arguments, list[bytes])
         return [key.decode() for key in conflicts]
 
     def clear(self) -> None:
+        for file in self.cold.log.segments():
+            self.cold.log.delete_files([file.name])
         self.space.server.unlink(*self.keys.all())
 
     def go_live(self, complete_to: str, lease: Lease) -> bool:
         """Puts this rebuilt index in the live one's place. False, changing nothing, if the lease has been lost."""
         keys = self.space.keys
-        script_keys = [keys.events, keys.state, STALE, lease.key, *keys.index.all(), *keys.staging.all()]
+        script_keys = [
+            keys.events,
+            keys.state,
+            STALE,
+            lease.key,
+            keys.loose_segments,
+            *keys.index.all(),
+            *keys.staging.all(),
+        ]
         arguments: list[Word] = [self.space.name, GROUP, complete_to, lease.token, STORE_FORMAT]
         return bool(run_script(self.space.server, "switch", script_keys, arguments, int))
 
-    def _packed(self, session_keys: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
+    def _found(self, session_keys: Sequence[str]) -> Iterator[tuple[str, Found]]:
         for start in range(0, len(session_keys), _READ_AT_ONCE):
-            some = session_keys[start : start + _READ_AT_ONCE]
-            yield from zip(some, self.space.server.hmget(self.keys.sessions, some), strict=True)
-
-
-def _stored(key: str, packed: bytes | None) -> Stored:
-    if packed is None:
-        return Stored(key)
-    return Stored(key, sha1(packed, usedforsecurity=False).hexdigest(), unpack(packed, SessionRecord))
+            found = self.cold.find(some := session_keys[start : start + _READ_AT_ONCE])
+            yield from ((key, found[key]) for key in some)
 
 
 def _planned(change: Change) -> dict[str, Any]:
     before, after = change.before.digest, change.record.digest if change.record else None
     changed = before != after
-    old, new = contribution_of(before if changed else None), contribution_of(after if changed else None)
+    was_cold, goes_cold = bool(change.before.cold_id), change.goes_cold
+    differs = changed or was_cold or goes_cold
+    old, new = contribution_of(before if differs else None), contribution_of(after if differs else None)
+    (old_places, old_folded), (new_places, new_folded) = (
+        _places(old.postings, was_cold),
+        _places(new.postings, goes_cold),
+    )
     return {
         "key": change.before.key,
         "revision": change.before.revision,
+        "cold_id": change.before.cold_id,
+        "goes_cold": goes_cold,
+        "found_by": [one.list_name for one in new.postings if one.list_name.startswith(READ_WHOLE)]
+        if goes_cold
+        else (),
         "changed": changed,
         "mined": change.mined,
         "erases": change.erases,
         "facts": [fact_id(one, claim) for one in (before, after) if one and one.work for claim in one.work.claims],
         "owners": sorted(owners_of(before) | owners_of(after)) if changed else [],
-        "remove": [member_of(posting) for posting in old.postings - new.postings],
-        "add": [member_of(posting) for posting in (*(new.postings - old.postings), *change.reminders)],
+        "remove": [member_of(posting) for posting in old_places - new_places],
+        "add": [member_of(posting) for posting in (*(new_places - old_places), *change.reminders)],
         "counters": {
             "totals": _difference(old.totals, new.totals),
             "tallies": _difference(old.tallies, new.tallies),
             "arms": _difference(old.arms, new.arms),
+            "folded": _difference(old_folded, new_folded),
             "meters": change.meters,
         },
         "acknowledge": change.acknowledge,
         "drop": change.drop,
     }
+
+
+def _places(postings: set[Posting], is_cold: bool) -> tuple[set[Posting], Counter[str]]:
+    """A session's postings in Redis, and the counters that stand for them while it is cold."""
+    return (set(), folded(postings) + Counter([_COLD])) if is_cold else (postings, Counter())
 
 
 def _difference(old: Counter[str], new: Counter[str]) -> dict[str, int]:

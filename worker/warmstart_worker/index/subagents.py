@@ -42,20 +42,20 @@ def count_subagents(space: Namespace) -> None:
     """Deals with the reminders that there are. It does not wait for a pause in new ones."""
     sessions, postings = Sessions(space), Postings(space.server, space.keys.index)
     while reminders := list(postings.newest_first(_REMINDERS, _AT_ONCE)):
-        listings = postings.describe([KIN_OF + one.session_key for one in reminders], 1)
+        children = sessions.members([KIN_OF + one.session_key for one in reminders])
         keys = {
             one.session_key
-            for one, children in zip(reminders, listings, strict=True)
-            if children.size or not one.note.startswith(_IF_A_PARENT)
+            for one in reminders
+            if children[KIN_OF + one.session_key] or not one.note.startswith(_IF_A_PARENT)
         }
-        if sessions.commit(list(_corrections(sessions, postings, keys)), space.policy_at_tip()[0]):
+        if sessions.commit(list(_corrections(sessions, keys)), space.policy_at_tip()[0]):
             continue  # one of them had changed meanwhile
         space.server.zrem(sessions.keys.postings, *map(member_of, reminders))
         if len(reminders) < _AT_ONCE:
             return
 
 
-def _corrections(sessions: Sessions, postings: Postings, keys: Iterable[str]) -> Iterator[Change]:
+def _corrections(sessions: Sessions, keys: Iterable[str]) -> Iterator[Change]:
     """For these sessions and all above them. Parents come from producers, so they may be missing or form a circle."""
     line: dict[str, Stored] = {}
     while keys := [key for key in keys if key not in line]:
@@ -64,7 +64,7 @@ def _corrections(sessions: Sessions, postings: Postings, keys: Iterable[str]) ->
 
     @cache
     def children_of(key: str) -> dict[str, Effort]:
-        found = sessions.digests(posting.session_key for posting in postings.newest_first(KIN_OF + key))
+        found = sessions.digests(sessions.members([KIN_OF + key])[KIN_OF + key])
         return {child: work_of(digest) for child, digest in found.items() if digest.parent_key == key}
 
     for key, stored in line.items():

@@ -13,6 +13,7 @@ from warmstart_schemas.items import Learnt, Template
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.purging import purge
+from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.views import read_items
 from warmstart_worker.operations.curation import stamp
 from warmstart_worker.operations.exports import is_forgotten
@@ -38,10 +39,10 @@ def forget_user(space: Namespace, user: str, kept: KeptBriefings | None = None) 
 
 
 def _forget(space: Namespace, tombstones: Sequence[control.ControlEvent], kept: KeptBriefings | None) -> int:
-    stored, said = space.server.hlen(space.keys.index.sessions), _wordings(read_items(space))
+    stored, said = Sessions(space).count(), _wordings(read_items(space))
     space.decide(*tombstones)
     catch_up(space)
-    erased = max(0, int(stored - space.server.hlen(space.keys.index.sessions)))
+    erased = max(0, stored - Sessions(space).count())
     if kept:
         sessions, still_said = space.policy().forgotten_sessions, _wordings(read_items(space))
 

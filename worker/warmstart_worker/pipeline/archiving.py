@@ -6,16 +6,18 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.archive import archive_location, has_archive, is_embedded, open_archive, uses_archive
 from warmstart_worker.index.connection import Redis
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.stores import ArchiveError, WrongArchiveError
 from warmstart_worker.index.streams import id_at
 from warmstart_worker.logs import log
+from warmstart_worker.pipeline.cooling import move_cold
 from warmstart_worker.pipeline.maintenance import Maintenance
-from warmstart_worker.pipeline.timing import tail_seconds
+from warmstart_worker.pipeline.timing import kept_sessions, tail_seconds
 
 
 def check_archive(server: Redis) -> None:
     """Keeps a process from starting with another archive than the server's. One that is only away can be waited for."""
-    tail_seconds()
+    tail_seconds(), kept_sessions()
     try:
         if uses_archive(server):
             open_archive(server)
@@ -26,7 +28,7 @@ def check_archive(server: Redis) -> None:
 
 
 def archive_events(space: Namespace, turn: Maintenance, tail: float, seconds: float = float("inf")) -> int:
-    """Moves those older than `tail` seconds, for at most about `seconds`. Returns how many."""
+    """Moves those older than `tail` seconds, then cold digests, each for about `seconds`. Counts the events."""
     moved, until = 0, time.monotonic() + seconds
     try:
         for entries in space.events.archive(id_at(space.now() - tail + 0.001)):
@@ -34,6 +36,7 @@ def archive_events(space: Namespace, turn: Maintenance, tail: float, seconds: fl
             turn.keep()
             if time.monotonic() > until:
                 break
+        move_cold(Sessions(space), turn, seconds)
     except ArchiveError as error:
         space.set_state(archive_error=str(error))
         raise

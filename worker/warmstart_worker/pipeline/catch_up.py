@@ -6,9 +6,11 @@ from collections.abc import Callable
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.delayed_entries import unpark
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import Stream, order
 from warmstart_worker.index.subagents import count_subagents, has_reminders
 from warmstart_worker.index.whole_server import WholeServer
+from warmstart_worker.logs import log
 from warmstart_worker.pipeline.archiving import archive_in_passing
 from warmstart_worker.pipeline.batches import BATCH_ENTRIES, index_entries, index_one_by_one, index_parked
 from warmstart_worker.pipeline.decisions import apply_decisions
@@ -47,7 +49,10 @@ def take_effect(space: Namespace) -> None:
 
 def recount_and_refresh(space: Namespace, now: float | None = None) -> None:
     """In that order, because a refresh pauses serving on what `lift` says."""
-    count_subagents(space)
+    try:
+        count_subagents(space)
+    except ArchiveError as error:  # the reminders stay, and the view need not wait for them
+        log.error("archive.failed", cause=str(error))
     refresh(space, now)
     if has_reminders(space):
         space.mark_stale()  # which asks for another turn

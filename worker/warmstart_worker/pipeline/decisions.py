@@ -19,7 +19,6 @@ from warmstart_schemas.control import (
 from warmstart_schemas.wire import InvalidEventError
 from warmstart_worker.index.dead_letters import bury, dead_letters, drop
 from warmstart_worker.index.namespace import Namespace, decode_control
-from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.views import mark_users_stale
 from warmstart_worker.logs import log
@@ -65,11 +64,9 @@ def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:
 def _erase(space: Namespace, tombstones: Collection[str], users: Collection[str]) -> None:
     # An index being rebuilt goes first: if it is switched in meanwhile, the second pass finds it live.
     for sessions in (Sessions(space, live=False), Sessions(space)):
-        postings = Postings(space.server, sessions.keys)
         # Each of these gets a tombstone of its own, whose turn here then reaches the next generation.
         lists = [*(SESSIONS_OF_USER + user for user in users), *(KIN_OF + key for key in tombstones)]
-        theirs = [posting.session_key for name in lists for posting in postings.newest_first(name)]
-        keys = [*tombstones, *theirs]
+        keys = [*tombstones, *sorted(key for theirs in sessions.members(lists).values() for key in theirs)]
         update_sessions(sessions, dict.fromkeys(keys, Update()))
         for key in keys:
             space.forget_cursor(key)

@@ -8,11 +8,14 @@ import zstandard
 from warmstart_schemas.digests import SessionRecord
 from warmstart_schemas.wire import unpack
 from warmstart_worker.errors import RefusedError
+from warmstart_worker.index.archive_check import damage_in
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.streams import BEGINNING, order
 from warmstart_worker.pipeline.carrying_over import carry_over_curation
 from warmstart_worker.pipeline.catch_up import catch_up
+from warmstart_worker.pipeline.cooling import move_cold
 from warmstart_worker.pipeline.damaged_files import keep_unreadable
 from warmstart_worker.pipeline.ingest import Update, ingest, update_sessions
 from warmstart_worker.pipeline.maintenance import Maintenance, maintenance
@@ -22,13 +25,18 @@ _CLOSE_ENOUGH = 64  # entries left for the workers to redo after the switch
 _MOST_PASSES = 5
 
 
-def rebuild(space: Namespace, turn: Maintenance, now: float | None = None) -> None:
+def rebuild(space: Namespace, turn: Maintenance, now: float | None = None, *, without_damaged: bool = False) -> None:
     """Agents are served and sessions committed throughout. If it stops early, the live index is untouched."""
     staging = Sessions(space, live=False)
     space.open()
     staging.clear()
     try:
         _carry_over_digests(staging, turn)
+        if not without_damaged and Sessions(space).cold.log.damaged():
+            raise ArchiveError(
+                f"{damage_in(space)} Nothing was changed. Restore them, or add --without-damaged to give up the "
+                "sessions whose digests were there and whose events have expired."
+            )
         complete = BEGINNING
         for _ in range(_MOST_PASSES):
             complete, replayed = _replay(staging, complete, turn)
@@ -44,6 +52,7 @@ def rebuild(space: Namespace, turn: Maintenance, now: float | None = None) -> No
     resume_after = min(complete, space.events.progress().delivered, key=order)
     if not staging.go_live(resume_after, turn.lease):
         raise RefusedError("Another rescore or rebuild took over while this one was stalled. Nothing was changed.")
+    space.events.delete_loose_files()  # the cold records of the index that was replaced
     catch_up(space)
     if now is not None:
         refresh(space, now)
@@ -67,6 +76,7 @@ def _carry_over_digests(staging: Sessions, turn: Maintenance) -> None:
                 if outlives_log(record := unpack(packed, SessionRecord), first_logged):
                     updates[key] = Update(adopted=record.digest)
         update_sessions(staging, updates)
+        move_cold(staging, turn)
         turn.keep()
 
 
@@ -79,6 +89,7 @@ def _replay(staging: Sessions, after: str, turn: Maintenance) -> tuple[str, int]
     replayed = 0
     for page in staging.space.events.pages(after, staging.space.events.last_id() or after):
         ingest(staging, page)
+        move_cold(staging, turn)
         after, replayed = page[-1].id, replayed + len(page)
         turn.keep()
     return after, replayed

@@ -13,17 +13,18 @@ from warmstart_worker.index.archive import has_archive, is_embedded, uses_archiv
 from warmstart_worker.index.dead_letters import dead_letters, drop
 from warmstart_worker.index.meters import prune_meters
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.purging import purge
+from warmstart_worker.index.purging import purge, wipe_archive
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import seconds_unrescored
 from warmstart_worker.index.stores import ArchiveError
-from warmstart_worker.index.streams import PAGE, id_at, order, time_of
+from warmstart_worker.index.streams import id_at, order, time_of
 from warmstart_worker.index.views import mark_users_stale
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.mining.work import miner_fingerprint
 from warmstart_worker.pipeline.archiving import archive_events
 from warmstart_worker.pipeline.catch_up import recount_and_refresh
+from warmstart_worker.pipeline.cooling import move_cold
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.pipeline.maintenance import Maintenance
 from warmstart_worker.pipeline.rebuild import outlives_log, rebuild
@@ -53,28 +54,25 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None, *, ar
     fingerprint, first_logged = miner_fingerprint(settings), space.events.first_id()
     retention = settings.retention_days * DAY
     horizon = cutoff = started - retention
-    seen = remined = 0
-    aged: list[str] = []
-    for page in sessions.pages():
-        seen += sum(record.digest.work is not None for record in page.values())
+    remined, is_any_aged, cold_after = 0, False, space.state().cold_due_after
+    for page in sessions.pages(cold_after):
         outdated = []
         for key, record in page.items():
-            if _has_old_examples(record, cutoff):
-                aged.append(key)
+            is_any_aged = is_any_aged or _has_old_examples(record, cutoff)
             if not (record.entries and first_logged and order(record.entries[-1]) >= order(first_logged)):
                 continue
             if record.digest.work and record.digest.work.mined_with != fingerprint:
                 outdated.append(key)
             if time_of(record.entries[-1]) >= cutoff:
                 horizon = min(horizon, max(time_of(record.entries[0]), started - _MOST_RETENTIONS * retention))
-        remined += _remine(sessions, outdated, Update(remine=True))
-        turn.keep()
+        remined += _remine(sessions, outdated, Update(remine=True), turn)
     expired = [letter for letter in dead_letters(space) if time_of(letter.entry_id) < cutoff]
     if expired or (first_logged and time_of(first_logged) < horizon):
         _want_files_rewritten(space)
     drop(space, expired)
     trimmed = space.events.trim(id_at(horizon), turn.keep)
-    _expire_examples(sessions, aged, turn)
+    if (not is_any_aged or _expire_examples(sessions, cutoff, turn)) and not sessions.cold.log.damaged():
+        space.set_state(cold_due_after=min(id_at(horizon), space.events.first_id() or id_at(horizon), key=order))
     mark_users_stale(space)  # their own items fade with time too
     recount_and_refresh(space, now)
     turn.keep()
@@ -85,12 +83,13 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None, *, ar
             log.error("purge.refused", cause=str(error))
     if archives and uses_archive(space.server):
         try:
-            space.events.wipe_erased(turn.keep)  # a damaged file may have been restored from before a `forget`
+            wipe_archive(space, turn.keep)  # a damaged file may have been restored from before a `forget`
             archive_events(space, turn, tail_seconds())
         except ArchiveError as error:
             log.error("archive.failed", cause=str(error))
     prune_meters(space, started)
     space.set_state(rescored_at=started, rescore_wanted=int(miner_fingerprint(space.policy().settings) != fingerprint))
+    seen = int(space.server.hget(sessions.keys.totals, "sessions") or 0)
     log.info("rescore.done", sessions=seen, remined=remined, trimmed=trimmed, seconds=round(time.time() - started, 2))
     return Rescored(seen, remined, trimmed)
 
@@ -119,15 +118,17 @@ def _has_old_examples(record: SessionRecord, cutoff: float) -> bool:
     return bool(work and quotes and min([work.at, *map(time_of, record.entries[:1])]) < cutoff)
 
 
-def _expire_examples(sessions: Sessions, aged: list[str], turn: Maintenance) -> None:
-    """An example is transcript text, so it goes with its events. Not sooner, or a rebuild would bring it back."""
-    space, first_logged = sessions.space, sessions.space.events.first_id()
-    for start in range(0, len(aged), PAGE):
-        found = sessions.load(aged[start : start + PAGE])
-        if keys := [one.key for one in found if one.record and outlives_log(one.record, first_logged)]:
+def _expire_examples(sessions: Sessions, cutoff: float, turn: Maintenance) -> bool:
+    """An example is transcript text, so it goes with its events. Not sooner, or a rebuild would bring it back.
+
+    Returns whether it failed on none.
+    """
+    space, first_logged, failed = sessions.space, sessions.space.events.first_id(), 0
+    for page in sessions.pages(space.state().cold_due_after):
+        if keys := [k for k, one in page.items() if _has_old_examples(one, cutoff) and outlives_log(one, first_logged)]:
             _want_files_rewritten(space)
-            _remine(sessions, keys, Update(expire=True))
-        turn.keep()
+        failed += len(keys) - _remine(sessions, keys, Update(expire=True), turn)
+    return not failed
 
 
 def _want_files_rewritten(space: Namespace) -> None:
@@ -136,7 +137,7 @@ def _want_files_rewritten(space: Namespace) -> None:
         space.set_state(holds_erased=1)
 
 
-def _remine(sessions: Sessions, keys: list[str], update: Update) -> int:
+def _remine(sessions: Sessions, keys: list[str], update: Update, turn: Maintenance) -> int:
     """A session that today's miner fails on keeps its digest, and does not stop the others."""
     try:
         update_sessions(sessions, dict.fromkeys(keys, update))
@@ -144,7 +145,10 @@ def _remine(sessions: Sessions, keys: list[str], update: Update) -> int:
         raise
     except Exception as error:  # noqa: BLE001
         if len(keys) > 1:
-            return sum(_remine(sessions, [key], update) for key in keys)
+            return sum(_remine(sessions, [key], update, turn) for key in keys)
         log.error("session.not_remined", session_key=keys[0], cause=describe(error))
         return 0
+    if keys:
+        move_cold(sessions, turn)  # or all that were cold would end up in Redis
+    turn.keep()
     return len(keys)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from warmstart_schemas.claims import Claim
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.hashing import item_id, session_key
+from warmstart_schemas.limits import DAY
 from warmstart_worker.voting.lift import arm_counts
 
 # The names of the lists. Each is kept in order of time.
@@ -24,6 +25,7 @@ SESSIONS_OF_USER = "u:"
 KIN_OF = "k:"  # a session's children, and the sessions that share a first call
 # A list of settled sessions or of witnesses, split by user or root, so that one's flood cannot bury the rest.
 BY_FAMILY = "f:"
+READ_WHOLE = (SESSIONS_OF_USER, KIN_OF)  # so their cold members must be found too
 
 
 class Posting(NamedTuple):
@@ -61,6 +63,17 @@ class Contribution(NamedTuple):
 def tally(item: str, name: str) -> str:
     """The counter of `served`, or of an outcome among those sessions, such as `served_success`."""
     return f"{item}:{name}"
+
+
+def folded(postings: set[Posting]) -> Counter[str]:
+    """What stands for a cold session's places: a part of the size of each list that is counted, and of each trend."""
+    with_trend = [one for one in postings if one.list_name.startswith((SETTLED, WITNESSES_OF_ITEM, MET_ERROR))]
+    counted = [*with_trend, *(one for one in postings if one.list_name.startswith(SESSIONS_OF_USER))]
+    return Counter([*(one.list_name for one in counted), *(on_day(one.list_name, one.at // DAY) for one in with_trend)])
+
+
+def on_day(list_name: str, day: float) -> str:
+    return f"{list_name}|{day:.0f}"
 
 
 def fact_id(digest: Digest, claim: Claim) -> str:

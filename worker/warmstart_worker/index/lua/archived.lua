@@ -10,4 +10,6 @@ redis.call('HDEL', KEYS[4], 'archiving') -- first, which lets the ZADD through o
 redis.call('ZADD', KEYS[2], 0, ARGV[1])
 redis.call('SREM', KEYS[3], ARGV[1])
 redis.call('XTRIM', KEYS[1], 'MINID', ARGV[2])
+-- Otherwise a block that ends in a deleted entry would stay in memory, with the bytes of all its entries.
+if redis.call('XLEN', KEYS[1]) == 0 then redis.call('XTRIM', KEYS[1], 'MINID', '18446744073709551615') end
 return 1
