@@ -7,11 +7,22 @@ local function hashed(name)
   return hash, { bit_at(20), bit_at(27), bit_at(34) }
 end
 
+-- Whether a bit of the filter is set, and the byte that it is in. The workers' user may not run GETBIT or SETBIT.
+local function has_bit(filter, place)
+  local byte = string.byte(redis.call('GETRANGE', filter, math.floor(place / 8), math.floor(place / 8))) or 0
+  return math.floor(byte / 2 ^ (place % 8)) % 2 == 1, byte
+end
+
+local function set_bit(filter, place)
+  local is_set, byte = has_bit(filter, place)
+  if not is_set then redis.call('SETRANGE', filter, math.floor(place / 8), string.char(byte + 2 ^ (place % 8))) end
+end
+
 -- The hash of a name that the directory may have, or nothing if it surely has not.
 local function hash_if_cold(filter, name)
   local hash, bits = hashed(name)
   for _, place in ipairs(bits) do
-    if redis.call('GETBIT', filter, place) == 0 then return nil end
+    if not has_bit(filter, place) then return nil end
   end
   return hash
 end

@@ -49,14 +49,14 @@ end
 
 local function add_row(name, value)
   local hash, bits = hashed(name)
-  for _, place in ipairs(bits) do redis.call('SETBIT', filter, place, 1) end
+  for _, place in ipairs(bits) do set_bit(filter, place) end
   local rows = redis.call('HGET', directory, bucket_of(hash)) or ''
   redis.call('HSET', directory, bucket_of(hash), rows .. '\n' .. string.sub(hash, 1, 16) .. ' ' .. value)
 end
 
 for _, change in ipairs(accepted) do
   if change.goes_cold then
-    if redis.call('EXISTS', filter) == 0 then redis.call('SETBIT', filter, 2 ^ 28 - 1, 0) end -- its whole size at once
+    if redis.call('EXISTS', filter) == 0 then set_bit(filter, 2 ^ 28 - 1) end -- its whole size at once
     add_row(change.key, redis.call('XADD', cold, '*', 'key', change.key, 'record', change.current))
     for _, list in ipairs(change.found_by) do add_row(list, change.key) end
     redis.call('HSET', directory, 'cooled', plan.nonce)
