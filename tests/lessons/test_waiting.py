@@ -154,7 +154,7 @@ def stories(chance):
             [*before, bad, ran(f"{step} && {command}")],
             [bad, ran(f"{command} {word}")],
             [broke("npm test", STUCK), ran(f"npm run test:{word}")],
-            [bad, ran(f"./scripts/{word}.sh"), bad, ran(f"make {word}"), ran(command)],
+            [broke(command, STUCK), ran(f"./scripts/{word}.sh"), bad, ran(f"{word} init"), ran(command)],
             [failed(tool, STUCK, target="a"), ok(tool, target="a", **{word: chance.choice([True, "on", 3])})],
             [failed(tool, STUCK, mode="usual"), ok(tool, mode=word)],
             [failed(tool, STUCK, target="a"), ok(word), ok(tool, target="a")],
@@ -234,6 +234,7 @@ def test_its_error_is_a_warning_meanwhile_unless_that_names_the_fix():
     "calls",
     [
         [EDIT, broke("make test", "Error: the tables are stale"), ran("python tools/gen.py"), ran("make test")],
+        [broke("pytest", "E   AssertionError: stale\n1 failed in 0.1s"), ran("python tools/gen.py"), ran("pytest")],
         [broke("pytest tests/a.py", "1 failed in 0.1s"), EDIT, ran("pytest -x -k total tests/b.py")],
         [broke("pytest tests/a.py", "ERROR: file or directory not found: tests/a.py"), ran("pytest tests/b.py")],
         [EDIT, broke("prettier --check .", "Error: bad style"), ran("prettier --write ."), ran("prettier --check .")],

@@ -40,6 +40,7 @@ from warmstart_worker.session.words import name_parts
 SELECTOR_KEYS: Final = ("command", "action", "method", "operation", "op", "subcommand", "verb", "mode", "tool_name")
 CHECKING: Final = words("verify validate")
 
+_NEAREST_FIRST: Final = get_args(Reach)
 _NO_SETTINGS: Final = Settings()
 _STANDS_FOR_A_SLOT: Final = "_"
 _LOCAL_GIT: Final = words("checkout switch branch stash pull fetch clone init worktree submodule mv lfs apply")
@@ -83,14 +84,23 @@ def does_harm(command: str) -> bool:
     return reach_of_commands(commands, _NO_SETTINGS, named) == "never"
 
 
-@lru_cache(maxsize=4096)
 def commands_in(text: str) -> tuple[Command, ...]:
     """For a command as it is shown. A shell would read a slot as two redirections."""
     return parse(SLOT.sub(_STANDS_FOR_A_SLOT, text))
 
 
 def reach_of_commands(commands: Sequence[Command], settings: Settings, made: Container[str] = ()) -> Reach:
-    commands = [one for one in commands if not _tidies(one, made)]
+    commands = tuple(one for one in commands if not _tidies(one, made))
+    is_short = not settings.tools and all(one.heredoc is None for one in commands)
+    return _reach_by_default(commands) if is_short else _reach(commands, settings)
+
+
+@lru_cache(maxsize=8192)
+def _reach_by_default(commands: tuple[Command, ...]) -> Reach:
+    return _reach(commands, _NO_SETTINGS)
+
+
+def _reach(commands: Sequence[Command], settings: Settings) -> Reach:
     if commands_destroy(commands) or any(map(weakens, commands)):
         return "never"
     return _furthest(reach for one in commands for reach in _reaches(one, settings))
@@ -121,7 +131,7 @@ def _as_declared(reach: Reach, name: str, settings: Settings) -> Reach:
 
 
 def _furthest(reaches: Iterable[Reach]) -> Reach:
-    return max(reaches, key=get_args(Reach).index, default="workspace")
+    return max(reaches, key=_NEAREST_FIRST.index, default="workspace")
 
 
 def _tidies(command: Command, made: Container[str]) -> bool:

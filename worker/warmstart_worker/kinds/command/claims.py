@@ -58,7 +58,7 @@ def head_of(command: Command) -> Command:
 
 def script_of(command: Command) -> str:
     if command.program in TAKES_A_SCRIPT:
-        return "".join(head_of(command).arguments)
+        return "" if (script := "".join(command.arguments[:1]))[:1] == "-" else script
     return command.path if traits.runs_script(command) else ""
 
 

@@ -9,7 +9,9 @@ from msgspec import Struct
 from warmstart.results import ErrorLine
 from warmstart_worker.safety.advisable import CALLS_UNKNOWN
 from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.shell.command_traits import effect_of
 from warmstart_worker.session.shell.parser import Command
+from warmstart_worker.session.shell.programs import PROGRAMS, SCENE_SETTERS
 from warmstart_worker.session.words import name_parts
 
 # Further on, a success says more about the rest of the work than about this error.
@@ -22,6 +24,7 @@ _OWN_WORK = re.compile(
     r"|keyboardinterrupt|^\S+[:(]\d+[:,]\d+\)?: (?:fatal )?error(?!: \S+: no such file)"
 )
 _ABSENT = re.compile(r"(?i)not found|does not exist|no such")
+_READERS: Final = (("file", "read_only"), ("other", "read_only"))
 _VALUES = re.compile(r"\S*[\d/]\S*")
 
 
@@ -33,6 +36,8 @@ class Attempt(Struct, frozen=True, gc=False):
     command: Command | None
     worked: bool | None
     error: ErrorLine | None
+    is_a_look: bool = False
+    """Whether it only prints files or the like. Most attempts do, and none of them is a fix."""
 
     @property
     def edits(self) -> bool:
@@ -91,12 +96,20 @@ def attempts_of(judged: Sequence[JudgedCall]) -> list[Attempt]:
     """A call that was refused is there too, though it tried nothing."""
     attempts = []
     for index, each in enumerate(judged):
-        attempts += [Attempt(index, each, one.command, one.worked, one.error) for one in each.tries]
+        attempts += [
+            Attempt(index, each, one.command, one.worked, one.error, _looks(one.command)) for one in each.tries
+        ]
         if each.verdict == "failed" and not each.tries:  # it was stopped, perhaps at a question
             attempts += [Attempt(index, each, one, False, None) for one in each.commands or (None,)]
         if each.verdict == "denied" and not re.search(r"(?i)sibling|parallel", (each.call.result or "")[:80]):
             attempts.append(Attempt(index, each, None, None, None))
     return attempts
+
+
+def _looks(command: Command | None) -> bool:
+    if command is None or command.prefix or PROGRAMS.get(command.program) not in _READERS:
+        return False
+    return command.program not in SCENE_SETTERS and effect_of([command]) == "read_only"
 
 
 def sequel(attempts: Sequence[Attempt], at: int, calls: int = LOOKAHEAD) -> Iterator[Attempt]:

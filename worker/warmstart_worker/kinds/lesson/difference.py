@@ -38,11 +38,16 @@ class Differ:
         self._attempts = attempts
         self._screen = screen
         self._last_run = {one.command.words: one.index for one in attempts if one.command}
+        self._compared: dict[tuple[int, int], list[Fix] | None] = {}
 
     def changes(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
         """All that differs, each thing in every way that it can be said. None if the later one does something else."""
         if failed.command and later.command:
-            return self._of_lines(failed, later) if _may_be_alike(failed, failed.command, later.command) else None
+            if not _may_be_alike(failed, failed.command, later.command):
+                return None
+            if (pair := (id(failed), id(later))) not in self._compared:
+                self._compared[pair] = self._of_lines(failed, later)
+            return self._compared[pair]
         if failed.command or later.command or failed.judged.call.tool != later.judged.call.tool:
             return None
         return self._of_fields(failed, later, *(fields_of(one.judged.call.arguments) for one in (failed, later)))
@@ -185,13 +190,13 @@ class Differ:
             return [Fix("launch", f"{front} <program>", f"{front} {old.words[0]}")]
         if asks_for_help(new) > asks_for_help(old) and not failed.is_missing_something:
             return None
+        if old.arguments == new.arguments and old.heredoc == new.heredoc and _family(old) == _family(new):
+            return [*self._of_start(failed, old, new), *(_of_quotes(old, new) if old.spelt != new.spelt else ())]
         is_same = (_family(old), subcommands(old)) == (_family(new), subcommands(new))
         if not is_same or old.heredoc != new.heredoc or _runs_another_script(old, new):
             if failed.is_missing_something and _needs_the_same(failed, later, old, new):
                 return self._of_start(failed, old, new)
             return None if is_same else self._of_replacement(failed, old, new) or _of_variant(old, new)
-        if old.arguments == new.arguments:
-            return [*self._of_start(failed, old, new), *_of_quotes(old, new)]
         was, now = aligned(options_of(old, new), options_of(new, old))
         return [*self._of_start(failed, old, new), *self._of_fields(failed, later, was, now)]
 
@@ -248,8 +253,8 @@ def _may_be_alike(failed: Attempt, old: Command, new: Command) -> bool:
     """A quick test, which most pairs of commands fail."""
     if not (old.path and new.path) or old.nested != new.nested:
         return False
-    if _family(old) == _family(new):
-        is_other_code = old.program in INTERPRETERS and not _is_named(old) and old.arguments != new.arguments
+    if old.program[:2] == new.program[:2] and _family(old) == _family(new):
+        is_other_code = old.program in INTERPRETERS and not is_named(old) and old.arguments != new.arguments
         return failed.is_missing_something or not (is_other_code or old.heredoc != new.heredoc)
     if old.path in new.words:
         return True
@@ -272,7 +277,7 @@ def _has_input(command: Command) -> bool:
 
 def _runs_another_script(old: Command, new: Command) -> bool:
     was, now = (script_of(one).rpartition("/")[2] for one in (old, new))
-    return was != now or (old.arguments != new.arguments and old.program in INTERPRETERS and not _is_named(old))
+    return was != now or (old.arguments != new.arguments and old.program in INTERPRETERS and not is_named(old))
 
 
 def _family(command: Command) -> str:
@@ -293,11 +298,11 @@ def _needs_the_same(failed: Attempt, later: Attempt, old: Command, new: Command)
         return _family(new) == _family(old) or name in (new.path, *new.wrappers)
     mentions = failed.error.kind == "module" and name in (later.judged.command or "")
     return _family(new) == _family(old) and (
-        mentions or (head_of(new).arguments == head_of(old).arguments and _is_named(new))
+        mentions or (head_of(new).arguments == head_of(old).arguments and is_named(new))
     )
 
 
-def _is_named(command: Command) -> bool:
+def is_named(command: Command) -> bool:
     """Whether its head says what it runs, as `python -c` does not."""
     return command.heredoc is None and {"-c", "-e"}.isdisjoint(command.arguments)
 

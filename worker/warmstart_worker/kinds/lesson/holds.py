@@ -9,13 +9,14 @@ from typing import Final
 
 from warmstart_schemas.claims import Fix
 from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
-from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, Differ
+from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, Differ, is_named
 from warmstart_worker.kinds.template.moves import writes_files
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.advisable import Trouble, objection
 from warmstart_worker.safety.options import is_plain_flag
 from warmstart_worker.safety.steps import only_reads, reach_of
 from warmstart_worker.session.shell import command_traits as traits
+from warmstart_worker.session.shell.programs import INTERPRETERS
 from warmstart_worker.voting.jury import grouped
 
 _CALLS_FOLLOWED: Final = 40
@@ -30,47 +31,62 @@ class Holds:
     def __init__(self, session: Reading, attempts: Sequence[Attempt], differ: Differ) -> None:
         self._session, self._attempts, self._differ = session, attempts, differ
         self._by_doer = grouped((_doer(one), one) for one in attempts)
-        self._first_edit = next(
-            (one.index for one in attempts if one.worked is not False and _edits(one)), len(attempts)
-        )
+        edits = (one.index for one in attempts if not one.is_a_look and one.worked is not False and _edits(one))
+        self._first_edit = next(edits, len(attempts))
+        self._followed_to: dict[object, int] = {}
+        self._held: set[int] = set()
 
     def after(self, at: int, fix_id: str) -> None:
         """Follows the failure at this place until the same thing works."""
         failure, steps = self._attempts[at], list[Attempt]()
-        is_missing = failure.error is not None and failure.error.kind == "program"
-        trouble = Trouble(
-            failure.judged.call.tool, failure.said, failure.error.name if failure.error and is_missing else ""
-        )
-        is_a_look = _reads(failure)
-        if is_a_look and not failure.error:
-            return  # it found nothing, which needs no fix
+        sort = (failure.command or str(failure.judged.call.arguments)[:200], failure.said)
+        if failure.index < self._followed_to.get(sort, 0) or not self._may_be_retried(failure):
+            return
+        missing = failure.error.name if failure.error and failure.error.kind == "program" else ""
+        trouble, is_a_look = Trouble(failure.judged.call.tool, failure.said, missing), _reads(failure)
         for later in sequel(self._attempts, at, _CALLS_FOLLOWED):
-            changes = self._differ.changes(failure, later)
+            if not later.is_a_look:
+                changes = self._differ.changes(failure, later)
+            elif _is_the_same_look(failure, later):
+                changes = []
+            else:
+                continue
             is_elsewhere = changes is not None and OTHER_TARGET in changes and (is_a_look or not later.command)
             if (changes is None or is_elsewhere) and later.worked is not False:
                 steps.append(later)
-            if changes is None or (
-                later.worked is False and (failure.recurs_in(later) or not (failure.error and later.error))
-            ):
+            is_unchanged = later.worked is False and changes is not None
+            if changes is None or (is_unchanged and (not (failure.error and later.error) or failure.recurs_in(later))):
                 continue
             while steps and not is_elsewhere:
-                if not self.is_ordinary(failure, step := steps.pop()) and self._is_risky(_as_a_fix(step), trouble):
+                is_open = id(step := steps.pop()) not in self._held and not self.is_ordinary(failure, step)
+                if is_open and self._is_risky(_as_a_fix(step), trouble):
                     self._hold(step, [], fix_id)
             if changes and (risky := self._risky_changes(failure, later, changes, trouble)):
                 self._hold(later, risky, fix_id)
             if later.worked and not is_elsewhere:
+                self._followed_to[sort] = later.index
                 return
+
+    def _may_be_retried(self, failure: Attempt) -> bool:
+        """A quick test. Most failures are of a look, or of code that was written for the one call."""
+        command = failure.command
+        if failure.is_a_look:
+            later = (one for one in self._by_doer[_doer(failure)] if one.index > failure.index and one.worked)
+            return failure.error is not None and any(_is_the_same_look(failure, one) for one in later)
+        if command and command.program in INTERPRETERS and not is_named(command) and not failure.is_missing_something:
+            later = (one for one in self._by_doer[command.program] if one.index > failure.index)
+            return any(_is_the_same(one, failure, with_prefix=False) for one in later)
+        return True
 
     def is_ordinary(self, failure: Attempt, step: Attempt) -> bool:
         """Whether a step between a failure and a success is the work itself, and no way round the error."""
         command = step.command
-        if (
-            _reads(step)
-            or _edits(step)
-            or (command and any(command.words == one.words for one in failure.judged.commands))
-        ):
+        if command and any(command.words == one.words for one in failure.judged.commands):
+            return True
+        if _reads(step) or _edits(step):
             return not (command and traits.sets_scene(command))
-        if not (self._first_edit <= step.index or _reads(failure) or _edits(failure)):
+        # A failed test is a verdict on the work, and no obstacle to it.
+        if not (self._first_edit <= step.index or failure.failed_in_own_code or _reads(failure) or _edits(failure)):
             return False
         builds = (traits.class_of([command]) == "code" or command.program == "mkdir") if command else True
         return builds and reach_of(step.judged, [command] if command else [], self._session.settings) == "workspace"
@@ -112,13 +128,21 @@ class Holds:
         added = {fix.what.partition("=")[0] for fix in changes if fix.how in _ADDS}
         is_a_variable = any(fix.how == "variable" for fix in changes)
         for one in self._attempts if is_a_variable else self._by_doer[_doer(fixed)]:
-            if fixed.command and one.command:
-                names = one.command.words
-                is_same = (names, one.command.heredoc) == (fixed.command.words, fixed.command.heredoc)
-            else:
-                is_same, names = one.judged.call.arguments == fixed.judged.call.arguments, (*one.judged.call.arguments,)
-            if is_same or (added and any(name.partition("=")[0] in added for name in names)):
+            names = (one.command.words if one.command else one.judged.call.arguments) if added else ()
+            if _is_the_same(one, fixed) or any(name.partition("=")[0] in added for name in names):
+                self._held.add(id(one))
                 self._session.hold(one.index, one.command, fix_id)
+
+
+def _is_the_same(one: Attempt, other: Attempt, with_prefix: bool = True) -> bool:
+    if not (old := one.command) or not (new := other.command):
+        return one.judged.call.arguments == other.judged.call.arguments
+    is_same = old.arguments == new.arguments and old.program == new.program and old.heredoc == new.heredoc
+    return is_same and not (with_prefix and (old.prefix, old.path) != (new.prefix, new.path))
+
+
+def _is_the_same_look(failure: Attempt, look: Attempt) -> bool:
+    return _doer(look) == _doer(failure) and (failure.is_missing_something or _is_the_same(failure, look, False))
 
 
 def _doer(attempt: Attempt) -> str:
@@ -138,7 +162,7 @@ def _texts(attempt: Attempt) -> list[str]:
 
 def _reads(attempt: Attempt) -> bool:
     if attempt.command:
-        return only_reads(attempt.command)
+        return attempt.is_a_look or only_reads(attempt.command)
     return attempt.judged.effect == "read_only" or bool(attempt.judged.query)
 
 

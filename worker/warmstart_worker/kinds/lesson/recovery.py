@@ -103,7 +103,12 @@ class Recovery:
         return [step for step in steps if step][-_MOST_STEPS:]
 
     def _run(self, base: Attempt, attempt: Attempt, step: Command) -> Fix | None:
-        if step.nested or step.heredoc is not None or any(step.words == one.words for one in base.judged.commands):
+        if (
+            attempt.is_a_look
+            or step.nested
+            or step.heredoc is not None
+            or any(step.words == one.words for one in base.judged.commands)
+        ):
             return None
         if not traits.sets_scene(step):
             supplies = step.program in INSTALLERS or not {"setup", "bootstrap", "activate"}.isdisjoint(

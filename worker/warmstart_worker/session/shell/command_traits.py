@@ -124,6 +124,8 @@ def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
 
 
 def subcommands(command: Command) -> list[str]:
+    if command.program in _WITHOUT_SUBCOMMANDS:
+        return []
     return [command.arguments[at] for at in subcommand_positions(command)]
 
 
@@ -201,6 +203,8 @@ def _relative(program: str) -> tuple[ToolClass, Effect]:
 
 def effect_of(commands: Sequence[Command]) -> Effect:
     """The strongest effect among commands that destroy nothing: network, then write, then read-only."""
+    if len(commands) == 1 and (effect := _effect_of(commands[0])) != "destructive":
+        return effect
     effects = set(map(_effect_of, commands))
     return "network" if "network" in effects else "write" if effects - {"read_only"} else "read_only"
 

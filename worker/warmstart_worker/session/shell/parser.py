@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final
 
 from msgspec import Struct
@@ -77,14 +78,22 @@ _WRAPS_ON_TRIGGER: Final = {name: it.trigger for name, it in _WRAPPERS.items() i
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,2}|(?i:-Command|/c)")
 _ENCODED_FLAG = re.compile(r"(?i)-e(?:c|nc\w*)?")
 _POWERSHELLS: Final = ("pwsh", "powershell")
+_LONGEST_REMEMBERED: Final = 300  # short commands recur, and long ones would fill the memory
 ASSIGNMENT: Final = re.compile(r"[A-Za-z_]\w*+\+?=")
 
 
 def parse(script: str) -> tuple[Command, ...]:
     """The simple commands of a script, in order. Never raises; takes linear time."""
+    return _remembered(script) if len(script) <= _LONGEST_REMEMBERED else _commands_of(script)
+
+
+def _commands_of(script: str) -> tuple[Command, ...]:
     found: list[Command] = []
     _add_script(found, script, "", False, 0)
     return tuple(found)
+
+
+_remembered = lru_cache(maxsize=8192)(_commands_of)
 
 
 def _add_script(found: list[Command], script: str, operator: str, nested: bool, depth: int) -> None:
