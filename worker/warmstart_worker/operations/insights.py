@@ -51,7 +51,7 @@ class Told(Struct, frozen=True):
 
 
 def open_session(space: Namespace, key: str) -> Opened:
-    ((_, _, record),) = Sessions(space).load([key])
+    record = Sessions(space).load([key])[0].record
     if record is None:
         raise RefusedError(f"Namespace {space.name} no longer has that session.")
     settings, events = space.policy().settings, []
