@@ -51,6 +51,8 @@ class ItemPinned(_Control, frozen=True, kw_only=True, tag="item_pinned"):
     """A template or lesson goes first from now on."""
 
     item_id: ItemId
+    vouches: bool = True
+    """Whether it approves a lesson's fix too. Up to format 2 it did, since whoever pinned a lesson had read its fix."""
 
 
 class ItemUnpinned(_Control, frozen=True, kw_only=True, tag="item_unpinned"):

@@ -262,9 +262,13 @@ def test_an_upgrade_withdraws_a_fix_unless_a_person_approved_edited_or_pinned_it
     lesson_id, (held,) = digests[0].work.episodes[0].lesson_id, waiting(digests)
     assert advice(digests) == []
     assert advice(digests, Policy(approved={(lesson_id, "other words")})) == []
-    for policy in (Policy(approved={(lesson_id, wording_of(held))}), Policy(pinned={lesson_id})):
+    for policy in (
+        Policy(approved={(lesson_id, wording_of(held))}),
+        Policy(pinned={lesson_id}, vouched_by_pin={lesson_id}),
+    ):
         assert advice(digests, policy) == ["Set `RAILS_ENV=production`."]
         assert waiting(digests, policy) == []
+    assert "RAILS_ENV" not in str(advice(digests, Policy(pinned={lesson_id})))  # today's pin, on the warning alone
     assert advice(digests, Policy(edits={lesson_id: "Ask first."})) == ["Ask first."]
 
 

@@ -217,7 +217,7 @@ def pin(space: Namespace, reference: Reference) -> Learnt:
         template = replace(item, user="", awaiting_review=False, why_held="")
         cues = read_cues(space, item) or (earlier.cues if earlier else ())
         space.decide(control.TemplateKept(**stamp(), template=template, cues=cues, is_shared=is_shared))
-    return _decide_on(space, item, control.ItemPinned(**stamp(), item_id=item.id))
+    return _decide_on(space, item, control.ItemPinned(**stamp(), item_id=item.id, vouches=False))
 
 
 def unpin(space: Namespace, reference: Reference) -> str:

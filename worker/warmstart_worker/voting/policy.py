@@ -19,6 +19,7 @@ class Policy(msgspec.Struct):
     settings: Settings = Settings()
     kept: dict[str, control.TemplateKept] = {}
     pinned: set[str] = set()
+    vouched_by_pin: set[str] = set()
     deleted: set[str] = set()
     deleted_words: dict[str, bytes] = {}
     notes: dict[str, control.NoteAdded] = {}
@@ -91,8 +92,10 @@ def policy_of(events: Iterable[control.ControlEvent]) -> Policy:
                 policy.deleted.discard(event.template.id)
             case control.ItemPinned():
                 policy.pinned.add(event.item_id)
+                policy.vouched_by_pin |= {event.item_id} if event.vouches else set()
             case control.ItemUnpinned():
                 policy.pinned.discard(event.item_id)
+                policy.vouched_by_pin.discard(event.item_id)
             case control.ItemDeleted():
                 policy.deleted.add(event.item_id)
                 policy.deleted_words[event.item_id] = event.words

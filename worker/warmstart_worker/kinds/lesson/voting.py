@@ -116,7 +116,7 @@ class _Scorer:
         own_id = fix_id(lesson_id, [one.remedy for one in risky])
         waiting = None if is_deleted or own_id in policy.deleted else self._offer(own_id, met, members, elected)
         # Earlier releases served such a fix under the lesson's id, so a person's word on that counts too.
-        vouched = next((one for one in (waiting, whole) if one and self._is_vouched_for(one.body)), None)
+        vouched = next((one for one in (waiting, whole) if one and self._is_vouched_for(one.body, own_id)), None)
         if vouched and vouched.body.id not in policy.edits:  # an edit may well say not to
             self._ballot.released.add(own_id)
             return [vouched]
@@ -139,8 +139,10 @@ class _Scorer:
         why = f"{risky[0].objection} It worked for {count} witnesses, in {rate:.0%} of recent tries."
         return [waiting._replace(body=replace(waiting.body, why_held=why)), rest]
 
-    def _is_vouched_for(self, lesson: Learnt) -> bool:
-        return lesson.pinned or self._ballot.is_approved(lesson)
+    def _is_vouched_for(self, lesson: Learnt, own_id: str) -> bool:
+        """A pin on the warning alone is no word on a fix that it did not show."""
+        was_read = lesson.id == own_id or lesson.id in self._policy.vouched_by_pin
+        return (lesson.pinned and was_read) or self._ballot.is_approved(lesson)
 
     def _offer(
         self, lesson_id: str, met: Sequence[Meeting], members: Members, elected: Sequence[Elected]
