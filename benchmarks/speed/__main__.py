@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmarks.speed import breadth, calls
 from benchmarks.speed.bench import Report
+from benchmarks.speed.growth import growth
 from benchmarks.speed.long_lines import long_lines
 from benchmarks.speed.long_sessions import long_sessions
 from benchmarks.speed.memory import memory
@@ -34,6 +35,7 @@ _PARTS = (
     "coverage",
     "users",
     "scale",
+    "growth",
 )
 
 
@@ -50,11 +52,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description="Measure speed and memory (Linux).")
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="transcripts; default: the bundled samples")
     parser.add_argument("--only", action="append", choices=_PARTS, help="may be repeated")
-    parser.add_argument("--sessions", type=int, default=100_000, help="the size of the users and scale runs")
+    parser.add_argument("--sessions", type=int, default=100_000, help="the size of the users, scale and growth runs")
     parser.add_argument(
         "--against", type=Path, metavar="PROGRAM", help="another release's `warmstart`, to compare with"
     )
-    parser.add_argument("--archive", action="store_true", help="give the scale run an archive, in a temporary folder")
     options = parser.parse_args()
     paths = options.paths or [SAMPLES]
     if not (originals := read_transcripts(paths)):
@@ -72,7 +73,8 @@ def main() -> int:
         "idle": lambda: breadth.idle_namespaces(report),
         "coverage": lambda: breadth.coverage(report),
         "users": lambda: users(report, originals, options.sessions),
-        "scale": lambda: scale(report, originals, options.sessions, Path(home, "archive") if options.archive else None),
+        "scale": lambda: scale(report, originals, options.sessions),
+        "growth": lambda: growth(report, originals, options.sessions, Path(home, "archive")),
     }
     print(
         f"{len(originals):,} sessions with {sum(len(one.calls) for one in originals):,} calls; {os.cpu_count()} cores"

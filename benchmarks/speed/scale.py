@@ -1,11 +1,9 @@
 """A namespace with ten times the sessions, against itself at a tenth."""
 
-import os
 import signal
 import time
 from collections.abc import Iterator, Sequence
 from itertools import count, cycle, islice
-from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
 
@@ -39,9 +37,7 @@ class Stage(NamedTuple):
     worker_megabytes: float
 
 
-def scale(report: Report, originals: Sequence[Transcript], sessions: int, archive: Path | None = None) -> None:
-    if archive:
-        os.environ.update(WARMSTART_ARCHIVE=str(archive), WARMSTART_TAIL_SECONDS="5")
+def scale(report: Report, originals: Sequence[Transcript], sessions: int) -> None:
     tenth = sessions // _STAGES
     workload = varied(originals, sessions + tenth, seed=3)
     prompts = cycle([one.user_turns[0] for one in varied(originals, 2000, seed=4) if one.user_turns])

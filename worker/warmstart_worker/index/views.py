@@ -1,5 +1,6 @@
 """Publishes and reads the views: the shared one, and each user's own."""
 
+import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
@@ -90,12 +91,10 @@ def publish_own_views(space: Namespace, views: Sequence[Scored], read_at: State)
     run_script(space.server, "publish_own", keys, arguments, int)
 
 
-def stale_users(space: Namespace) -> Iterator[list[str]]:
-    """Their keys, some at a time."""
-    cursor = None
-    while cursor != 0:
-        cursor, page = space.server.hscan(space.keys.index.stale_users, cursor or 0, count=_USERS_AT_ONCE)
-        yield from [sorted(map(bytes.decode, page))] if page else ()
+def stale_users(space: Namespace) -> list[str]:
+    """Their keys, shuffled, so that everyone gets a turn though there is time for only some."""
+    owners = [*{key.decode() for key, _ in space.server.hscan_iter(space.keys.index.stale_users, count=1000)}]
+    return random.sample(owners, len(owners))
 
 
 def mark_users_stale(space: Namespace, item_ids: Collection[str] | None = None) -> None:

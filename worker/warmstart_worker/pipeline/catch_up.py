@@ -1,5 +1,6 @@
 """Lets a command wait for the backlog, and work it off itself when no worker does."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -47,13 +48,18 @@ def take_effect(space: Namespace) -> None:
         recount_and_refresh(space)
 
 
-def recount_and_refresh(space: Namespace, now: float | None = None) -> None:
+def recount_and_refresh(
+    space: Namespace,
+    now: float | None = None,
+    own_seconds: float = math.inf,
+    on_progress: Callable[[], None] = lambda: None,
+) -> None:
     """In that order, because a refresh pauses serving on what `lift` says."""
     try:
         count_subagents(space)
     except ArchiveError as error:  # the reminders stay, and the view need not wait for them
         log.error("archive.failed", cause=str(error))
-    refresh(space, now)
+    refresh(space, now, own_seconds, on_progress)
     if has_reminders(space):
         space.mark_stale()  # which asks for another turn
 

@@ -26,6 +26,7 @@ Kind = Literal["index", "parked", "retry", "control", "refresh", "rescore", "arc
 
 _FUNCTION = f"{__name__}.run_job"
 _ID_PREFIX = "warmstart-"
+_OWN_VIEWS_SECONDS = 2  # in each refresh. With thousands of users, all of theirs would outlast the job
 _RESCORE_SECONDS = 6 * 3600
 _ABANDONED_SECONDS = 2 * _RESCORE_SECONDS
 
@@ -42,7 +43,7 @@ def run_job(kind: Kind, space: Namespace, arguments: Sequence[str], on_progress:
             apply_decisions(space, arguments)
         case "refresh":
             if space.is_stale():
-                recount_and_refresh(space)
+                recount_and_refresh(space, own_seconds=_OWN_VIEWS_SECONDS)
             Lease(space, "refresh", arguments[0]).release()
         case "rescore":
             _rescore_once(space, float(arguments[0]), on_progress)

@@ -1,6 +1,8 @@
 """Brings the view up to date with the index."""
 
+import math
 import time
+from collections.abc import Callable
 
 from warmstart_schemas.control import ServingPaused
 from warmstart_schemas.terms import FORMAT_VERSION
@@ -13,19 +15,33 @@ from warmstart_worker.logs import log
 from warmstart_worker.voting.lift_words import difference_words, verdict_words
 from warmstart_worker.voting.view import view_of
 
+_USERS_AT_ONCE = 20
 
-def refresh(space: Namespace, now: float | None = None) -> None:
-    """Returns once a view with everything committed before the call is being served. `now` is the time to score at."""
+
+def refresh(
+    space: Namespace,
+    now: float | None = None,
+    own_seconds: float = math.inf,
+    on_progress: Callable[[], None] = lambda: None,
+) -> None:
+    """Returns once a view with everything committed before the call is being served. `now` is the time to score at.
+
+    Users' own views get about `own_seconds`. Those that are left keep the namespace stale, for the next refresh.
+    """
     _pause_if_it_hurts(space)
     while True:
         started, state, policy = time.time(), space.state(), space.policy()
         at = started if now is None else now
-        for owners in stale_users(space):
+        waiting = stale_users(space)
+        while waiting and time.time() - started < own_seconds:
+            owners, waiting = waiting[:_USERS_AT_ONCE], waiting[_USERS_AT_ONCE:]
             publish_own_views(space, [view_of(own, policy, at) for own in read_own_samples(space, owners)], state)
-        began = time.time()
+            on_progress()
+        if waiting:
+            space.mark_stale()
         scored = view_of(sample := read_sample(space, policy), policy, at)
         publish_insights(space, sample.digests, state)
-        seconds = time.time() - began
+        seconds = time.time() - started
         if publish_view(space, scored, policy.settings, state, time.time(), seconds):
             log.info("view.published", items=len(scored.view.items), ms=int(seconds * 1000))
             return

@@ -74,7 +74,7 @@ def rescore(space: Namespace, turn: Maintenance, now: float | None = None, *, ar
     if (not is_any_aged or _expire_examples(sessions, cutoff, turn)) and not sessions.cold.log.damaged():
         space.set_state(cold_due_after=min(id_at(horizon), space.events.first_id() or id_at(horizon), key=order))
     mark_users_stale(space)  # their own items fade with time too
-    recount_and_refresh(space, now)
+    recount_and_refresh(space, now, on_progress=turn.keep)
     turn.keep()
     if space.state().holds_erased:
         try:
