@@ -45,7 +45,7 @@ def maintain(space):
 
 
 def test_a_pinned_template_is_served_whatever_its_score_until_unpinned(space, client):
-    learn(space, *(settled(f"s{n}", RUN, outcome="success") for n in range(5)), settled("odd", RUN, RUN, RUN, READ))
+    learn(space, *(settled(f"s{n}", RUN, outcome="success") for n in range(5)), settled("odd", shell("pytest -x")))
     (best,) = templates_of(space)
     odd = curation.create(space, "odd", "Odd")
     curation.pin(space, odd.id[:6])
@@ -81,13 +81,23 @@ def test_drafts_that_are_served_alike_are_one_template_and_are_deleted_as_one(sp
 
 
 def test_create_names_a_sessions_first_steps(space):
-    learn(space, settled("s", READ, WRITE, RUN), settled("failed", READ, outcome="failure"), settled("idle"))
+    learn(
+        space,
+        settled("s", READ, WRITE, RUN, shell("make test")),
+        settled("t", RUN),
+        settled("failed", READ, outcome="failure"),
+        settled("idle"),
+    )
     made = curation.create(space, "s", "Edit a file", "Read, then write", max_calls=2)
     assert (made.name, made.description, made.sources) == ("Edit a file", "Read, then write", ["s"])
-    assert [step.tool for step in made.steps] == ["read_file", "write_file"]
+    assert [step.tool for step in made.steps] == ["write_file", "execute_code"]
     assert curation.find_item(space, "EDIT A FILE") == made
     refusals = [("nope", "x", "no settled session"), ("failed", "x", "failed"), ("idle", "x", "no call")]
-    for session_id, name, cause in [*refusals, ("s", "edit a file", "already named"), ("s", "x" * 101, "length")]:
+    for session_id, name, cause in [
+        *refusals,
+        ("t", "edit a file", "already named"),
+        ("s", "x" * 101, "1 to 100 characters"),
+    ]:
         with pytest.raises(RefusedError, match=cause):
             curation.create(space, session_id, name)
 
@@ -100,11 +110,12 @@ def test_curation_survives_the_retention_a_rebuild_and_a_move(server, space, tmp
     forgetting.forget_session(space, "gone")
     apply_settings(space, Settings(budget=900))
     learn(space, settled("recent", *RECOVERY), OutcomeReported(version=1, session_id="s0", at=2e9, outcome="failure"))
-    before = index_of(space)
-    assert (templates_of(space)[0].name, templates_of(space)[0].state) == ("Edit", "pinned")
+    pinned, lessons = templates_of(space)[0], lessons_of(space)
+    assert (pinned.name, pinned.state) == ("Edit", "pinned")
     space.events.trim(f"{int(time.time() - 86_400)}000-0")
-    maintain(space)
-    assert index_of(space) == before
+    maintain(space)  # which ends the old sessions' examples, but not what a person kept of one
+    kept, before = templates_of(space)[0], index_of(space)
+    assert (kept.name, kept.state, kept.steps, lessons_of(space)) == ("Edit", "pinned", pinned.steps, lessons)
 
     run("export", "--url", server.url, "-o", tmp_path / "all.jsonl")
     moved = namespace_on(server, "moved")

@@ -47,8 +47,9 @@ def test_scores_decay_with_age(space):
 
 def test_the_index_is_pruned_to_its_bound_without_losing_a_rare_type(space):
     apply_settings(space, Settings(max_templates=6))
-    pairs = [(tool(f"get_{a}"), tool(f"get_{b}")) for a in "abcde" for b in "abcde" if a != b]
-    learn(space, *(settled(f"m{n}", *pair, outcome="success") for n, pair in enumerate(pairs)))
+    things = [a + b for a in "abcde" for b in "wxyz"]
+    busy = (settled(f"{one}{n}", tool(f"get_{one}"), prompt=one, outcome="success") for one in things for n in range(3))
+    learn(space, *busy)
     learn(space, *(settled(f"r{n}", SEARCH, at=n + 1) for n in range(3)))
     assert sorted(template.task_type for template in templates_of(space)) == ["mixed"] * 5 + ["research"]
 

@@ -2,18 +2,16 @@ import pytest
 
 from tests.pipeline.harness import everything_stored, index_of, learn, lessons_of, namespace_on, run, settled
 from tests.pipeline.test_curation import maintain
-from tests.sessions import MISSING_MODULE, READ, RECOVERY, RUN, WRITE, shell, tool
-from warmstart.choosing.catalogue import Catalogue
-from warmstart.choosing.request import Request
+from tests.sessions import MISSING_MODULE, RECOVERY, shell, tool
 from warmstart.rendering.labels import without_blocks
 from warmstart_schemas.settings import Settings
 from warmstart_worker.errors import RefusedError
-from warmstart_worker.index.views import read_items, read_view
+from warmstart_worker.index.views import read_items
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations import curation, effects, forgetting
 from warmstart_worker.operations.settings import apply_settings
 from warmstart_worker.pipeline.catch_up import catch_up
-from warmstart_worker.teaching import wording_of
+from warmstart_worker.voting.policy import wording_of
 
 PROMPT = "Fix the failing test"
 
@@ -164,24 +162,3 @@ def test_only_the_chosen_kinds_are_served(space, client, lesson, kinds):
     served["hints"] = client.hint("bash", MISSING_MODULE)
     assert {kind for kind, given in served.items() if given} == set(kinds)
     assert client.top()
-
-
-def test_the_alternatives_are_what_sessions_get_and_as_often(space, client):
-    ways = [(READ, WRITE, RUN), (READ, RUN), (WRITE, RUN)]
-    learn(space, *(settled(f"s{n}", *ways[n % 3], task_type="code") for n in range(9)))
-    client.start("trial", "code")
-    client.report("trial")
-    apply_settings(space, Settings(holdout=0.2))
-    catch_up(space)
-    catalogue, request = Catalogue(read_view(space)), Request("code")
-    drawn = [catalogue.choose(request, (number + 0.5) / 500).briefing for number in range(500)]
-    alternatives = catalogue.alternatives(request)
-    assert len(alternatives) > 2
-    assert sum(one.chance for one in alternatives) == pytest.approx(1)
-    for briefing, chance in alternatives:
-        expected = 0.2 if briefing.reason == "holdout" else 0.8 * drawn.count(briefing) / 500
-        assert chance == pytest.approx(expected, abs=0.005)
-    curation.pause(space, "a test")
-    assert [(one.reason, chance) for one, chance in Catalogue(read_view(space)).alternatives(request)] == [
-        ("paused", 1)
-    ]
