@@ -24,7 +24,7 @@ def test_it_prints_the_caveat_and_writes_a_page_that_needs_nothing_and_quotes_no
         assert "1 of 4 sessions would have started with one" in text
         assert "a ceiling, not a measured gain" in text
     assert html.lstrip().startswith("<!doctype html>")
-    assert html.count('class="plot ') == 2
+    assert html.count('class="plot ') == 3
     assert printed.startswith("Recommendation: Serve briefings.")
     assert "kinds = [&#34;lessons&#34;, &#34;templates&#34;, &#34;notes&#34;]" in html
     assert not re.search(r"https?:|\b(?:src|href)=|url\(|<script|Wilhelmina|private-|app\.py|fleet\.jsonl", html)

@@ -104,7 +104,7 @@ def test_with_tokens_it_works_behind_a_tls_proxy_and_by_address(locked_site, spa
     form, origin = {"item": templates_of(space)[0].id}, {"Origin": "https://warm.example"} | bearer(ADMIN_TOKEN)
     for proxied in ({"Host": "warm.example"}, {"X-Forwarded-Host": "warm.example"}, {"Sec-Fetch-Site": "same-origin"}):
         answer = locked_site.post("/ns/default/pin", data=form, headers=origin | proxied)
-        assert answer.headers["Location"].startswith("/ns/default?")
+        assert answer.headers["Location"].startswith("/ns/default/templates?")
     assert locked_site.post("/ns/default/pin", data=form, headers=origin | {"Host": "b.example"}).status_code == 403
     assert locked_site.get("/metrics", headers={"Host": "192.0.2.7:8734"} | bearer(METRICS_TOKEN)).status_code == 200
 

@@ -11,9 +11,10 @@ from warmstart_worker.kinds.insight.findings import Insights, error_words
 
 _TICKS = 4
 _ERRORS_PLOTTED = 6
+_NO_INSIGHTS = Insights()
 
 
-def render_page(report: Report, insights: Insights) -> str:
+def render_page(report: Report, insights: Insights = _NO_INSIGHTS) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     page = environment.from_string(files(__package__).joinpath("report_page.html").read_text(encoding="utf-8"))
     rates = [
@@ -23,7 +24,7 @@ def render_page(report: Report, insights: Insights) -> str:
         report=report,
         headline=tables.headline(report),
         recommendation=tables.recommendation(report),
-        sections=[*tables.insight_sections(insights), *tables.sections(report)],
+        sections=[*map(_without_sources, tables.insight_sections(insights)), *tables.sections(report)],
         costliest=insights.errors[:_ERRORS_PLOTTED],
         error_words=error_words,
         share=tables.share,
@@ -32,6 +33,13 @@ def render_page(report: Report, insights: Insights) -> str:
         session_ticks=_ticks(report.sessions),
         call_ticks=_ticks(report.coverage.failed),
     )
+
+
+def _without_sources(section: tables.Section) -> tables.Section:
+    """A report gets passed around, so it leaves out the last column of these, which has sessions' ids or prompts."""
+    if section.name == "corrections":
+        return section
+    return section._replace(headings=section.headings[:-1], rows=[row[:-1] for row in section.rows])
 
 
 def _ticks(highest: int) -> range:
