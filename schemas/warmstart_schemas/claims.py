@@ -80,6 +80,8 @@ class Example(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     """Whether it holds real values and results, because the namespace had set `verbatim`."""
     rule: str = ""
     """What the user said in correcting it, if that holds for other tasks too. Only they are told of it."""
+    has_gaps: bool = False
+    """Whether a call that did some of its work is left out, since it may never be advised."""
 
 
 class Claim(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

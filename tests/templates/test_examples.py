@@ -92,6 +92,16 @@ def test_of_queries_the_one_that_gave_the_answer_stays():
     assert own(*calls)[0] == f"sql: {main}"
 
 
+def test_a_backup_is_no_step():
+    assert own(ran("cp shop/cart.py shop/cart.py.bak"), ran(GENERATE)) == [GENERATE]
+
+
+def test_an_example_is_named_for_its_task_and_owns_up_to_a_gap():
+    template = told([session(ran("echo 'lang fi' > /etc/shop.conf"), ran(GENERATE))]).template
+    assert template.name == "add-a-finnish-locale-to-the-shop"
+    assert template.heading.endswith("Some of what did its work:")
+
+
 class TestQueriesOfSeveralTools:
     PROMPT = "How many kilns in Kyoto fire above 1,200 degrees?"
     COUNT = called("count_rows", '{"total": 9}', table="kiln", where="town = Kyoto AND degrees > 1200")

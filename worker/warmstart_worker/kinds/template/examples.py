@@ -60,7 +60,8 @@ class _Miner:
         looked_at = " ".join(each.command or "" for each in calls) if edits else ""
         paths = {move: edited_paths(move, looked_at) for move in edits}
         kept = working_moves(moves, paths, request.prompt, calls)
-        pieces = [piece for piece in self._pieces(kept, paths) if piece.reach != "never"]
+        every = [*self._pieces(kept, paths)]
+        pieces = [piece for piece in every if piece.reach != "never"]
         if all(piece.role == "scene" for piece in pieces):
             return None
         prose = Masker(self._session.screen.personal, self._session.root).prose
@@ -77,6 +78,7 @@ class _Miner:
             checked=any(move.worked for move in runs if move.call == runs[-1].call) if runs else None,
             is_verbatim=self._session.settings.verbatim,
             rule=rule,
+            has_gaps=len(pieces) < len(every),
             is_last=request is self._session.requests[-1],
         )
 

@@ -8,6 +8,7 @@ from warmstart_worker.safety.options import overrides
 from warmstart_worker.session.verbs import DESTROYING, PUBLISHING
 
 _MOST_CHARS: Final = 240
+_LEAD_IN = re.compile(r"(?:[^.]{0,60}:|.*>)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _IN_GENERAL = re.compile(r"(?i)\b(?:always|never(?! ?mind)|ever|from now on|here,? we|we\b.{1,60}\bhere)\b")
 _OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z]|\w=")
@@ -16,7 +17,7 @@ _OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z]|\w=")
 def opening_of(prompt: str) -> str:
     """All of a short one, or else its first paragraph, on one line. A lead-in such as "Solve this:" is left out."""
     lines = [line.strip() for line in prompt[: 8 * _MOST_CHARS].splitlines()]
-    start = next((at for at, line in enumerate(lines) if line and not line.endswith((":", ">"))), 0)
+    start = next((at for at, line in enumerate(lines) if not _LEAD_IN.fullmatch(line)), 0)
     paragraphs = [" ".join(one.split()) for one in "\n".join(lines[start:]).lstrip("# ").split("\n\n") if one.strip()]
     opening = whole if len(whole := " ".join(paragraphs)) <= _MOST_CHARS else paragraphs[0]
     return opening if len(opening) <= _MOST_CHARS else f"{opening[:_MOST_CHARS].rpartition(' ')[0]} ..."

@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Final
 
 from warmstart_schemas.claims import Piece
@@ -54,10 +54,12 @@ class SharedWords:
         for member in members:
             for used in {used for piece in member.pieces for used in _uses(piece)}:
                 self._users[used].append(member)
+        # Two halves with no deed in common did two jobs, and their steps must not be mixed.
+        deeds = ({"" if one.role == "edit" else one.action for one in member.pieces} for member in members)
+        self._is_one_job = 2 * max(Counter(chain(*deeds)).values(), default=0) > len(members)
 
     def has_action(self, action: str) -> bool:
-        """Of more than half, so that any two such actions were taken together, and two jobs cannot pass for one."""
-        return len(self._users.get(action, ())) >= max(self._usual, len(self._members) // 2 + 1)
+        return self._is_one_job and len(self._users.get(action, ())) >= self._usual
 
     def has_argument(self, place: Place) -> bool:
         if len(users := self._users.get(place, ())) < self._usual:

@@ -19,7 +19,7 @@ from warmstart_worker.kinds.template.kept import with_decisions
 from warmstart_worker.kinds.template.ranking import order_of, rank_of
 from warmstart_worker.kinds.template.sharing import shared_pieces
 from warmstart_worker.kinds.template.shortening import steps_within
-from warmstart_worker.kinds.template.wording import name_of, runnable, texts_of
+from warmstart_worker.kinds.template.wording import name_of, name_of_task, runnable, texts_of
 from warmstart_worker.safety.steps import does_harm, reach_now
 from warmstart_worker.session.shell.programs import PROGRAMS
 from warmstart_worker.session.words import is_common_word
@@ -142,7 +142,8 @@ class _Tally:
                 yield offer._replace(body=replace(offer.body, why_held=why))
                 if self._ballot.is_approved(offer.body):
                     return
-        has_gap = understood != pieces or 2 * sum(one.pieces != one.example.pieces for one in voters) > len(voters)
+        lacking = sum(one.example.has_gaps or one.pieces != one.example.pieces for one in voters)
+        has_gap = understood != pieces or 2 * lacking > len(voters)
         heading = _SOME_SHARED if has_gap and breadth == Breadth.TASK else _SHARED[breadth]
         yield from self._offer(understood, usable, len(failed), heading, breadth, cues)
 
@@ -201,6 +202,8 @@ class _Tally:
         task_type = Counter(one.digest.task_type for one in sessions).most_common(1)[0][0]
         template_id = self._id(pieces, sessions[0])
         rank, (name, description) = rank_of(template_id, sources, failed, self._ballot), name_of(pieces, steps)
+        if breadth == Breadth.EXAMPLE:
+            name = name_of_task(sources[0].example.task) or name
         is_everyones = (
             task_type in MINED_TASK_TYPES
             or bool(self._ballot.sample.owner)
@@ -240,10 +243,10 @@ class _Tally:
 
 def _heading(example: Example, shown: Sequence[Piece], rule: str) -> str:
     """It owns up to any gap, or the reader would take the steps for all that is needed."""
-    before_fetch = [piece for piece in example.pieces if not piece.after_fetch]
+    has_gaps = example.has_gaps or len(shown) < sum(not piece.after_fetch for piece in example.pieces)
+    lead = _SOME if has_gaps else _BEGUN if len(shown) < len(example.pieces) else _WHOLE
     if not example.task:
-        return _SHARED[Breadth.TASK] if len(shown) == len(example.pieces) else _SOME_SHARED
-    lead = _WHOLE if len(shown) == len(example.pieces) else _BEGUN if len(shown) == len(before_fetch) else _SOME
+        return _SHARED[Breadth.TASK] if lead == _WHOLE else _SOME_SHARED
     correction = f"The user corrected such a task: {rule}\n" if rule else ""
     return f"A similar task: {example.task}\n{correction}{lead}"
 

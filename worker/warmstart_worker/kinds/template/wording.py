@@ -21,6 +21,8 @@ SOME_EDIT: Final = "<edit>"
 _OLD_AND_NEW: Final = (("old_string", "new_string"), ("old_str", "new_str"), ("oldString", "newString"), ("old", "new"))
 _LONGEST_INLINE: Final = 60
 _NAME_PARTS: Final = 5
+_TASK_WORDS: Final = 7
+_LONGEST_NAME: Final = 64
 _NOT_IN_NAMES = re.compile(r"[^a-z0-9_]+")
 _TABLE = re.compile(r"(?i)\b(?:from|join)\s+([a-z_]\w{2,})")
 
@@ -84,9 +86,14 @@ def name_of(pieces: Sequence[Piece], steps: Sequence[Step]) -> tuple[str, str]:
     deeds = list(dict.fromkeys(filter(None, deeds))) or ["run a command"]
     name = _NOT_IN_NAMES.sub("-", "-".join(deeds[:_NAME_PARTS]).lower()).strip("-")
     said = ", then ".join(filter(None, (", ".join(deeds[:-1]), deeds[-1])))
-    return name[:64].rstrip("-"), f"{said[0].upper()}{said[1:]}." if said.startswith(
-        ("edit", "query")
-    ) else f"Run {said}."
+    sentence = f"{said[0].upper()}{said[1:]}." if said.startswith(("edit", "query")) else f"Run {said}."
+    return name[:_LONGEST_NAME].rstrip("-"), sentence
+
+
+def name_of_task(task: str) -> str:
+    """A whole example is best known by what was asked."""
+    words = _NOT_IN_NAMES.sub(" ", SLOT.sub(" ", task.lower())).split()
+    return "-".join(words[:_TASK_WORDS])[:_LONGEST_NAME].rstrip("-") if len(words) > 1 else ""
 
 
 def _deed(piece: Piece, shown: str) -> str:

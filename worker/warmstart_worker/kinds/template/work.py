@@ -55,7 +55,7 @@ def _loads(move: Move, tools: str) -> bool:
 
 
 def _scratch_files(good: Sequence[Move], paths: Paths, prompt: str, calls: Sequence[JudgedCall]) -> set[str]:
-    """Those that only served to try something out: they were temporary, removed again, or written only to be run."""
+    """Those that only served to try something out: they were temporary, removed again, only run, or backups."""
     if not paths:
         return set()
     commands = (command for each in calls for command in each.commands)
@@ -68,8 +68,14 @@ def _scratch_files(good: Sequence[Move], paths: Paths, prompt: str, calls: Seque
         if path in undone or path.startswith(_SCRATCH_FOLDERS) or (writes_whole(move) and _is_among(path, run))
         if path.rpartition("/")[2] not in prompt and not writes_files(move.text or str(move.judged.call.arguments))
     }
-    is_all = scratch.issuperset(path for files in paths.values() for path in files)
-    return set() if is_all else scratch
+    backups = {command.arguments[-1] for move in good for command in move.commands if _backs_up(command.words)}
+    edited = [path for files in paths.values() for path in files if path not in backups]
+    # Where the work was to write a script and run it, the last one stays.
+    return (scratch - {*edited[-1:]} if scratch.issuperset(edited) else scratch) | backups
+
+
+def _backs_up(words: tuple[str, ...]) -> bool:
+    return len(words) > 2 and words[0] == "cp" and words[-1].startswith(f"{words[-2]}.")
 
 
 def _is_among(path: str, scripts: set[str]) -> bool:
