@@ -8,6 +8,7 @@ from warmstart_schemas.items import SLOT, Lesson
 
 # A search hit or a line of source has a place and an opening quote before the error's words.
 _QUOTING = re.compile(r"[\"'`]|:(?!\d)")
+_NO_QUOTES = str.maketrans("", "", "'\"`\\")  # programs and hosts quote and escape the same error differently
 _MOST_LEADING_WORDS = 3
 
 
@@ -23,8 +24,8 @@ def quotes(note: Lesson, tool: str, result: str) -> bool:
     """For a person's note, which quotes any part of an error, in any letter case, perhaps with a slot for a value."""
     if note.tool.casefold() != tool.casefold():
         return False
-    text, start = " ".join(result.casefold().split()), 0
-    for fragment in SLOT.split(note.error.casefold()):
+    text, start = " ".join(result.casefold().translate(_NO_QUOTES).split()), 0
+    for fragment in SLOT.split(note.error.casefold().translate(_NO_QUOTES)):
         if (start := text.find(fragment, start)) < 0:
             return False
         start += len(fragment)

@@ -6,7 +6,8 @@ import pytest
 
 from tests.pipeline.harness import learn, settled
 from tests.sessions import chat, shell
-from tests.templates.asking import TASK, broke, ran, scored, session, steps
+from tests.templates.asking import TASK, broke, called, catalogue, ran, scored, session, steps
+from warmstart.choosing.request import Request
 from warmstart.rendering import INJECT_FORMATS
 from warmstart_schemas.hashing import name_key, owner_key
 from warmstart_schemas.settings import Settings
@@ -153,3 +154,22 @@ def test_a_new_kind_takes_one_file(client, space, tmp_path, monkeypatch, request
     assert "- Expect: rain" in client.preview(prompt="Fix the failing test").text
     curation.delete(space, client.preview(prompt="Fix the failing test").facts[0].id)
     assert client.preview(prompt="Fix the failing test").text == ""
+
+
+@pytest.mark.parametrize(
+    ("calls", "shown"),
+    [
+        ([called("read_file", path="okafor.txt")], ["read_file()"]),
+        ([called("write_file", path="okafor.txt", content="hi")], ['write_file(path="<path>", content="<content>")']),
+        ([ran("pytest okafor")], ["pytest <value>"]),
+    ],
+)
+def test_one_session_is_enough_for_top_with_little_but_slots(calls, shown):
+    template, _ = catalogue([session(*calls, user=None)]).best(Request())
+    assert [step.label for step in template.steps] == shown
+
+
+def test_a_long_preamble_does_not_hide_a_like_task():
+    preamble = " ".join(f"rule{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(600))
+    sessions = [session(ran(f"make locale-{n}"), prompt=f"{preamble} Add the {n} locale") for n in "abcdef"]
+    assert steps(sessions, f"{preamble} Add the Welsh locale")

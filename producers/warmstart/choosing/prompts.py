@@ -5,6 +5,7 @@ import re
 import struct
 import unicodedata
 from collections.abc import Collection, Iterable
+from itertools import groupby
 from zlib import crc32
 
 from warmstart_schemas.limits import MAX_USER_TURN_CHARS
@@ -81,9 +82,11 @@ def similarities(index: PromptIndex, words: Collection[int]) -> dict[int, float]
     length = sum(weight for weight, _ in known) + index.unknown_weight * (len(words) - len(known))
     totals: dict[int, float] = {}
     work = 0
-    for weight, entries in known:
+    # The words of a preamble are in the same entries, so they are read as one.
+    for (weight, entries), same in groupby(known):
+        together = weight * len([*same])
         for entry in entries:
-            totals[entry] = totals.get(entry, 0.0) + weight
+            totals[entry] = totals.get(entry, 0.0) + together
         if (work := work + len(entries)) > _POSTINGS_READ:
             break
     norms, length = index.norms, math.sqrt(length)

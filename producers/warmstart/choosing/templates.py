@@ -7,9 +7,11 @@ from warmstart.choosing.prompts import similarities
 from warmstart.choosing.request import Request
 from warmstart_schemas.hashing import name_key
 from warmstart_schemas.items import TEMPLATE
+from warmstart_schemas.terms import MINED_TASK_TYPES
 from warmstart_schemas.thresholds import NEAR_BEST
 from warmstart_schemas.view import Breadth, Item, View
 
+_MINED_TYPES: Final = frozenset(map(name_key, MINED_TASK_TYPES))
 _FEWEST_WORDS: Final = 3  # of a task. A greeting has fewer, and gets nothing that is merely about the place.
 
 
@@ -59,7 +61,8 @@ def candidates(request: Request, shelves: Sequence[Templates], even_unlike: bool
     for item, view, likeness in similar:
         why = "It is pinned." if item.pinned else f"It did the work of a similar task (similarity {likeness:.2f})."
         yield from [Candidate(item, view, why)] if item.worth or is_asked or even_unlike else ()
-    yield from pins
+    # A pin of a type that its caller names is for that task alone.
+    yield from (pin for pin in pins if pin.item.type_key in _MINED_TYPES or not request.prompt or is_asked)
     if len(request.words) >= _FEWEST_WORDS or request.names_its_type:
         for one in shelves:
             usual = one.suit(one.of_the_place, request)

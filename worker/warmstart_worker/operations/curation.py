@@ -23,7 +23,7 @@ from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import exists
-from warmstart_worker.index.views import items_of, mark_users_stale, read_cues, read_items, some_owners
+from warmstart_worker.index.views import items_of, read_cues, read_items, some_owners
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.kinds.template.kept import words_of
 from warmstart_worker.pipeline.catch_up import catch_up, take_effect
@@ -176,7 +176,7 @@ def restore_wording(space: Namespace, reference: Reference) -> Learnt:
     item = find_item(space, reference)
     if not (isinstance(item, Lesson) and item.edited):
         raise RefusedError(f"{item.id} in namespace {space.name} is not a lesson that someone has reworded.")
-    return _take_back(space, item, control.WordingRestored(**stamp(), item_id=item.id))
+    return _decide_on(space, item, control.WordingRestored(**stamp(), item_id=item.id))
 
 
 def approve(space: Namespace, reference: Reference, seen: str | None = None) -> Learnt:
@@ -201,7 +201,7 @@ def withdraw_approval(space: Namespace, reference: Reference) -> Learnt:
             f"{item.id} in namespace {space.name} has no approval to take back. "
             "If it was reworded, restore its mined words."
         )
-    return _take_back(space, item, control.ApprovalWithdrawn(**stamp(), item_id=item.id))
+    return _decide_on(space, item, control.ApprovalWithdrawn(**stamp(), item_id=item.id))
 
 
 def awaiting_review(space: Namespace) -> list[Learnt]:
@@ -300,12 +300,6 @@ def _as_read(item: Learnt, seen: str | None) -> Learnt:
 
 def _approval(item: Learnt, seen: str | None) -> control.ItemApproved:
     return control.ItemApproved(**stamp(), item_id=item.id, wording=wording_of(_as_read(item, seen)))
-
-
-def _take_back(space: Namespace, item: Learnt, event: control.ControlEvent) -> Learnt:
-    space.decide(event)
-    mark_users_stale(space, {item.id})
-    return _decide_on(space, item)
 
 
 def _decide_on(space: Namespace, item: Learnt, *events: control.ControlEvent) -> Learnt:

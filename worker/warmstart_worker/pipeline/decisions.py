@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from warmstart_schemas.control import (
+    ApprovalWithdrawn,
     ControlEvent,
     ItemApproved,
     ItemDeleted,
@@ -15,6 +16,7 @@ from warmstart_schemas.control import (
     TemplateCreated,
     TemplateKept,
     UserForgotten,
+    WordingRestored,
 )
 from warmstart_schemas.wire import InvalidEventError
 from warmstart_worker.index.dead_letters import bury, dead_letters, drop
@@ -25,9 +27,8 @@ from warmstart_worker.logs import log
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.voting.contribution import KIN_OF, SESSIONS_OF_USER
 
-_BEARS_ON_OWN_VIEWS = (
-    SettingsChanged | ItemPinned | ItemUnpinned | ItemDeleted | ItemRestored | ItemEdited | ItemApproved
-)
+_UNDOES = ItemUnpinned | ItemRestored | WordingRestored | ApprovalWithdrawn
+_BEARS_ON_OWN_VIEWS = SettingsChanged | ItemPinned | ItemDeleted | ItemEdited | ItemApproved | _UNDOES
 
 
 def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from warmstart_schemas.thresholds import LEAST_LIKE_TASK, LEEWAY, LIKE_TASK, QUO
 from warmstart_schemas.view import Breadth
 from warmstart_worker.kinds.insight.contrasts import calls_going_with_failure
 from warmstart_worker.kinds.template.kept import with_decisions
+from warmstart_worker.kinds.template.outline import looks_of, outline_of
 from warmstart_worker.kinds.template.ranking import order_of, rank_of
 from warmstart_worker.kinds.template.sharing import shared_pieces
 from warmstart_worker.kinds.template.shortening import steps_within
@@ -64,13 +65,14 @@ def _order(offer: Offer) -> tuple[object, ...]:
 class _Tally:
     def __init__(self, ballot: Ballot) -> None:
         self._ballot, self._jury = ballot, ballot.jury
+        self._is_on_trust = ballot.jury.is_small and not ballot.sample.owner
         sessions = ballot.sample.typical
         self._broken = grouped((action, one) for one in sessions for action in one.work.broken)
         harmful = calls_going_with_failure(sessions, ballot.likeness)
         every = [
             Shown(one, example, self._advisable(example, harmful.get(one.key, ())), words_in(example.prompt))
             for one in sessions
-            for example in one.work.examples
+            for example in one.work.examples or (looks_of(one.work) if self._is_on_trust else ())
             if ballot.settings.verbatim or not example.is_verbatim
         ]
         self._last_worked = {piece.action: one.session.work.at for one in reversed(every) for piece in one.pieces}
@@ -102,7 +104,7 @@ class _Tally:
 
     def shared_parts(self) -> Iterator[Offer]:
         for (_, named_type), place in self._places.items():
-            if len(place) < QUORUM and (self._ballot.sample.owner or not self._jury.is_small):
+            if len(place) < QUORUM and not self._is_on_trust:
                 continue
             tasks = [[place[at] for at in task] for task in self._likeness.like_tasks([one.words for one in place])]
             found = [offer for task in tasks for offer in self._shared(task, Breadth.TASK)]
@@ -119,14 +121,17 @@ class _Tally:
     def _shared(self, group: Sequence[Shown], breadth: Breadth, is_asked_for: bool = False) -> Iterator[Offer]:
         usable = [one for one in group if _is_usable(one)]
         voters = [*{one.session.witness: one for one in reversed(usable)}.values()][::-1][:_MOST_VOTERS]
-        on_trust = is_asked_for and self._jury.is_small and not self._ballot.sample.owner
+        on_trust = is_asked_for and self._is_on_trust
         if not voters or not (on_trust or self._jury.agrees(one.session for one in voters)):
             return
         failed = [one for one in group if one.session.digest.outcome == "failure"]
         usual = self._usual[_place_of(group[0].session)]
+        voted = shared_pieces(voters[:1] if on_trust else voters, self._jury)
+        if on_trust and all(one.role == "scene" for one in runnable(voted)):
+            voted = outline_of(voters[0].pieces)
         pieces = [
             one
-            for one in shared_pieces(voters[:1] if on_trust else voters, self._jury)
+            for one in voted
             if (one.reach != "beyond" or one.action in usual) and not (one.command and does_harm(one.command))
             if not self._is_broken(one, voters[0].session)
             if breadth != Breadth.PLACE or one.role != "query"  # it answers its own question, and no other
