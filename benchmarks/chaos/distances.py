@@ -3,6 +3,7 @@
 import os
 import time
 from collections import Counter
+from functools import partial
 from types import SimpleNamespace
 from unittest import mock
 
@@ -11,11 +12,14 @@ from obstore.store import S3Store
 
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.s3 import BUCKET, S3Server
+from tests.pipeline.test_cold import bring_back
 from tests.servers import RedisServer, free_port
 from tests.slow_link import SlowLink
 from warmstart_worker.index.archive import open_archive
+from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_status
 from warmstart_worker.operations.dropping import drop_namespace
+from warmstart_worker.pipeline.refresh import refresh
 
 
 def moved_address(rig: Rig, size: int) -> str:
@@ -101,3 +105,33 @@ def archive_kills(rig: Rig, size: int) -> str:
     drop_namespace(rig.space)
     assert not files(), "files outlived their namespace"
     return f"{killed.total()} SIGKILLs {dict(killed)}, {len(listed)} files and no stray; {same}"
+
+
+def cold_kills(rig: Rig, size: int) -> str:
+    """SIGKILLs workers and the server while digests move to the archive, and their sessions keep coming back."""
+    rig.archive_at(str(rig.folder / "archive"))
+    server, keys = rig.space.server, rig.space.keys.index
+    rig.run("dispatch")
+    victims = [rig.run("work", "all-cold"), rig.run("work", "all-cold"), rig.server]
+
+    def next_move(last: bytes | None) -> bool:
+        if not rig.is_producing():
+            rig.produce(4, pause=0.4)
+        return server.hget(keys.directory, "cooled") != last
+
+    for victim in victims * size:
+        rig.wait_for(
+            partial(next_move, rig.wait_for(lambda: [server.hget(keys.directory, "cooled")], "it")[0]), "a move"
+        )
+        time.sleep(rig.chance.uniform(0, 0.02))
+        victim.kill()
+        victim.start()
+    rig.drain()
+    for process in rig.processes:
+        process.kill()
+    rig.processes.clear()
+    cold = Sessions(rig.space).count() - server.hlen(keys.sessions)
+    bring_back(rig.space)  # so that the lists can be compared too
+    refresh(rig.space)
+    assert not server.exists(keys.folded), "the counters of cold sessions did not return to nothing"
+    return f"{3 * size} SIGKILLs, {cold} sessions cold at the end; {rig.check_index()}"

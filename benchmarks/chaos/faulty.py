@@ -1,4 +1,4 @@
-"""`warmstart` with a fault planted in its miner: `python -m benchmarks.chaos.faulty FAULT COMMAND...`."""
+"""`warmstart` with a fault planted in it: `python -m benchmarks.chaos.faulty FAULT COMMAND...`."""
 
 import ctypes
 import os
@@ -9,7 +9,8 @@ import time
 from typing import Any
 
 from warmstart_worker.cli.app import main
-from warmstart_worker.pipeline import ingest, miner_check
+from warmstart_worker.index import cold
+from warmstart_worker.pipeline import cooling, ingest, miner_check
 
 _MEMORY_CAP = 1024**3
 
@@ -33,6 +34,8 @@ def plant(fault: str) -> None:
         return mine_work(events, *rest)
 
     ingest.mine_work = miner_check.mine_work = faulty
+    if fault == "all-cold":  # every session goes cold as soon as it can, and its row to a page
+        cooling.kept_sessions, cooling.sessions_in_use, cold._FULL_BUCKET_BYTES = lambda: 0, lambda *_: set(), 0
     if fault == "memory-cap":
         resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_CAP, _MEMORY_CAP))
 

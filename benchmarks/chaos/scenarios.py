@@ -20,6 +20,7 @@ QUICK = {
 SCENARIOS = QUICK | {
     distances.slow_link: 3,
     distances.archive_kills: 3,
+    distances.cold_kills: 3,
     proxies.size_limit: 3,
     proxies.typescript_client: 3,
 }
