@@ -12,6 +12,7 @@ from tests.pipeline.test_archive import FAILING, PASSING, folder, maintain, segm
 from tests.servers import wait_until
 from tests.sessions import READ, RECOVERY, RUN, WRITE
 from tests.trust.test_erasure import exported, in_files, saying
+from warmstart.transport.address import resolve_address
 from warmstart_schemas.control import SettingsChanged
 from warmstart_schemas.events import BriefingServed, OutcomeReported
 from warmstart_schemas.hashing import session_key
@@ -35,6 +36,9 @@ from warmstart_worker.pipeline.rebuild import rebuild
 from warmstart_worker.pipeline.refresh import refresh
 from warmstart_worker.pipeline.rescore import rescore
 from warmstart_worker.voting.contribution import SETTLED
+from warmstart_worker.web.backend import Backend
+from warmstart_worker.web.problems import RequestError
+from warmstart_worker.web.tokens import Grant
 
 pytestmark = pytest.mark.usefixtures("folder")
 START = time.time() - 5 * DAY
@@ -137,13 +141,16 @@ def test_votes_stay_the_same_while_redis_stops_growing(space, plain, monkeypatch
     assert trends[0] == trends[1] and sum(trends[0]) == 330
 
 
-def test_a_new_session_does_not_need_the_archive_and_a_cold_one_waits_for_it(space, folder, all_idle):  # noqa: F811
+def test_a_new_session_does_not_need_the_archive_and_a_cold_one_waits_for_it(server, space, folder, all_idle):  # noqa: F811
     learn(space, settled("old", FAILING))
     archive_now(space)
     folder.rename(away := folder.with_name("away"))
     learn(space, settled("new", READ))
     with pytest.raises(ArchiveError):
         learn(space, reported("old"))
+    with pytest.raises(RequestError) as refusal:
+        Backend(resolve_address(server.url), server.url).may_report(Grant("agent", sender="user"), space.name, "old")
+    assert refusal.value.status == 503
     away.rename(folder)
     catch_up(space)
     status = read_status(space)

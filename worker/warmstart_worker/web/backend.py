@@ -21,6 +21,7 @@ from warmstart_schemas.keys import TOKENS, Keys
 from warmstart_worker.index.connection import connect
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
+from warmstart_worker.index.stores import ArchiveError
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.operations.issued_tokens import grant_in, token_hash
@@ -77,6 +78,8 @@ class Backend:
             known = Sessions(self.namespace(namespace)).digests([session_key(scrub_id(session_id))])
         except RedisError:
             raise RequestError(503, "unavailable", "Redis does not answer.") from None
+        except ArchiveError:  # a client keeps its event only if it is told to try again
+            raise RequestError(503, "unavailable", "That session is in the archive, which cannot be read.") from None
         return all(user_key(grant.holder or "") in one.users for one in known.values() if one.work)
 
     def admit_agent(self, request: Request) -> str:
