@@ -6,7 +6,7 @@ import zstandard
 
 from benchmarks.chaos.rig import Rig
 from tests.pipeline.harness import namespace_on, publish, settled
-from tests.sessions import READ
+from tests.sessions import READ, RUN
 from warmstart.transport.address import resolve_address
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
 from warmstart_worker.index.dead_letters import dead_letters
@@ -82,7 +82,7 @@ def flood(rig: Rig, size: int) -> str:
     rig.run("dispatch", WARMSTART_LEASE_SECONDS="60")
     slow = rig.run("work", "slow")
     rig.wait_for(lambda: read_status(rig.space).sessions, "the flood to start")
-    publish(quiet := namespace_on(rig.server, "quiet"), settled("s", READ))
+    publish(quiet := namespace_on(rig.server, "quiet"), settled("s", RUN))
     rig.wait_for(lambda: read_status(quiet).templates, "the quiet namespace to be served")
     left = flooding - read_status(rig.space).sessions
     assert left, "it was served only after the flood"

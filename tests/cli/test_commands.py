@@ -7,7 +7,7 @@ from typer.main import get_command
 
 from tests.pipeline.harness import learn, namespace_on, settled
 from tests.servers import RedisServer, free_port
-from tests.sessions import READ, RECOVERY, WRITE, tool
+from tests.sessions import READ, RECOVERY, RUN, WRITE, tool
 from tests.web.site import COMMAND, teach_command
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.keys import FORMAT
@@ -41,7 +41,7 @@ def test_reading_the_index(cli, learnt):
     assert (
         cli("top", "--prompt", "reword the greeting", "--json").json == cli("show", file["name"], "--json").json == file
     )
-    assert "similar prompts" in cli("top", "--prompt", "reword the greeting").out
+    assert "similar task (similarity" in cli("top", "--prompt", "reword the greeting").out
     assert "ranks 1 of 1" in cli("show", code["id"][:5]).out
     assert [code["id"] in cli("list").out, file["id"] in cli("list").out] == [True, True]
     lesson = cli("lessons", "--json").json[0]
@@ -89,7 +89,7 @@ def test_a_command_is_listed_shown_pinned_deleted_and_restored(cli, space):
 
 
 def test_users_text_is_neither_markup_nor_terminal_codes(cli, space):
-    learn(space, settled("[red]x[/blue]\x1b]0;title\x07", READ))
+    learn(space, settled("[red]x[/blue]\x1b]0;title\x07", RUN))
     assert "[red]x[/blue]\ufffd]0;title\ufffd" in cli("top").out
 
 
@@ -110,13 +110,17 @@ def test_rescore_and_rebuild_as_of_a_time(cli, learnt):
 
 
 def test_settings_apply_to_what_was_already_learnt_and_can_be_shown(cli, space, tmp_path):
-    learn(space, settled("s", tool("compile"), ("probe", {}, "E42 the probe jammed")))
+    calls = tool("compile"), ("probe", {}, "E42 the probe jammed")
+    learn(space, settled("s", *calls, user="ada", outcome="success"))
     (file := tmp_path / "settings.toml").write_bytes(
         b'\xef\xbb\xbfRetention-Days = 7\r\nerror_markers = ["^E\\\\d+ "]\r\n\r\n'
         b'[tools]\r\ncompile = { class = "Code" }'
     )
     assert "Mined 1 session again" in cli("settings", "apply", file).out
-    assert (cli("top", "code", "--json").json["sources"], cli("status", "--json").json["failed_calls"]) == (["s"], 1)
+    assert (
+        cli("list", "--type", "code", "--json").json[-1]["sources"],
+        cli("status", "--json").json["failed_calls"],
+    ) == (["s"], 1)
     file.write_text(cli("settings", "show").out)
     cli("settings", "apply", file, "-n", "copy")
     assert cli("settings", "show", "--json", "-n", "copy").json == cli("settings", "show", "--json").json

@@ -121,7 +121,7 @@ def test_a_stalled_server_is_neither_waited_for_nor_replaced(embedded, monkeypat
 
 def test_a_producer_that_only_xadds_json_is_indexed_and_logs_hold_none_of_its_text(server, tmp_path):
     space = namespace_on(server, "from-rust")
-    call = {"id": "1", "tool": "bash", "arguments": {"command": "pytest zebraquartz"}, "result": "zebraquartz"}
+    call = {"id": "1", "tool": "bash", "arguments": {"command": "pytest -q -x -k zebraquartz"}, "result": "zebraquartz"}
     event = {"type": "session_settled", "version": 1, "session_id": "r1", "at": 1.7e9, "calls": [call]}
     with (tmp_path / "log").open("wb") as log, running(server, log=log, WARMSTART_LOG_LEVEL="debug"):
         space.server.xadd(space.keys.events, {"json": json.dumps(event)})

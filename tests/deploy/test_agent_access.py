@@ -120,7 +120,7 @@ def test_of_all_the_servers_commands_each_key_takes_only_those_it_needs(deployme
     private = [key for key in vars(OWN).values() if isinstance(key, str) and key not in (OWN.events, OWN.view)]
     derived = [*OWN.index.all(), *OWN.staging.all(), OWN.lease("maintenance")]
     shared = [FORMAT, NAMESPACES, STALE, HEARTBEATS, HALTED, f"rq:queue:{QUEUE}", "rq:job:warmstart-1"]
-    assert {OWN.control, OWN.private} <= set(private)
+    assert {OWN.control, OWN.listings} <= set(private)
     for key in [*private, *derived, *shared, OTHER.events, OTHER.view, OTHER.sent("a")]:
         assert allowed(key) == keyless, key
 

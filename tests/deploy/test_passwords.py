@@ -7,7 +7,7 @@ import pytest
 from tests.deploy.commands import run_each
 from tests.pipeline.harness import spawn
 from tests.servers import free_port, wait_until
-from tests.sessions import READ, chat
+from tests.sessions import READ, RUN, chat
 from warmstart import Client
 from warmstart.transport.address import resolve_address
 
@@ -74,7 +74,7 @@ def test_not_from_running_processes_through_an_outage_and_a_changed_password(dep
     with log.open("w") as stream, Client(deployment.url_of("agent-default"), deadline=30) as agent:
         process = spawn("up", "--url", deployment.url, "--port", port, log=stream, WARMSTART_LOG_LEVEL="debug")
         try:
-            agent.settle("first", chat(READ))
+            agent.settle("first", chat(RUN))
             wait_until(agent.top, what="a template")
             deployment.kill()
             wait_until(lambda: "refused" in log.read_text(), what="the outage to be logged")

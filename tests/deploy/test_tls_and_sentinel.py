@@ -13,7 +13,7 @@ from tests.deploy.commands import run_each
 from tests.deploy.deployment import ROOT, Deployment
 from tests.pipeline.harness import running
 from tests.servers import free_port, server_program, wait_until
-from tests.sessions import READ, chat
+from tests.sessions import READ, RUN, chat
 from tests.slow_link import SlowLink
 from tests.web.site import AGENT_TOKEN, teach
 from warmstart import Client
@@ -71,8 +71,8 @@ def sentinel_url(deployment, user, port, scheme="redis", password=SENTINEL_PASSW
 
 def assert_everything_works(agent_url, worker_url):
     with running(SimpleNamespace(url=worker_url)), Client(agent_url, deadline=30) as agent:
-        agent.settle("first", chat(READ), outcome="success")
-        assert wait_until(agent.top, what="the workers to serve a template").steps[0].tool == "read_file"
+        agent.settle("first", chat(RUN), outcome="success")
+        assert wait_until(agent.top, what="the workers to serve a template").steps[0].tool == "execute_code"
     (status,) = run_each(["status", "--json", "--url", worker_url])
     assert json.loads(status.stdout)["sessions"] == 1
 

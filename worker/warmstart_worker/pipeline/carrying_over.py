@@ -38,7 +38,7 @@ from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.typed_client import checked
-from warmstart_worker.kinds.template.kept import words_of
+from warmstart_worker.kinds.template.kept import deeds_of
 from warmstart_worker.logs import log
 from warmstart_worker.mining import upgrade
 from warmstart_worker.mining.work import judge_session
@@ -132,8 +132,7 @@ class _Former:
         successors = self._successors(event.item_id, isinstance(event, ItemDeleted))
         if isinstance(event, ItemDeleted):
             for offer, user in successors:
-                assert isinstance(offer.body, Template)
-                yield replace(event, item_id=offer.body.id, words=b"" if user else words_of(offer.body))
+                yield replace(event, item_id=offer.body.id, words=b"" if user else deeds_of(offer))
         elif isinstance(event, ItemApproved):
             approved = self._approved(event, [offer.body for offer, _ in successors])
             yield from (replace(event, item_id=one.id, wording=wording_of(one)) for one in approved)

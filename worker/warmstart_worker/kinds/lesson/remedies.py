@@ -17,6 +17,7 @@ from warmstart_schemas.thresholds import (
 )
 from warmstart_worker.kinds.lesson.wording import Remedy, can_word
 from warmstart_worker.safety.advisable import Trouble, objection
+from warmstart_worker.session.tools import declared_rule
 from warmstart_worker.voting.jury import Jury, grouped, recent_share, witnesses_in
 from warmstart_worker.voting.sample import Sampled
 
@@ -95,6 +96,8 @@ def _standing(
     remedy = Remedy(fix.how, fix.what, _outcome(good, jury), rate)
     if rate <= LEAST_FIX_RATE or share < LEAST_FIX_SHARE or not _says_enough(remedy):
         return None
+    if remedy.how == "call" and declared_rule(remedy.what, settings).effect == "destructive":
+        return None  # even if it was approved before the operator said so
     borne_out = jury.agrees(session for session, fix in good if fix.borne_out)
     why = objection(Fix(remedy.how, remedy.what, remedy.to, borne_out=borne_out), trouble, settings)
     # To be told only that something changed is not worth a person's time.

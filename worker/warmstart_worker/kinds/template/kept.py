@@ -23,6 +23,12 @@ def words_of(template: Template) -> bytes:
     return packed_words({short_hash(word_hash(f"{template.user} {word}")) for word in prompt_words(text)})
 
 
+def deeds_of(offer: Offer) -> bytes:
+    """In place of `words_of`, for a deletion from 0.1.0 or 0.2.0. That went by what the steps do, whatever they say."""
+    deeds = f"{offer.task_type} {_template(offer).description}"
+    return packed_words({short_hash(word_hash(one)) for one in (deeds, deeds[::-1])})  # one short hash could be chance
+
+
 def with_decisions(mined: Sequence[Offer], ballot: Ballot) -> list[Offer]:
     """`mined` come best first. No more are kept than the namespace's bound, apart from the operators' own."""
     policy = ballot.policy
@@ -47,6 +53,8 @@ def _is_deleted(offer: Offer, ballot: Ballot, deleted: Sequence[frozenset[int]])
     if offer.body.id in ballot.policy.deleted or not deleted:
         return offer.body.id in ballot.policy.deleted
     words = words_in(words_of(replace(_template(offer), user=ballot.sample.user)))
+    if not ballot.sample.owner and words_in(deeds_of(offer)) in deleted:
+        return True
     return any(len(words & other) >= _SAME_WORDS * len(words | other) > 0 for other in deleted)
 
 
