@@ -11,4 +11,4 @@ images:
   # Replace with where you pushed the image. This name resolves nowhere, so nobody else's image can be pulled.
   - name: warmstart
     newName: registry.invalid/warmstart
-    newTag: 0.2.0
+    newTag: 0.3.0
