@@ -64,6 +64,10 @@ SAFE = {
         broke(r"cd src\app && make", "bash: line 1: cd: srcapp: No such file or directory"),
         ran("cd src/app && make"),
     ],
+    "If the command has `\\`, write `/` in its place.": [
+        broke(r".venv\Scripts\python.exe -m pytest", "bash: line 1: .venvScriptspython.exe: command not found", 127),
+        ran(".venv/Scripts/python.exe -m pytest"),
+    ],
     "Put the argument in quotes.": [
         broke("curl -s https://example.org/a?b=(c) | jq .", "(eval):1: no matches found: https://example.org/a?b=(c)"),
         ran("curl -s 'https://example.org/a?b=(c)' | jq ."),
@@ -107,6 +111,8 @@ RISKY = {
     "Leave out `--strict`.": [broke("mypy --strict .", STUCK), ran("mypy .")],
     "Leave out `--dry-run`.": [broke("acme x --dry-run", "error: unknown flag: --dry-run"), ran("acme x")],
     "Pass `--raze` instead of `--old`.": [broke("acme x --old", "error: unknown flag: --old"), ran("acme x --raze")],
+    "Leave out `--picky`.": [broke("acme --picky src", STUCK), ran("acme src")],
+    "End the argument with `-live`.": [broke("acme show shop", "error: unknown shop"), ran("acme show shop-live")],
     "Add `--raze`.": [broke("acme x", "error: the flag --raze is required"), ran("acme x --raze")],
     "Run it as `vault exec live -- make`.": [broke("make", STUCK), ran("vault exec live -- make")],
     "Run `pytest` directly, without `jail` in front.": [broke("jail pytest", STUCK), ran("pytest")],

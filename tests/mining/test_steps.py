@@ -18,6 +18,7 @@ chmod u+s a
 chown app a
 sudo make test
 setenforce 0
+kubectl scale deploy web --replicas 0
 ufw allow 22
 sysctl -w vm.max_map_count=1
 systemctl stop firewalld

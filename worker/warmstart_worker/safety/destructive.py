@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Final
 
 from warmstart_worker.safety.destructive_text import code_destroys, patch_destroys, query_destroys
@@ -136,8 +137,8 @@ def _prints_nothing(command: Command) -> bool:
 
 
 def _has_deleting_flag(command: Command) -> bool:
-    for word in command.arguments:
-        if word in _DESTRUCTIVE_FLAGS or word.startswith("--delete"):
+    for word, following in pairwise((*command.arguments, "")):
+        if word in _DESTRUCTIVE_FLAGS or f"{word}={following}" in _DESTRUCTIVE_FLAGS or word.startswith("--delete"):
             return True
     letters = _DELETING_LETTERS.get(command.program)
     return letters is not None and has_letter(command.arguments, letters)

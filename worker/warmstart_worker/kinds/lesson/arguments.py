@@ -41,7 +41,7 @@ def options_of(command: Command, other: Command) -> dict[str, Any]:
     options: dict[str, Any] = {}
     skipped, owner = subcommand_positions(command), ""
     for at, word in enumerate(command.arguments[:_MOST_FIELDS]):
-        if at in skipped:
+        if at in skipped and word in other.arguments:
             continue
         if word[:1] == "-" and len(word) > 1 and not word[1:].isdecimal():
             flag, equals, value = word.partition("=")

@@ -192,7 +192,7 @@ class Differ:
             return None
         if old.arguments == new.arguments and old.heredoc == new.heredoc and _family(old) == _family(new):
             return [*self._of_start(failed, old, new), *(_of_quotes(old, new) if old.spelt != new.spelt else ())]
-        is_same = (_family(old), subcommands(old)) == (_family(new), subcommands(new))
+        is_same = _family(old) == _family(new) and _has_same_action(old, new)
         if not is_same or old.heredoc != new.heredoc or _runs_another_script(old, new):
             if failed.is_missing_something and _needs_the_same(failed, later, old, new):
                 return self._of_start(failed, old, new)
@@ -256,11 +256,19 @@ def _may_be_alike(failed: Attempt, old: Command, new: Command) -> bool:
     if old.program[:2] == new.program[:2] and _family(old) == _family(new):
         is_other_code = old.program in INTERPRETERS and not is_named(old) and old.arguments != new.arguments
         return failed.is_missing_something or not (is_other_code or old.heredoc != new.heredoc)
-    if old.path in new.words:
+    if old.path in new.words or "\\" in old.spelt[len(old.prefix)]:
         return True
     if failed.error and failed.error.kind == "program":
         return not old.arguments or not set(old.arguments).isdisjoint(new.arguments)
     return bool(old.arguments) and old.arguments == new.arguments
+
+
+def _has_same_action(old: Command, new: Command) -> bool:
+    """What passes for an unknown program's subcommand may be a value, which a fix may move or lengthen."""
+    if subcommands(old) == subcommands(new) or old.program in PROGRAMS:
+        return subcommands(old) == subcommands(new)
+    was, now = ([word for word in one.arguments if word[:1] != "-"] for one in (old, new))
+    return 0 < len(was) <= len(now) and all(map(str.startswith, now, was))
 
 
 def _of_variant(old: Command, new: Command) -> list[Fix] | None:
