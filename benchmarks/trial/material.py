@@ -21,7 +21,11 @@ def unpack_package(requirement: str, into: Path, *, source: bool) -> None:
     form = ("--no-binary" if source else "--only-binary", requirement.partition("==")[0])
     run(sys.executable, "-m", "pip", "download", "--no-deps", *form, "--dest", downloads, requirement)
     (archive,) = downloads.iterdir()
-    shutil.unpack_archive(archive, into, None if source else "zip")
+    if source:
+        # Without the filter, root keeps the archive's owners, and Git refuses a folder that is another user's.
+        shutil.unpack_archive(archive, into, filter="data")
+    else:
+        shutil.unpack_archive(archive, into, "zip")
     shutil.rmtree(downloads)
 
 

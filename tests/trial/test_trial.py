@@ -143,7 +143,7 @@ def test_answers_are_compared_by_their_words(given, expected, is_right):
 
 
 @pytest.mark.parametrize("name", world_names())
-def test_a_world_learns_and_asks_six_different_tasks(name):
+def test_a_world_asks_six_tasks_and_learns_from_at_least_six_others(name):
     world = load_world(name)
-    assert len(world.learn) == len(world.asked) == 6
-    assert len({task.prompt for task in (*world.learn, *world.asked)}) == 12
+    assert len(world.learn) >= len(world.asked) == 6
+    assert len({task.prompt for task in (*world.learn, *world.asked)}) == len(world.learn) + 6
