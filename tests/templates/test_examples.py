@@ -92,6 +92,18 @@ def test_of_queries_the_one_that_gave_the_answer_stays():
     assert own(*calls)[0] == f"sql: {main}"
 
 
+def test_an_edit_that_was_undone_is_left_out():
+    changes = ("rate = old_rate()", "rate = guessed_rate()"), ("rate = guessed_rate()", "rate = right_rate()")
+    (step,) = own(*(called("Edit", file_path="cart.py", old_string=old, new_string=new) for old, new in changes))
+    assert step.endswith("+rate = right_rate()")
+
+
+def test_a_look_up_that_came_at_once_is_not_worth_telling():
+    look_up = called("list_orders", "3 orders", state="open", sort="newest")
+    assert own(look_up) == []
+    assert own(called("get_help", "States: open, shut"), look_up) != []
+
+
 def test_a_backup_is_no_step():
     assert own(ran("cp shop/cart.py shop/cart.py.bak"), ran(GENERATE)) == [GENERATE]
 
@@ -115,7 +127,7 @@ class TestQueriesOfSeveralTools:
 
     def test_one_that_follows_up_a_result_stays(self):
         found = called("find_kiln", '{"ref": "k4471"}', town="Kyoto", degrees=1200, sort="newest")
-        assert len(own(found, called("get_log", "fired twice", ref="k4471"), prompt=self.PROMPT)) == 2
+        assert len(own(self.LOOK, found, called("get_log", "fired twice", ref="k4471"), prompt=self.PROMPT)) == 2
 
 
 class TestRequests:

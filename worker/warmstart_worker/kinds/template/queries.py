@@ -35,14 +35,16 @@ def answering(queries: Sequence[Move], runs: Sequence[Move], prompt: str, calls:
     every = [_Call(move, requested) for move in sorted((*queries, *runs), key=lambda move: move.call)]
     every = [one for one in every if len(one.result) >= 80 or not _FOUND_NOTHING.fullmatch(one.result)]
     main = _gave_the_answer(every, calls[-1]) or _main_ones(every, prompt)
-    kept: list[Move] = []
+    kept: list[_Call] = []
+    needed: list[_Call] = []
     wanted: set[str] = set()
     for one in reversed(every):
         given = {value for value in wanted if value in one.result and value not in one.asked}
         if given or one in main:
-            kept += [one.move] * (one.move.role == "query")
+            kept += [one] * (one.move.role == "query")
+            needed += [one] * bool(given)
             wanted = wanted - given | _values(one, prompt)
-    return kept[:_MOST_QUERIES][::-1]
+    return [one.move for one in kept if one in needed or not _is_aside(one, kept, every, prompt)][:_MOST_QUERIES][::-1]
 
 
 def _gave_the_answer(every: Sequence[_Call], last: JudgedCall) -> list[_Call]:
@@ -61,7 +63,7 @@ def _main_ones(every: Sequence[_Call], prompt: str) -> list[_Call]:
         is_the_main = all(len(words) < len(one.words) > 2 * len(one.words & words) for words in later)
         if not main or one.move.role == "run" or (is_the_main and not _describes(one, main, prompt)):
             main.append(one)
-    return [one for one in main if not _is_aside(one, main, every, prompt)]
+    return main
 
 
 def _describes(one: _Call, later: Iterable[_Call], prompt: str) -> bool:
@@ -70,9 +72,9 @@ def _describes(one: _Call, later: Iterable[_Call], prompt: str) -> bool:
     return any(word not in prompt for other in later for word in named & other.words)
 
 
-def _is_aside(one: _Call, main: Iterable[_Call], every: Iterable[_Call], prompt: str) -> bool:
+def _is_aside(one: _Call, kept: Iterable[_Call], every: Iterable[_Call], prompt: str) -> bool:
     """Whether another query asks more of what the user did, and it follows up nothing that an earlier one found."""
-    if not any(one.topics < other.topics for other in main if other.move.role == "query"):
+    if not any(one.topics < other.topics for other in kept):
         return False
     earlier = [other.result for other in every if other.move.call < one.move.call]
     return not any(value in result for value in _values(one, prompt) for result in earlier)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from warmstart_schemas.claims import Example, Piece
 from warmstart_schemas.hashing import item_id
-from warmstart_schemas.items import SLOT, TEMPLATE, Template
+from warmstart_schemas.items import TEMPLATE, Template
 from warmstart_schemas.terms import MINED_TASK_TYPES
 from warmstart_schemas.thresholds import LEAST_LIKE_TASK, LEEWAY, LIKE_TASK, QUORUM, USUAL_PART
 from warmstart_schemas.view import Breadth
@@ -21,9 +21,8 @@ from warmstart_worker.kinds.template.ranking import order_of, rank_of
 from warmstart_worker.kinds.template.sharing import shared_pieces
 from warmstart_worker.kinds.template.shortening import steps_within
 from warmstart_worker.kinds.template.wording import name_of, name_of_task, runnable, texts_of
+from warmstart_worker.kinds.template.worth import is_worth_telling
 from warmstart_worker.safety.steps import does_harm, reach_now
-from warmstart_worker.session.shell.programs import PROGRAMS
-from warmstart_worker.session.words import is_common_word
 from warmstart_worker.voting.ballot import Ballot, Cue, Offer
 from warmstart_worker.voting.jury import grouped
 from warmstart_worker.voting.likeness import Shown, words_in
@@ -232,7 +231,7 @@ class _Tally:
             why=rank.why,
         )
         tools = tuple(sorted({step.tool for step in steps}))
-        worth = float(any(map(_is_news, pieces)))
+        worth = float(is_worth_telling(pieces, sources))
         yield Offer(
             TEMPLATE,
             template,
@@ -280,17 +279,3 @@ def _is_usable(one: Shown) -> bool:
     if digest.outcome != "unknown":
         return digest.outcome == "success" and bool(one.pieces)
     return bool(one.pieces) and example.checked is not False and not (digest.cut_short and example.is_last)
-
-
-def _is_news(piece: Piece) -> bool:
-    """Whether it says more than any agent would guess, from a tool's schema or from knowing the language."""
-    if piece.role == "scene" or piece.reach == "beyond":
-        return False
-    words = [word for text in texts_of(piece) for word in SLOT.sub(" ", text).split()]
-    if piece.command:
-        return any(len(word) > 2 and word not in PROGRAMS and any(map(str.isalpha, word)) for word in words)
-    # A code, a name or a date is the task's own. A setting, a query or a filter shows how the tool is used.
-    return (
-        sum(word.islower() or word in ("True", "False") or is_common_word(word) or word.isdecimal() for word in words)
-        > 1
-    )

@@ -1,6 +1,6 @@
 """Picks the moves that did a request's work: no looks, no wrong guesses, and nothing that was undone or done again."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Final
 
@@ -8,6 +8,7 @@ from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_worker.kinds.command.claims import script_of
 from warmstart_worker.kinds.template.moves import Move, writes_files, writes_whole
 from warmstart_worker.kinds.template.queries import answering
+from warmstart_worker.kinds.template.wording import changed_text
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.command_traits import is_install
 from warmstart_worker.session.tools import TOOL_LOADERS, plain_name
@@ -87,15 +88,26 @@ def _restores(words: tuple[str, ...]) -> bool:
 
 
 def _lasting(edits: Sequence[Move], paths: Paths, scratch: set[str]) -> list[Move]:
-    """Less those whose file was later written anew."""
-    kept, replaced = [], set(scratch)
+    """Less those whose file was later written anew, or most of whose lines were taken out again."""
+    kept, replaced, removed = [], set(scratch), defaultdict[tuple[str, ...], set[str]](set)
     for move in reversed(edits):
-        files = paths[move]
-        if not files or not replaced.issuperset(files):
+        files, (old, new) = paths[move], _lines_changed(move)
+        is_undone = 2 * len(new & removed[files]) > len(new)
+        if not is_undone and (not files or not replaced.issuperset(files)):
             kept.append(move)
+        removed[files] |= old
         if writes_whole(move):
             replaced.update(files)
     return kept[::-1]
+
+
+def _lines_changed(edit: Move) -> tuple[set[str], set[str]]:
+    """Those that it took out and those that it put in, where its arguments say so."""
+    arguments = edit.judged.call.arguments
+    if not (keys := changed_text(arguments)):
+        return set(), set()
+    old, new = ({line.strip() for line in arguments[key].splitlines()} - {""} for key in keys)
+    return old - new, new - old
 
 
 def _fewest(moves: list[Move], paths: Paths, hard_won: set[str]) -> list[Move]:
