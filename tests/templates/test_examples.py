@@ -92,9 +92,10 @@ def test_of_queries_the_one_that_gave_the_answer_stays():
     assert own(*calls)[0] == f"sql: {main}"
 
 
-def test_an_edit_that_was_undone_is_left_out():
+@pytest.mark.parametrize("suffix", ["_string", "_text", "Text", ""])
+def test_an_edit_that_was_undone_is_left_out(suffix):
     changes = ("rate = old_rate()", "rate = guessed_rate()"), ("rate = guessed_rate()", "rate = right_rate()")
-    (step,) = own(*(called("Edit", file_path="cart.py", old_string=old, new_string=new) for old, new in changes))
+    (step,) = own(*(called("Edit", path="cart.py", **{f"old{suffix}": a, f"new{suffix}": b}) for a, b in changes))
     assert step.endswith("+rate = right_rate()")
 
 

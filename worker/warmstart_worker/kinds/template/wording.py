@@ -18,7 +18,6 @@ MORE: Final = "<more>"
 SOME_EDIT: Final = "<edit>"
 """Stands for a command that changed the files after it, where witnesses did so in different ways."""
 
-_OLD_AND_NEW: Final = (("old_string", "new_string"), ("old_str", "new_str"), ("oldString", "newString"), ("old", "new"))
 _LONGEST_INLINE: Final = 60
 _NAME_PARTS: Final = 5
 _TASK_WORDS: Final = 7
@@ -33,7 +32,8 @@ def texts_of(piece: Piece) -> list[str]:
 
 def changed_text(arguments: dict[str, Any]) -> tuple[str, str] | None:
     """The names of an edit's old text and its new one."""
-    return next((keys for keys in _OLD_AND_NEW if all(isinstance(arguments.get(key), str) for key in keys)), None)
+    pairs = ((key, f"new{key[3:]}") for key in arguments if key.startswith("old"))
+    return next((keys for keys in pairs if all(isinstance(arguments.get(key), str) for key in keys)), None)
 
 
 def with_command(value: Any, command: str) -> Any:
