@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from difflib import unified_diff
 from itertools import groupby, pairwise
 from typing import Any, Final
 
@@ -19,6 +20,7 @@ SOME_EDIT: Final = "<edit>"
 """Stands for a command that changed the files after it, where witnesses did so in different ways."""
 
 _LONGEST_INLINE: Final = 60
+_DIFF_HEADER_LINES: Final = 3
 _NAME_PARTS: Final = 5
 _TASK_WORDS: Final = 7
 _LONGEST_NAME: Final = 64
@@ -127,14 +129,9 @@ def _label(tool: str, arguments: dict[str, Any]) -> str:
     """Code and queries are shown as they are, since escapes would make them hard to read and to copy."""
     path = next((arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)), "")
     if keys := changed_text(arguments):
-        old, new = (arguments[key].split("\n") for key in keys)
-        same = int(old[0] == new[0])
-        marked = [
-            *(f" {line}" for line in old[:same]),
-            *(f"-{line}" for line in old[same:]),
-            *(f"+{line}" for line in new[same:]),
-        ]
-        return "\n".join([f"{tool} {path}:", *marked])
+        old, new = (arguments[key].splitlines() for key in keys)
+        marked = [*unified_diff(old, new, n=len(old), lineterm="")][_DIFF_HEADER_LINES:]
+        return "\n".join([f"{tool} {path}:", *marked]) if marked else f"{tool} {path}"
     texts = [key for key, value in arguments.items() if isinstance(value, str) and " " in value.strip()]
     longest = max(texts, key=lambda key: len(arguments[key]), default=None)
     if longest and len(arguments[longest]) <= _LONGEST_INLINE and "\n" not in arguments[longest]:
