@@ -74,7 +74,8 @@ def _is_safe(fix: Fix, trouble: Trouble, settings: Settings) -> bool:
             return fix.borne_out or _MARK.fullmatch(to) is not None
         # What is missing, and where to find it.
         case "install":
-            return CALLS_ABSENT.search(error) is not None and (not to or _is_safe_step(f"{to} _", trouble, settings))
+            is_named = CALLS_ABSENT.search(error) is not None and not re.search("<value>|<path>", error)
+            return is_named and (not to or _is_safe_step(f"{to} _", trouble, settings))
         case "variable":
             return options.is_search_path(what) or fix.borne_out or options.is_cache(what, to.partition("=")[2])
         case "launch":

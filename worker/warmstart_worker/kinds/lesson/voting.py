@@ -180,7 +180,9 @@ class _Scorer:
         if pinned and not lesson.brief:
             lesson = replace(lesson, brief=f"{lesson.error}: {lesson.advice}")
         lesson = replace(lesson, **{name: self._jury.shown_in(getattr(lesson, name)) for name in _WORDED})
-        if HIDDEN in f"{lesson.advice} {lesson.tool}":
+        # With its name hidden, the fix for one missing module would be given for any.
+        is_for_any = HIDDEN in lesson.error and lesson.kind == "step_first" and not lesson.needs
+        if is_for_any or HIDDEN in f"{lesson.advice} {lesson.tool}":
             return None
         # A step is the same advice whatever failed without it. A change is one to the call that failed.
         changed = lesson.action * (lesson.kind != "step_first" or bool(lesson.needs))
