@@ -66,7 +66,7 @@ def test_a_call_keeps_its_folder_and_paths_are_relative():
     edit = called("Edit", file_path="/home/ada/shop/web/a.ts", old_string="a\nb\nc\nd", new_string="a\nb\nC\nd")
     calls = ran("cd /home/ada/shop/web"), edit, ran("npm run test:unit"), ran("cd .. && make lint-all")
     assert own(*calls, folder="/home/ada/shop") == [
-        "Edit web/a.ts:\n b\n-c\n-d\n+C\n+d",
+        "Edit web/a.ts:\n b\n-c\n+C\n d",
         "cd web && npm run test:unit",
         "make lint-all",
     ]
