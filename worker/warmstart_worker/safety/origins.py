@@ -1,7 +1,7 @@
 """Where a session's words came from: its user, a record, or text that anyone may have written."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Final
 
@@ -107,15 +107,16 @@ def origins_of(
     waiting = set(filter(is_telling, plain_words("\n".join(texts))))
     typed = _among(waiting, "\n".join(turns))
     fetched, found = set[str](), set[str]()
-    last_outside = max((at for at, each in enumerate(judged) if each.brings_outside_text), default=-1)
+    are_outside = [each.brings_outside_text for each in judged]
+    last_outside = max((at for at, is_outside in enumerate(are_outside) if is_outside), default=-1)
     waiting -= typed
     for at, each in enumerate(judged):
         if not typed and (not waiting or at > last_outside):
             break
         asked, result = str(each.call.arguments), each.call.result or ""
-        waiting -= _among(waiting, asked)
-        is_fetched = each.brings_outside_text and fetches(each)
-        if each.brings_outside_text:
+        waiting = waiting - _among(waiting, asked) if at <= last_outside else set()
+        is_fetched = are_outside[at] and fetches(each)
+        if are_outside[at]:
             (fetched if is_fetched else found).update(given := _among(waiting, result))
             waiting -= given
         if typed and each.worked and not is_fetched:
@@ -125,12 +126,16 @@ def origins_of(
     return tuple(sorted(typed | fetched)), tuple(sorted(found))
 
 
-def _names_with(words: set[str], result: str, asked: str) -> Iterator[str]:
+def _names_with(words: set[str], result: str, asked: str) -> list[str]:
     """The result's paths and identifiers that have any of these words, and do not merely echo the call."""
-    names = _NAME.findall(result.lower()) if words else ()
-    return (name for name in set(names) if any(word in name for word in words) and name not in asked.lower())
+    if not words:
+        return []
+    lowered, echoed = result.lower(), asked.lower()
+    lines = (line for line in lowered.split("\n") if any(map(line.__contains__, words)))
+    names = set(_NAME.findall("\n".join(lines)))
+    return [name for name in names if any(map(name.__contains__, words)) and name not in echoed]
 
 
 def _among(wanted: set[str], text: str) -> set[str]:
     lowered = text.lower() if wanted else ""
-    return {word for word in wanted if word in lowered}
+    return set(filter(lowered.__contains__, wanted))
