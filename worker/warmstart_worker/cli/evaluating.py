@@ -36,7 +36,7 @@ def evaluate(
     _url: UnusedUrl = None,
     _namespace: UnusedNamespace = None,
 ) -> None:
-    """Replay your transcripts, learning only from the past, and recommend briefings, hints only, or nothing.
+    """Replay your transcripts, learning only from the past, and recommend which kinds of advice to serve.
 
     It runs on a throwaway server and keeps nothing. Exits with 1 if anything had to be skipped.
     """
