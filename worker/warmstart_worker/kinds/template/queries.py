@@ -73,8 +73,8 @@ def _describes(one: _Call, later: Iterable[_Call], prompt: str) -> bool:
 
 
 def _is_aside(one: _Call, kept: Iterable[_Call], every: Iterable[_Call], prompt: str) -> bool:
-    """Whether another query asks more of what the user did, and it follows up nothing that an earlier one found."""
-    if not any(one.topics < other.topics for other in kept):
+    """Whether another query asks more of what the user did, and it uses no id of theirs or of an earlier result."""
+    if any(map(_VALUE.match, one.topics)) or not any(one.topics < other.topics for other in kept):
         return False
     earlier = [other.result for other in every if other.move.call < one.move.call]
     return not any(value in result for value in _values(one, prompt) for result in earlier)

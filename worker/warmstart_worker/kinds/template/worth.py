@@ -6,14 +6,16 @@ from warmstart_schemas.claims import Piece
 from warmstart_schemas.items import SLOT
 from warmstart_worker.kinds.template.wording import SOME_EDIT, texts_of
 from warmstart_worker.session.calls import is_query
-from warmstart_worker.session.shell.programs import PROGRAMS
+from warmstart_worker.session.shell.programs import DATABASE_CLIENTS, PROGRAMS
 from warmstart_worker.session.words import is_common_word
 from warmstart_worker.voting.likeness import Shown
 
 
 def is_worth_telling(pieces: Sequence[Piece], sources: Sequence[Shown]) -> bool:
     deeds = [piece for piece in pieces if piece.role != "scene"]
-    return any(map(_is_news, deeds)) and not all(_came_at_once(deeds, source) for source in sources)
+    if all(map(_is_a_look_up, deeds)) and 2 * sum(_came_at_once(deeds, one) for one in sources) > len(sources):
+        return False
+    return any(map(_is_news, deeds))
 
 
 def _is_news(piece: Piece) -> bool:
@@ -31,16 +33,14 @@ def _is_news(piece: Piece) -> bool:
 
 
 def _came_at_once(shown: Sequence[Piece], source: Shown) -> bool:
-    """Whether these are mere look-ups, which a session made unaided, with no look or wrong guess before them."""
-    if source.session.digest.templates_read or any(piece.result for piece in shown):
-        return False
-    if any(piece.role != "query" for piece in shown):
-        return False
-    made = source.example.pieces
-    is_only_the_start = any(piece.after_fetch for piece in made) and not any(piece.after_fetch for piece in shown)
-    if is_only_the_start:
-        early = {piece.call for piece in made if not piece.after_fetch}
-        return early == set(range(len(early)))
-    # A schema describes a tool's arguments, but not a program's flags or a database's tables.
-    is_described = not any(piece.command or any(map(is_query, texts_of(piece))) for piece in shown)
-    return is_described and source.example.calls <= len({piece.call for piece in made})
+    """Whether the session made such calls first of all, unaided, with no look or wrong guess."""
+    actions = {piece.action for piece in shown}
+    calls = {piece.call for piece in source.example.pieces if piece.action in actions or piece.role == "scene"}
+    is_unaided = not source.session.digest.templates_read
+    return is_unaided and not source.session.work.failed_calls and calls == set(range(len(calls)))
+
+
+def _is_a_look_up(piece: Piece) -> bool:
+    """SQL is more than that, since it shows the tables, and so is any call that comes with its result."""
+    is_sql = any(map(is_query, texts_of(piece))) or not DATABASE_CLIENTS.isdisjoint(piece.action.split())
+    return piece.role == "query" and not is_sql and not piece.result and "\n" not in piece.command
