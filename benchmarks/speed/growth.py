@@ -11,6 +11,7 @@ from benchmarks.workload import varied
 from warmstart.transcript import Transcript
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.whole_server import WholeServer
+from warmstart_worker.pipeline.refresh import refresh
 
 _USERS = 10_000
 _FLAT_FROM = 250_000  # by when the latest sessions, and each user's, have filled their places
@@ -36,7 +37,11 @@ def growth(report: Report, originals: Sequence[Transcript], sessions: int, archi
             each = (cpu_seconds(worker.pid) - spent) / (sessions / _READINGS)
             work = f"worker {each * 1e3:.2f} ms a session and {megabytes(worker.pid, 'VmRSS'):.0f} MB"
             report.figure(f"Up to {until:,} sessions", f"server {peaks[-1]:.0f} MB ({_parts(space)}); {work}")
-    report.figure("Server memory", f"at most {max(peaks):.0f} MB", "at most 600 MB", max(peaks) <= 600)
+        # Own views wait while the worker is behind, so their full size shows only now.
+        before = WholeServer(space.server).memory()[0]
+        refresh(space)
+        most = max(peaks) + (WholeServer(space.server).memory()[0] - before) / 1e6
+    report.figure("Server memory, with every user's view", f"at most {most:.0f} MB", "at most 600 MB", most <= 600)
     if sessions < _FLAT_FROM * 2:
         return
     half, whole = max(peaks[: _READINGS // 2]), max(peaks)
