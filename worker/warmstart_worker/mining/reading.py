@@ -5,7 +5,7 @@ from functools import cached_property
 
 from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings
-from warmstart_worker.safety.showing import Screen
+from warmstart_worker.safety.showable_words import Screen
 from warmstart_worker.session.calls import judge_calls
 from warmstart_worker.session.folders import folders_of, root_of
 from warmstart_worker.session.requests import Request, requests_of

@@ -21,7 +21,7 @@ from warmstart_schemas.settings import Settings
 from warmstart_worker.kinds.template import mine
 from warmstart_worker.kinds.template.wording import steps_of, with_command
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.showing import slot_for, uncommon_words
+from warmstart_worker.safety.showable_words import slot_for, uncommon_words
 from warmstart_worker.safety.slots import proposed_texts, spelt_out
 from warmstart_worker.safety.steps import reach_of
 from warmstart_worker.session.calls import JudgedCall, judge_calls

@@ -19,7 +19,7 @@ from warmstart_worker.kinds.command.claims import programs_found
 from warmstart_worker.kinds.insight.noticing import continued
 from warmstart_worker.kinds.template.moves import broken_actions
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.showing import borrowed_words
+from warmstart_worker.safety.showable_words import borrowed_words
 from warmstart_worker.safety.slots import proposed_texts
 from warmstart_worker.session.calls import JudgedCall, judge_calls
 from warmstart_worker.session.task_types import task_type

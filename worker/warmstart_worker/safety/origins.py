@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Final
 
-from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.showable_words import uncommon_words
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.command_traits import is_install
 from warmstart_worker.session.shell.programs import PAGE_FETCHERS, PROGRAMS, words

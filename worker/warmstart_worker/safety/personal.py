@@ -4,7 +4,7 @@ import re
 from typing import Any, Final
 
 from warmstart.folders import mention_of
-from warmstart_worker.safety.showing import slot_for, uncommon_words
+from warmstart_worker.safety.showable_words import slot_for, uncommon_words
 from warmstart_worker.session.words import is_common_word, is_personal_key
 
 _HOME = re.compile(

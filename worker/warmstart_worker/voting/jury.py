@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from warmstart_schemas.claims import Proposal, Wording
 from warmstart_schemas.thresholds import KEPT_PER_VOTE, QUORUM
-from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.showable_words import uncommon_words
 from warmstart_worker.safety.slots import proposed_texts
 from warmstart_worker.session.words import NAME_PART
 from warmstart_worker.voting.sample import Sample, Sampled

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from warmstart_schemas.claims import Claim
 from warmstart_schemas.items import SLOT
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.showing import Screen
+from warmstart_worker.safety.showable_words import Screen
 from warmstart_worker.safety.slots import slot_commands, spelt_out
 from warmstart_worker.safety.steps import reach_of_commands
 from warmstart_worker.session.blame import Try

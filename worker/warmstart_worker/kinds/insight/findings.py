@@ -17,7 +17,7 @@ from warmstart_worker.kinds.insight.contrasts import Comparison, Found, Kind
 from warmstart_worker.kinds.insight.tables import difference
 from warmstart_worker.kinds.insight.trends import Mark, Trend, counts_in, mark_of, period_bounds
 from warmstart_worker.kinds.lesson.masking import shape
-from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.showable_words import uncommon_words
 from warmstart_worker.session.shell.programs import PROGRAMS, words
 from warmstart_worker.voting.jury import grouped
 from warmstart_worker.voting.likeness import Likeness, groups_of

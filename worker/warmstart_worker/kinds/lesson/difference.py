@@ -13,7 +13,7 @@ from warmstart_worker.kinds.lesson.attempts import Attempt
 from warmstart_worker.kinds.lesson.values import reshapings, respelt
 from warmstart_worker.safety.advisable import CALLS_REQUIRED, names
 from warmstart_worker.safety.options import is_cache
-from warmstart_worker.safety.showing import Screen, holds_data, uncommon_words
+from warmstart_worker.safety.showable_words import Screen, holds_data, uncommon_words
 from warmstart_worker.safety.slots import is_showable_flag
 from warmstart_worker.session.shell.command_traits import asks_for_help, class_of, subcommand_positions, subcommands
 from warmstart_worker.session.shell.parser import ASSIGNMENT, Command, parse

@@ -22,7 +22,7 @@ from warmstart_worker.kinds.lesson.remedies import fix_id
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.advisable import Trouble, objection
 from warmstart_worker.safety.options import is_safeguard
-from warmstart_worker.safety.showing import Screen
+from warmstart_worker.safety.showable_words import Screen
 from warmstart_worker.safety.slots import spelt_out
 from warmstart_worker.session.shell.command_traits import actions_of, subcommands
 from warmstart_worker.session.shell.programs import PROGRAMS

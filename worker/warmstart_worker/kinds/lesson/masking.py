@@ -7,7 +7,7 @@ from importlib.resources import files
 from itertools import islice
 
 from warmstart_schemas.items import SLOT
-from warmstart_worker.safety.showing import Screen, slot_for
+from warmstart_worker.safety.showable_words import Screen, slot_for
 from warmstart_worker.session.shell.programs import PROGRAMS, words
 from warmstart_worker.session.words import ALSO_NAMES, VOCABULARY, is_common_word, is_personal_key, name_parts
 

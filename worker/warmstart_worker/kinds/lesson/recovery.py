@@ -14,7 +14,7 @@ from warmstart_worker.kinds.lesson.difference import UNSPEAKABLE, Differ
 from warmstart_worker.kinds.lesson.holds import Holds
 from warmstart_worker.safety.advisable import CALLS_ABSENT, CALLS_UNKNOWN
 from warmstart_worker.safety.options import is_install_here, is_plain_flag
-from warmstart_worker.safety.showing import Screen
+from warmstart_worker.safety.showable_words import Screen
 from warmstart_worker.safety.slots import slot_commands
 from warmstart_worker.session.shell import command_traits as traits
 from warmstart_worker.session.shell.parser import Command

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from warmstart_schemas.claims import Fix, How
-from warmstart_worker.safety.showing import Screen, uncommon_words
+from warmstart_worker.safety.showable_words import Screen, uncommon_words
 from warmstart_worker.session.shell.parser import Command
 
 Reshaping = tuple[How, str]

@@ -24,7 +24,7 @@ from warmstart_worker.kinds.command.claims import KIND as COMMAND
 from warmstart_worker.kinds.lesson.remedies import Elected, Meeting, candidates, elect, fix_id
 from warmstart_worker.kinds.lesson.wording import Remedy, Subject, lesson_words
 from warmstart_worker.safety.advisable import names
-from warmstart_worker.safety.showing import uncommon_words
+from warmstart_worker.safety.showable_words import uncommon_words
 from warmstart_worker.safety.steps import reach_of_tool
 from warmstart_worker.voting.ballot import Ballot, Offer
 from warmstart_worker.voting.jury import HIDDEN, grouped, witnesses_in

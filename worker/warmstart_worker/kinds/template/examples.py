@@ -18,7 +18,7 @@ from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.destructive_text import code_destroys
 from warmstart_worker.safety.origins import fetches, first_swayed, origins_of, relays
 from warmstart_worker.safety.personal import Masker
-from warmstart_worker.safety.showing import slot_for
+from warmstart_worker.safety.showable_words import slot_for
 from warmstart_worker.safety.steps import reach_of
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.folders import moved

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from warmstart_schemas.claims import Example, Piece
 from warmstart_schemas.digests import Work
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
-from warmstart_worker.safety.showing import is_public, slot_for, uncommon_words
+from warmstart_worker.safety.showable_words import is_public, slot_for, uncommon_words
 from warmstart_worker.session.tools import is_known_tool, tool_traits
 
 

@@ -17,7 +17,7 @@ from warmstart_schemas.items import SLOT
 from warmstart_schemas.thresholds import LEAST_SHOWN, QUORUM, USUAL_PART
 from warmstart_worker.kinds.template.wording import MORE
 from warmstart_worker.safety.origins import is_telling, plain_words
-from warmstart_worker.safety.showing import holds_data, is_public, uncommon_words
+from warmstart_worker.safety.showable_words import holds_data, is_public, uncommon_words
 from warmstart_worker.voting.jury import Jury
 from warmstart_worker.voting.likeness import Shown
 

@@ -19,7 +19,7 @@ from warmstart_worker.kinds.template.shared_words import (
     words_and_slots,
 )
 from warmstart_worker.kinds.template.wording import MORE, is_only_named, only_named, texts_of
-from warmstart_worker.safety.showing import slot_for
+from warmstart_worker.safety.showable_words import slot_for
 from warmstart_worker.voting.jury import Jury
 from warmstart_worker.voting.likeness import Shown
 
