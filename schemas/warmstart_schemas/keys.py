@@ -113,7 +113,7 @@ class Keys(LogKeys):
         self.control = f"{prefix}:control"  # stream; operators; never trimmed
         self.view = f"{prefix}:view"  # hash; workers, read by agents; the shared view and each own one
         self.listings = f"{prefix}:listings"  # hash: user key, or "" -> what a view leaves out; workers; as `view`
-        self.own_counts = f"{prefix}:own-counts"  # hash: user key, or "" for all -> their items' counts; as `view`
+        self.own_counts = f"{prefix}:own-counts"  # hash: user key -> their counts, #name -> its total; as `view`
         self.insights = f"{prefix}:insights"  # hash: its revision, and what operators are shown; workers; as `view`
         self.of_format_2 = (f"{prefix}:private", f"{prefix}:index:common-templates")  # deleted by the upgrade
         self.dead = f"{prefix}:dead"  # hash: entry id -> DeadLetter; workers; until retried, dropped or forgotten

@@ -69,7 +69,7 @@ def candidates(request: Request, shelves: Sequence[Templates], even_unlike: bool
             yield from (Candidate(item, one.view, "Tasks here differ, but most take these steps.") for item in usual)
     if not (is_asked or even_unlike):
         return
-    why = "It is the best of its type." if is_asked else "No past prompt is similar, so it is only the best ranked."
+    why = "It is the best of its type." if is_asked else "It is the best ranked, but is not of a similar task."
     # With a prompt, a whole example that is not like it is the last resort.
     for one in reversed(shelves) if request.prompt else shelves:
         best = one.suit(one.all if request.task_type else code_first(one.all), request)

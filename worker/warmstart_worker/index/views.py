@@ -65,8 +65,7 @@ def publish_view(
 ) -> bool:
     """Whether a view at least this new is now served. It is not if a rebuild switched over while it was computed."""
     fields = dict(zip(view_fields(None), _tag_and_body(scored.view), strict=True))
-    own = msgspec.json.decode(space.server.hget(space.keys.own_counts, "") or b"{}", type=dict[str, int])
-    summary = {**_counts(scored) + Counter(own), "paused": scored.view.serving.paused}
+    summary = {**_counts_with_own(space, scored), "paused": scored.view.serving.paused}
     fields[VIEW_SUMMARY] = msgspec.json.encode(msgspec.convert(summary, Summary))
     fields[VIEW_SECRET_PATTERNS] = msgspec.json.encode(settings.secret_patterns)
     templates, types = scored.view.of_kind(TEMPLATE), {offer.body.id: offer.task_type for offer in scored.offers}
@@ -86,7 +85,7 @@ def publish_own_views(space: Namespace, views: Sequence[Scored], read_at: State)
         tag, body = _tag_and_body(view) if view.items or view.withdrawn else (b"", b"")
         tag_field, body_field = view_fields(view.owner)
         arguments += view.owner, tag_field, tag, body_field, body, _listing(scored) if scored.user else b""
-        arguments.append(msgspec.json.encode(dict(_counts(scored))) if scored.offers else b"")
+        arguments.append(msgspec.json.encode(dict(+_counts(scored))) if scored.offers else b"")
     keys = [space.keys.view, space.keys.state, space.keys.index.stale_users, space.keys.listings, space.keys.own_counts]
     run_script(space.server, "publish_own", keys, arguments, int)
 
@@ -176,11 +175,24 @@ def _tag_and_body(view: View) -> tuple[bytes, bytes]:
 
 
 def _counts(scored: Scored) -> Counter[str]:
-    """By the names of a summary's fields."""
-    counts = Counter(f"{offer.kind}s" for offer in scored.offers)
-    for offer in (one for one in scored.offers if one.body.awaiting_review):
-        counts.update(waiting=1)
-        counts.update({"waiting_fixes": 1, "waiting_sessions": offer.body.sessions} if offer.kind == LESSON else {})
+    """By the names of a summary's fields. A lesson or a fact may be in many views, so it is also counted by its id."""
+    counts = Counter[str]()
+    for offer in scored.offers:
+        its = {f"{offer.kind}s": 1, "waiting": int(offer.body.awaiting_review)}
+        if offer.kind == LESSON and offer.body.awaiting_review:
+            its |= {"waiting_fixes": 1, "waiting_sessions": offer.body.sessions}
+        counts.update(its)
+        counts.update({f"{name} {offer.body.id}": count for name, count in its.items() if offer.kind != TEMPLATE})
+    return counts
+
+
+def _counts_with_own(space: Namespace, shared: Scored) -> Counter[str]:
+    """Users' own copies of a shared item do not count again."""
+    counts = _counts(shared)
+    names = [*{*counts, *Summary.__struct_fields__}]
+    for name, own in zip(names, space.server.hmget(space.keys.own_counts, [f"#{one}" for one in names]), strict=True):
+        field, _, item_id = name.partition(" ")
+        counts[field] += -int(own or 0) if item_id else int(own or 0)
     return counts
 
 

@@ -11,9 +11,13 @@ local function set(key, field, value)
   if value == '' then redis.call('HDEL', key, field) else redis.call('HSET', key, field, value) end
 end
 
-local function counts(field) return cjson.decode(redis.call('HGET', KEYS[5], field) or '{}') end
+-- Adds a user's counts to everyone's, or takes them away. The field of a total is its name after a #.
+local function tally(user, sign)
+  for name, count in pairs(cjson.decode(redis.call('HGET', KEYS[5], user) or '{}')) do
+    if redis.call('HINCRBY', KEYS[5], '#' .. name, sign * count) == 0 then redis.call('HDEL', KEYS[5], '#' .. name) end
+  end
+end
 
-local totals = counts('')
 for index = 3, #ARGV, 7 do
   local user = ARGV[index]
   local stale_since = redis.call('HGET', KEYS[3], user)
@@ -21,11 +25,10 @@ for index = 3, #ARGV, 7 do
     set(KEYS[1], ARGV[index + 1], ARGV[index + 2])
     set(KEYS[1], ARGV[index + 3], ARGV[index + 4])
     set(KEYS[4], user, ARGV[index + 5])
-    for name, count in pairs(counts(user)) do totals[name] = totals[name] - count end
+    tally(user, -1)
     set(KEYS[5], user, ARGV[index + 6])
-    for name, count in pairs(counts(user)) do totals[name] = (totals[name] or 0) + count end
+    tally(user, 1)
     if tonumber(stale_since) <= tonumber(ARGV[1]) then redis.call('HDEL', KEYS[3], user) end
   end
 end
-if next(totals) then set(KEYS[5], '', cjson.encode(totals)) end
 return 1
