@@ -270,6 +270,6 @@ _SHELL = st.lists(st.sampled_from([*"';\"\n|&()`$<># ", "&&", "<<E", "E", "make"
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(_SHELL.map(" ".join))
 def test_any_command_is_cut_without_rewriting_and_survives_storage(command):
-    assert all(statement in command for _, statement in split_statements(command))
+    assert all(statement in command for _, statement, _ in split_statements(command))
     digest = session(ran(command))
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(digest), type=Digest) == digest

@@ -34,7 +34,8 @@ def prompt_words(prompt: str) -> list[str]:
         prompt = f"{prompt[: MAX_USER_TURN_CHARS // 2]}\n{prompt[-MAX_USER_TURN_CHARS // 2 :]}"
     if not prompt.isascii():
         prompt = re.sub(_UNSPACED, _as_pairs, unicodedata.normalize("NFKC", prompt))
-    return [word for word in dict.fromkeys(_WORD.findall(prompt.casefold())) if word not in _FILLER]
+    unrepeated = " ".join(dict.fromkeys(prompt.casefold().split()))  # splitting is much quicker than searching
+    return [word for word in dict.fromkeys(_WORD.findall(unrepeated)) if word not in _FILLER]
 
 
 def word_hash(word: str) -> int:

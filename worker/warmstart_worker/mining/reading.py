@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from warmstart.choosing.prompts import prompt_words, stored_words
 from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings
 from warmstart_worker.safety.showable_words import Screen
@@ -34,6 +35,7 @@ class Reading:
         self.root = root.rstrip("/\\") or root_of(self.judged)
         """The folder in which it began, if that is known."""
         self._turns = turns
+        self._words: dict[str, bytes] = {}
         self._held: dict[tuple[int, tuple[str, ...]], str] = {}
 
     @cached_property
@@ -44,6 +46,12 @@ class Reading:
     def folders(self) -> list[str]:
         """Where each call began, relative to `root`."""
         return folders_of(self.judged, self.root)
+
+    def words_of(self, prompt: str) -> bytes:
+        """As they are stored. The first prompt's are asked for twice."""
+        if prompt not in self._words:
+            self._words[prompt] = stored_words(prompt_words(prompt), self.screen.personal)
+        return self._words[prompt]
 
     def hold(self, call: int, command: Command | None, fix_id: str) -> None:
         """Notes that a call, or one command of it, carries out a fix that needs approval. No kind may then show it."""

@@ -8,7 +8,6 @@ from hashlib import sha256
 import msgspec
 
 from warmstart.arguments import host_name
-from warmstart.choosing.prompts import prompt_words, stored_words
 from warmstart_schemas.claims import Claim, Episode, Example
 from warmstart_schemas.digests import Noticed, Work
 from warmstart_schemas.events import Call, SessionSettled
@@ -114,7 +113,7 @@ def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Sett
         actions=tuple(filter(dict(actions.most_common(_MOST_ACTIONS)).__contains__, actions)),
         format_2_steps=(),
         format_1_episodes=(),
-        prompt=stored_words(prompt_words(turns[0]), screen.personal) if turns else b"",
+        prompt=session.words_of(turns[0]) if turns else b"",
         episodes=episodes,
         claims=claims,
         programs=programs_found(judged, screen),

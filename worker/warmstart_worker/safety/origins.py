@@ -37,7 +37,7 @@ def fetches(each: JudgedCall) -> bool:
             for one in each.commands
             if PROGRAMS.get(one.program.partition("-")[0]) == ("research", "network")
         }
-        is_local = readers <= PAGE_FETCHERS and _THIS_HOST.search(text) and not _OTHER_HOST.search(text)
+        is_local = readers and readers <= PAGE_FETCHERS and _THIS_HOST.search(text) and not _OTHER_HOST.search(text)
         if (readers and not is_local) or "://" not in text:
             return bool(readers and not is_local)
         addresses = (word for one in each.commands if not is_install(one) for word in one.arguments if " " not in word)
@@ -104,7 +104,7 @@ def origins_of(
 
     A typed word counts as found once a result shows it unasked, or a query uses it as a table's or a column's name.
     """
-    waiting = set(filter(is_telling, plain_words("\n".join(texts))))
+    waiting = set(filter(is_telling, set(plain_words("\n".join(texts)))))
     typed = _among(waiting, "\n".join(turns))
     fetched, found = set[str](), set[str]()
     are_outside = [each.brings_outside_text for each in judged]
@@ -120,20 +120,20 @@ def origins_of(
             (fetched if is_fetched else found).update(given := _among(waiting, result))
             waiting -= given
         if typed and each.worked and not is_fetched:
-            names = _QUOTED.sub("", each.query) + " ".join(_names_with(_among(typed, result), result, asked))
-            found |= (shown := _among(typed, names))
+            shown = _among(typed, _QUOTED.sub("", each.query)) | _in_names(_among(typed, result), result, asked.lower())
+            found |= shown
             typed -= shown
     return tuple(sorted(typed | fetched)), tuple(sorted(found))
 
 
-def _names_with(words: set[str], result: str, asked: str) -> list[str]:
-    """The result's paths and identifiers that have any of these words, and do not merely echo the call."""
-    if not words:
-        return []
-    lowered, echoed = result.lower(), asked.lower()
-    lines = (line for line in lowered.split("\n") if any(map(line.__contains__, words)))
-    names = set(_NAME.findall("\n".join(lines)))
-    return [name for name in names if any(map(name.__contains__, words)) and name not in echoed]
+def _in_names(words: set[str], result: str, echoed: str) -> set[str]:
+    """Those that are in one of the result's paths or identifiers, which does not merely echo the call."""
+    runs = result.lower().split() if words else []
+    return {
+        word
+        for word in words
+        if any(word in name and name not in echoed for run in runs if word in run for name in _NAME.findall(run))
+    }
 
 
 def _among(wanted: set[str], text: str) -> set[str]:

@@ -28,6 +28,9 @@ _KEYED = re.compile(
       | (?P<key>[A-Za-z_]\w*+)["']?\ ?(?:==?|:|(?i:\ like))\ ?(?P<value>'[^'\n]{1,80}'|"[^"\n]{1,80}"|\d{2,}))""",
     re.VERBOSE,
 )
+# Quick tests, which most text fails. The patterns that they stand before are tried at every character.
+_MAY_HAVE_AN_ID = re.compile(r"\d(?:[\d. -]{6}|[\da-fA-F-]{5}|(?<=[\da-fA-F-]{6}))")
+_MAY_BE_KEYED = re.compile(r"""--\w|---|= ?['"\d]|: ?['"\d]| (?i:like) ?['"\d]""")
 _COMPOUND = re.compile(r"<\w+>|\w++(?:[.+-]\w++)*+")
 _WORD = re.compile(r"[^\W_]+")
 _DEEPEST: Final = 6
@@ -48,7 +51,8 @@ class Masker:
             return text
         text = _HOME.sub("<home>", text) if "Users" in text or "home" in text else text
         text = _ADDRESS.sub("<email>", text) if "@" in text else text
-        text = _KEYED.sub(_without_value, _ID.sub("<id>", text))
+        text = _ID.sub("<id>", text) if _MAY_HAVE_AN_ID.search(text) else text
+        text = _KEYED.sub(_without_value, text) if _MAY_BE_KEYED.search(text) else text
         lowered = text.lower()
         is_personal = any(word in lowered for word in self._personal)
         return _COMPOUND.sub(self._compound, text) if is_personal else text

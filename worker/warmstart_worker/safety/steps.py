@@ -23,7 +23,7 @@ from warmstart_worker.safety.options import (
 )
 from warmstart_worker.session.calls import JudgedCall, is_query
 from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.parser import ASSIGNMENT, KNOWN_WRAPPERS, Command, parse
+from warmstart_worker.session.shell.parser import ASSIGNMENT, KNOWN_WRAPPERS, Command, parse, remembered
 from warmstart_worker.session.shell.programs import (
     DATABASE_CLIENTS,
     PAGE_FETCHERS,
@@ -164,6 +164,7 @@ def _may_do_more(command: Command) -> bool:
     return tool_class == "code" and program not in DATABASE_CLIENTS and not re.search(r"cc$|\+\+|clang", program)
 
 
+@remembered
 def only_reads(command: Command) -> bool:
     """Going by its subcommand, for a program that no table knows."""
     if command.program in DATABASE_CLIENTS:

@@ -15,7 +15,7 @@ from warmstart_worker.safety.destructive import commands_destroy
 from warmstart_worker.safety.destructive_arguments import arguments_destroy
 from warmstart_worker.session.blame import Try, tries_of
 from warmstart_worker.session.shell import command_traits
-from warmstart_worker.session.shell.parser import Command, parse
+from warmstart_worker.session.shell.parser import Command, Script, parse, read_script
 from warmstart_worker.session.shell.programs import DATABASE_CLIENTS, PAGE_FETCHERS, PROGRAMS
 from warmstart_worker.session.tools import TOOL_LOADERS, declared_rule, is_known_tool, plain_name, tool_traits
 from warmstart_worker.session.verdicts import Output, verdict_of
@@ -55,6 +55,7 @@ class JudgedCall(Struct, gc=False):
     _tool: _Tool
     _class: ToolClass
     _effect: Effect | None
+    script: Script | None = None
     _destroys: bool | None = None
     verdict: Verdict = "ok"
     tries: Sequence[Try] = ()
@@ -163,10 +164,10 @@ def judge_calls(calls: Sequence[Call], settings: Settings, host: str = "") -> li
 def _read_call(call: Call, tool: _Tool) -> JudgedCall:
     rule = tool.rule
     if shell_input := _shell_input(call, tool):
-        commands = parse(shell_input.text)
+        commands = (script := read_script(shell_input.text)).commands
         keys_for_a_process = call.arguments.get("is_input") in (True, "true")
         actions = () if keys_for_a_process or rule.tool_class == "bookkeeping" else command_traits.actions_of(commands)
-        return JudgedCall(call, shell_input, commands, actions, tool, rule.tool_class or "shell", rule.effect)
+        return JudgedCall(call, shell_input, commands, actions, tool, rule.tool_class or "shell", rule.effect, script)
     tool_class = rule.tool_class or call.tool_class or tool.tool_class
     return JudgedCall(
         call, None, (), () if tool_class == "bookkeeping" else (call.tool,), tool, tool_class, rule.effect

@@ -57,9 +57,7 @@ def groups_of(sets: Sequence[frozenset[Word]], weight: Callable[[Word], float], 
     for place, words in enumerate(sets):
         if words not in joined:
             norm = math.sqrt(math.fsum(map(weight, words)))
-            near: Counter[int] = Counter()
-            for word in words:
-                near.update(leaders[word][:_LEADERS_COMPARED])
+            near = Counter(chain.from_iterable(map(leaders.__getitem__, words)))
             rivals = sorted(near, key=lambda group: (-near[group] / math.sqrt(len(sets[groups[group][0]])), group))[:8]
             shared = {group: math.fsum(map(weight, words & sets[groups[group][0]])) / norms[group] for group in rivals}
             best = max(shared, key=shared.__getitem__, default=None)
@@ -68,7 +66,8 @@ def groups_of(sets: Sequence[frozenset[Word]], weight: Callable[[Word], float], 
                 groups.append([])
                 norms.append(norm)
                 for word in words:
-                    leaders[word].append(best)
+                    if len(leaders[word]) < _LEADERS_COMPARED:
+                        leaders[word].append(best)
             joined[words] = best
         groups[joined[words]].append(place)
     return groups
@@ -85,17 +84,14 @@ class Likeness:
         examples = [example for one in sessions for example in one.work.examples]
         sorts = groups_of([_work_words(example) for example in examples], lambda _: 1.0, LIKE_WORK)
         prompts = ({examples[at].prompt for at in sort} for sort in sorts)
-        self._counts = Counter(word for some in prompts for word in frozenset().union(*map(words_in, some)))
+        counts = Counter(chain.from_iterable(frozenset().union(*map(words_in, some)) for some in prompts))
         weights = [math.log((len(sorts) + 0.1) / max(count, 1)) ** 2 for count in range(len(sorts) + 1)]
         # A chore may have been done in several ways. So words that go with most sorts keep a little weight.
-        usual = sum(2 * count > len(sorts) for count in self._counts.values())
+        usual = sum(2 * count > len(sorts) for count in counts.values())
         least = weights[0] * min(1, _USUAL_WORDS_WORTH / max(usual, 1))
-        self._weights = [
-            max(weight, least) if 2 * count > len(sorts) else weight for count, weight in enumerate(weights)
-        ]
-
-    def weight(self, word: int) -> float:
-        return self._weights[self._counts[word]]
+        weights = [max(weight, least) if 2 * count > len(sorts) else weight for count, weight in enumerate(weights)]
+        self._unknown_weight = weights[0]
+        self.weight = defaultdict(lambda: weights[0], {word: weights[counts[word]] for word in counts}).__getitem__
 
     def similarity(self, one: Words, other: Words) -> float:
         shared, first, second = (math.fsum(map(self.weight, words)) for words in (one & other, one, other))
@@ -105,7 +101,7 @@ class Likeness:
         return groups_of(prompts, self.weight, LIKE_TASK)
 
     def index(self, entries: Sequence[Words]) -> PromptIndex:
-        return prompt_index(entries, self.weight, self._weights[0])
+        return prompt_index(entries, self.weight, self._unknown_weight)
 
 
 def prompt_index(entries: Iterable[Words], weight: Callable[[int], float], unknown_weight: float = 0.0) -> PromptIndex:

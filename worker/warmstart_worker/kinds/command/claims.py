@@ -17,7 +17,7 @@ from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.folders import moved
 from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.parser import Command
+from warmstart_worker.session.shell.parser import Command, remembered
 from warmstart_worker.session.shell.programs import INTERPRETERS, LAUNCHERS, PROGRAMS, TAKES_A_SCRIPT, TASK_RUNNERS
 from warmstart_worker.session.verbs import BUILDING, PREPARING
 from warmstart_worker.session.words import name_parts
@@ -41,6 +41,7 @@ class _Run(NamedTuple):
     held_by: str
 
 
+@remembered
 def head_of(command: Command) -> Command:
     """The words that say what it runs: its start, its subcommands, and a script, target or variable."""
     kept, program = traits.subcommand_positions(command), command.program
@@ -50,7 +51,7 @@ def head_of(command: Command) -> Command:
             kept[-1] + 1 if kept else traits.after_global_flags(command) * (program in TASK_RUNNERS & LAUNCHERS.keys())
         )
         if command.arguments[after : after + 1] and (word := command.arguments[after])[:1] != "-":
-            kept = [*kept, after] if not traits.runs_script(command) or word.isalpha() else kept
+            kept = (*kept, after) if not traits.runs_script(command) or word.isalpha() else kept
     start = len(command.words) - len(command.arguments)
     spelt = (*command.spelt[:start], *(command.spelt[start + at] for at in kept))
     return replace(command, arguments=tuple(command.arguments[at] for at in kept), spelt=spelt, redirects=())
@@ -152,6 +153,7 @@ def is_misuse(one: Try) -> bool:
     return one.error is not None and (one.error.kind in ("program", "module") or bool(_MISUSE.search(one.error.text)))
 
 
+@remembered
 def _does_project_work(command: Command) -> bool:
     if command.operator == "|" or command.heredoc is not None or traits.is_install(command):
         return False

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import filterfalse
 from typing import Final
 
 from msgspec import Struct
@@ -25,7 +27,7 @@ _OWN_WORK = re.compile(
 )
 _ABSENT = re.compile(r"(?i)not found|does not exist|no such")
 _READERS: Final = (("file", "read_only"), ("other", "read_only"))
-_VALUES = re.compile(r"\S*[\d/]\S*")
+_IN_A_VALUE = re.compile(r"[\d/]")
 
 
 class Attempt(Struct, frozen=True, gc=False):
@@ -72,7 +74,7 @@ class Attempt(Struct, frozen=True, gc=False):
     def blames(self, name: str, value: object = "") -> bool:
         """Whether its error speaks of this argument, by its name, its value or a word of either."""
         said, value = self.said.lower(), str(value).lower()
-        if 1 < len(value) < 200 and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", said):
+        if 1 < len(value) < 200 and value in said and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", said):
             return True
         spoken = {part.removesuffix("s") for part in name_parts(said)}
         named = name_parts(f"{name} {value if len(value) < 40 and '/' not in value else ''}")
@@ -88,8 +90,13 @@ class Attempt(Struct, frozen=True, gc=False):
             return False
         if self.is_missing_something or later.is_missing_something:
             return self.error.name == later.error.name
-        mine, theirs = (set(_VALUES.sub("", one.text).split()) for one in (self.error, later.error))
+        mine, theirs = _without_values(self.error.text), _without_values(later.error.text)
         return 3 * len(mine & theirs) >= 2 * max(len(mine), len(theirs))
+
+
+@lru_cache(maxsize=1024)
+def _without_values(error: str) -> frozenset[str]:
+    return frozenset(filterfalse(_IN_A_VALUE.search, error.split()))
 
 
 def attempts_of(judged: Sequence[JudgedCall]) -> list[Attempt]:

@@ -16,6 +16,7 @@ from warmstart_worker.safety.advisable import Trouble, objection
 from warmstart_worker.safety.options import is_plain_flag
 from warmstart_worker.safety.steps import only_reads, reach_of
 from warmstart_worker.session.shell import command_traits as traits
+from warmstart_worker.session.shell.parser import Command, remembered
 from warmstart_worker.session.shell.programs import INTERPRETERS
 from warmstart_worker.voting.jury import grouped
 
@@ -45,6 +46,8 @@ class Holds:
         missing = failure.error.name if failure.error and failure.error.kind == "program" else ""
         trouble, is_a_look = Trouble(failure.judged.call.tool, failure.said, missing), _reads(failure)
         for later in sequel(self._attempts, at, _CALLS_FOLLOWED):
+            if later.worked is False and (not (failure.error and later.error) or failure.recurs_in(later)):
+                continue
             if not later.is_a_look:
                 changes = self._differ.changes(failure, later)
             elif _is_the_same_look(failure, later):
@@ -54,8 +57,7 @@ class Holds:
             is_elsewhere = changes is not None and OTHER_TARGET in changes and (is_a_look or not later.command)
             if (changes is None or is_elsewhere) and later.worked is not False:
                 steps.append(later)
-            is_unchanged = later.worked is False and changes is not None
-            if changes is None or (is_unchanged and (not (failure.error and later.error) or failure.recurs_in(later))):
+            if changes is None:
                 continue
             while steps and not is_elsewhere:
                 is_open = id(step := steps.pop()) not in self._held and not self.is_ordinary(failure, step)
@@ -167,11 +169,13 @@ def _reads(attempt: Attempt) -> bool:
 
 
 def _edits(attempt: Attempt) -> bool:
+    return _edits_the_work(attempt.command) if attempt.command else attempt.edits
+
+
+@remembered
+def _edits_the_work(command: Command) -> bool:
     """To move a file, or to write a hidden one such as `.env` from the shell, changes the set-up and not the work."""
-    if (command := attempt.command) is None:
-        return attempt.edits
     files = [to for operator, to in command.redirects if ">" in operator] or command.arguments[-1:]
-    is_an_edit = (attempt.edits and command.program != "mv") or writes_files(
-        command.heredoc or " ".join(command.arguments[1:2])
-    )
+    code = command.heredoc or " ".join(command.arguments[1:2])
+    is_an_edit = (traits.edits(command) and command.program != "mv") or writes_files(code)
     return is_an_edit and not any(map(_HIDDEN_FILE.search, files))

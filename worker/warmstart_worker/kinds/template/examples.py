@@ -6,7 +6,6 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
-from warmstart.choosing.prompts import prompt_words, stored_words
 from warmstart_schemas.claims import COMMAND_MARK, Example, Piece
 from warmstart_schemas.limits import MAX_TEMPLATE_CHARS
 from warmstart_worker.kinds.template.moves import Move, edited_paths, moves_of, own_scripts, writes_whole
@@ -70,7 +69,7 @@ class _Miner:
         made = judged[request.calls.start : request.calls.stop]
         return Example(
             task=task,
-            prompt=stored_words(prompt_words(request.prompt), self._session.screen.personal),
+            prompt=self._session.words_of(request.prompt),
             pieces=shortened(pieces, MAX_TEMPLATE_CHARS - len(task) - len(rule)),
             calls=len(made),
             tokens=sum(len(each.command or str(each.call.arguments)) + len(each.call.result or "") for each in made)

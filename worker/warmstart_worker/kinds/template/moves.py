@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
 from typing import Final
 
 from msgspec import Struct
@@ -16,17 +15,18 @@ from warmstart_worker.safety.steps import SELECTOR_KEYS
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.lexer import split_statements
-from warmstart_worker.session.shell.parser import Command, parse
+from warmstart_worker.session.shell.parser import Command, read_script, remembered
 from warmstart_worker.session.shell.programs import DATABASE_CLIENTS, INTERPRETERS, PROGRAMS, SHELLS, words
 from warmstart_worker.session.tools import DELEGATES, TOOL_LOADERS, is_known_tool, own_parts, plain_name
 from warmstart_worker.session.verbs import READING
 
 PATH_KEYS: Final = ("file_path", "path", "filePath", "target_file", "notebook_path", "filename")
 
-_WRITES_A_FILE = re.compile(
-    r"""\.write(?:_text|_bytes|lines)\(|[oO]pen\([^\n]{0,200}?, ?(?:mode=)?['"]r?[wa+]"""
-    r"""|writeFile|\.(?:to_\w+|save\w*)\(['"]"""
+# Apart, because `re` finds a pattern that opens with fixed text many times as fast as a choice of several.
+_WRITES_A_FILE: Final = (
+    re.compile(r"write(?:File|(?<=\.write)(?:_text|_bytes|lines)\()"),
+    re.compile(r"""pen\((?<=[oO]pen\()[^\n]{0,200}?, ?(?:mode=)?['"]r?[wa+]"""),
+    re.compile(r"""\.(?:to_\w+|save\w*)\(['"]"""),
 )
 _PATCHED_FILE = re.compile(r"(?m)^(?:\*\*\* (?:Add|Update) File: |\+\+\+ (?:b/)?)(\S+)")
 _QUOTED_FILE = re.compile(r"""['"]((?:[\w.-]*/)+[\w.-]+\.\w{1,5}|[\w-]{2,}\.[a-z]{1,4}|[A-Z]{5,12})['"]\s*[,);\n]""")
@@ -74,6 +74,7 @@ def moves_of(call: int, each: JudgedCall) -> Iterator[Move]:
         )
 
 
+@remembered
 def action_of(command: Command) -> str:
     """The program, with the subcommands or the script that say what it does."""
     if traits.runs_script(command):
@@ -136,25 +137,16 @@ def writes_whole(move: Move) -> bool:
 
 
 def writes_files(code: str) -> bool:
-    return _WRITES_A_FILE.search(code) is not None
+    return any(way.search(code) for way in _WRITES_A_FILE)
 
 
-def _statements(each: JudgedCall) -> list[tuple[str, str, tuple[Command, ...]]]:
-    assert each.shell_input is not None
-    text = each.shell_input.text
+def _statements(each: JudgedCall) -> Sequence[tuple[str, str, tuple[Command, ...]]]:
+    assert each.shell_input is not None and each.script is not None
+    text, script = each.shell_input.text, each.script
     if each.shell_input.form == "argv" and len(argv := shlex.split(text)) == 3 and argv[0].rpartition("/")[2] in SHELLS:
-        text = argv[2]
-    if len(each.commands) == 1 and text[:1] != "#":
-        return [("", text.strip(), each.commands)]
-    statements = split_statements(text)
-    if len(statements) == 1:
-        return [("", statements[0][1], each.commands)]
-    found = [(operator, one, _parsed(one) if len(one) < 200 else parse(one)) for operator, one in statements]
-    is_aligned = sum(len(commands) for _, _, commands in found) == len(each.commands)
-    return found if is_aligned else [("", text.strip(), each.commands)]
-
-
-_parsed = lru_cache(maxsize=4096)(parse)
+        text, script = argv[2], read_script(argv[2])
+    is_whole = len(script.commands) != len(each.commands) or (len(each.commands) == 1 and text[:1] != "#")
+    return [("", text.strip(), each.commands)] if is_whole else script.statements
 
 
 def _worked(tries: Sequence[Try], role: Role | None, each: JudgedCall) -> bool:
@@ -168,6 +160,7 @@ def _worked(tries: Sequence[Try], role: Role | None, each: JudgedCall) -> bool:
     return not each.failed and not sounds_bad(each.call.result or "")
 
 
+@remembered
 def _may_work(command: Command) -> bool:
     """A quick test, which most calls fail: they only look at files."""
     if command.program not in PROGRAMS:  # but `acme proxy cat FILE` is as much a look as `cat FILE`

@@ -7,7 +7,7 @@ from typing import Final
 
 from warmstart_schemas.terms import Effect, ToolClass
 from warmstart_worker.session.shell.flags import takes_value
-from warmstart_worker.session.shell.parser import KNOWN_WRAPPERS, Command
+from warmstart_worker.session.shell.parser import KNOWN_WRAPPERS, Command, remembered
 from warmstart_worker.session.shell.programs import (
     COMMAND_GROUPS,
     INSTALLERS,
@@ -38,9 +38,6 @@ MAKES_ROOM: Final = words("mkdir touch chmod cp ln git")
 _IDLE: Final = NO_OPS | {""}
 _WITHOUT_SUBCOMMANDS: Final = frozenset(PROGRAMS.keys() - SUBCOMMAND_DEPTH.keys())
 
-_ONE_SUBCOMMAND: Final = frozenset(program for program, depth in SUBCOMMAND_DEPTH.items() if depth == 1)
-_FINAL_SUBCOMMANDS: Final = KNOWN_SUBCOMMANDS - COMMAND_GROUPS
-
 _READS: Final = words(
     """status log diff show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog merge-base reflog
     list ls freeze version info ps images logs inspect search policy"""
@@ -58,15 +55,14 @@ _WRITING_FLAGS: Final = {
 }
 
 
-def subcommand_positions(command: Command) -> list[int]:
+@remembered
+def subcommand_positions(command: Command) -> tuple[int, ...]:
     """Which arguments say what the program is to do. They are everyday words; any other word is a value."""
     program, arguments = command.program, command.arguments
     if program in _WITHOUT_SUBCOMMANDS:
-        return []
+        return ()
     known = program in PROGRAMS
     depth = SUBCOMMAND_DEPTH[program] if known else _UNKNOWN_PROGRAM_DEPTH * (not runs_script(command))
-    if not depth:
-        return []
     groups = _CONTAINER_GROUPS if program in ("docker", "podman") else COMMAND_GROUPS
     positions: list[int] = []
     at = after_global_flags(command) if known else 0
@@ -75,7 +71,7 @@ def subcommand_positions(command: Command) -> list[int]:
             depth = 2
         positions.append(at)
         at += 1
-    return positions
+    return tuple(positions)
 
 
 def after_global_flags(command: Command) -> int:
@@ -116,17 +112,14 @@ def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
                 actions[wrapper if PROGRAM_NAME.fullmatch(wrapper) else SCRIPT] = None
         if program in _WITHOUT_SUBCOMMANDS:
             actions[program] = None
-        elif program in _ONE_SUBCOMMAND and command.arguments and command.arguments[0] in _FINAL_SUBCOMMANDS:
-            actions[f"{program} {command.arguments[0]}"] = None
         else:
             actions[SCRIPT if runs_script(command) else " ".join([program, *subcommands(command)])] = None
     return tuple(outer or nested)
 
 
-def subcommands(command: Command) -> list[str]:
-    if command.program in _WITHOUT_SUBCOMMANDS:
-        return []
-    return [command.arguments[at] for at in subcommand_positions(command)]
+@remembered
+def subcommands(command: Command) -> tuple[str, ...]:
+    return tuple(map(command.arguments.__getitem__, subcommand_positions(command)))
 
 
 def asks_for_help(command: Command) -> bool:
@@ -158,11 +151,13 @@ def switches_environment(command: Command) -> bool:
     return is_switch or command.program in ("source", ".")
 
 
+@remembered
 def edits(command: Command) -> bool:
     """Whether it changes what a file says. Making room for the work, as `mkdir` does, is a step and not an edit."""
     return command.program not in MAKES_ROOM and (class_of([command]), effect_of([command])) == ("file", "write")
 
 
+@remembered
 def passes_on_text(command: Command) -> bool:
     """Whether what it prints is somebody's text, such as a file, a log or a page, in which an error is only content."""
     tool_class, effect = PROGRAMS.get(command.program) or _relative(command.program)
@@ -209,6 +204,7 @@ def effect_of(commands: Sequence[Command]) -> Effect:
     return "network" if "network" in effects else "write" if effects - {"read_only"} else "read_only"
 
 
+@remembered
 def _effect_of(command: Command) -> Effect:
     program = command.program
     effect = (PROGRAMS.get(program) or _relative(program))[1] if program else "read_only"

@@ -1,6 +1,7 @@
 """Splits shell text into words, redirections and here-documents. It accepts anything, in linear time."""
 
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import Final
 
@@ -17,7 +18,7 @@ _BLOCK_DEPTHS: Final = {
     **dict.fromkeys(("then", "else", "do", "!"), 0),
     **dict.fromkeys(("fi", "done", "esac", "}"), -1),
 }
-_LEADING_COMMENTS = re.compile(r"\A(?:\s++|\\\n|#[^\n]*+)*+")
+_LEADING_COMMENTS = re.compile(r"(?:\s++|\\\n|#[^\n]*+)*+")
 
 _BARE = r"""[^\s'"\\$`;&|<>()\#]++"""
 _WORD_END = r"(?![^\s;&|)])"
@@ -79,19 +80,20 @@ def split_phrases(text: str, depth: int = 0, nested: bool = False) -> list[Phras
     return lexer.phrases
 
 
-def split_statements(text: str) -> list[tuple[str, str]]:
-    """The text cut where `&&`, `;` or a line break ends a whole statement, each piece after the operator before it.
+def split_statements(text: str) -> Iterator[tuple[str, str, list[Phrase]]]:
+    """The text cut where `&&`, `;` or a line break ends a whole statement: the operator before, the text, its phrases.
 
     A pipeline, a loop, a bracketed group and a command with its here-document each stay in one piece.
     """
-    lexer = _Lexer(text, [], cuts=[])
+    lexer = _Lexer(text, [])
     lexer.read_list(0, 0, False, False)
-    statements, start, before = [], 0, ""
-    for end, after, operator in (*(lexer.cuts or ()), (len(text), len(text), "")):
-        if statement := _LEADING_COMMENTS.sub("", text[start:end]).rstrip():
-            statements.append((before, statement))
-        start, before = after, operator
-    return statements
+    start, first, before = 0, 0, ""
+    for end, after, operator, last in (*lexer.cuts, (len(text), len(text), "", len(lexer.phrases))):
+        lead = _LEADING_COMMENTS.match(text, start, end)
+        assert lead is not None
+        if (statement := text[lead.end() : end].rstrip()) or first < last:
+            yield before, statement, lexer.phrases[first:last]
+        start, first, before = after, last, operator
 
 
 def _blocks_opened(words: list[str]) -> int:
@@ -104,8 +106,8 @@ class _Lexer(Struct, gc=False):
     phrases: list[Phrase]
     waiting: list[tuple[Phrase, str, bool, bool]] = []
     """Here-documents whose bodies start on the next line: delimiter, whether it is indented, whether they expand."""
-    cuts: list[tuple[int, int, str]] | None = None
-    """If they are wanted: where each statement ends, where the text goes on, and the operator between."""
+    cuts: list[tuple[int, int, str, int]] = []
+    """Where each statement ends, where the text goes on, the operator between, and how many phrases came before."""
 
     def read_list(self, at: int, depth: int, nested: bool, enclosed: bool) -> int:
         """Reads to the end of the text or, if `enclosed`, past the bracket that closes it."""
@@ -124,7 +126,8 @@ class _Lexer(Struct, gc=False):
                 break
             if kind == "operator":
                 operator = token["operator"]
-                blocks += _blocks_opened(phrase.words) if self.cuts is not None else 0
+                if phrase.words and (phrase.words[0] in _BLOCK_DEPTHS or phrase.words[-1] == "{"):
+                    blocks += _blocks_opened(phrase.words)
                 if has_ended := bool(phrase.words or phrase.redirects):
                     self.phrases.append(phrase)
                     phrase = Phrase(_OPERATORS.get(operator, operator), nested)
@@ -134,8 +137,8 @@ class _Lexer(Struct, gc=False):
                 if operator == "\n" and self.waiting:
                     end = at = self._read_heredocs(at, depth)
                 is_inside = depth or brackets or blocks > 0 or self.waiting
-                if self.cuts is not None and has_ended and not is_inside and operator in ("&&", ";", "\n"):
-                    self.cuts.append((end, at, operator))
+                if has_ended and not is_inside and operator in ("&&", ";", "\n"):
+                    self.cuts.append((end, at, operator, len(self.phrases)))
             elif kind in ("single", "double"):
                 phrase.add(token[kind], text[token.start(kind) - 1 : token.end(kind) + 1])
             elif kind == "target":

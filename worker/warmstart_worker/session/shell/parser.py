@@ -8,11 +8,11 @@ from typing import Final
 
 from msgspec import Struct
 
-from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_phrases
+from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_phrases, split_statements
 from warmstart_worker.session.shell.programs import LAUNCHERS, ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
 
 
-class Command(Struct, frozen=True, gc=False):
+class Command(Struct, frozen=True, gc=False, cache_hash=True):
     """One simple command. Words are unquoted, and a substitution inside one reads `$(...)`."""
 
     program: str
@@ -37,6 +37,18 @@ class Command(Struct, frozen=True, gc=False):
     @property
     def words(self) -> tuple[str, ...]:
         return (*self.prefix, self.path, *self.arguments) if self.path else self.prefix
+
+
+class Script(Struct, frozen=True, gc=False):
+    """Shell text, once it is read."""
+
+    commands: tuple[Command, ...]
+    statements: tuple[tuple[str, str, tuple[Command, ...]], ...]
+    """The operator before each, its text, and its share of the commands."""
+
+
+remembered: Final = lru_cache(maxsize=1024)
+"""For what follows from a command alone. Every kind asks the same of it, and the commonest recur in every session."""
 
 
 class _Wrapper(Struct, frozen=True):
@@ -84,16 +96,25 @@ ASSIGNMENT: Final = re.compile(r"[A-Za-z_]\w*+\+?=")
 
 def parse(script: str) -> tuple[Command, ...]:
     """The simple commands of a script, in order. Never raises; takes linear time."""
-    return _remembered(script) if len(script) <= _LONGEST_REMEMBERED else _commands_of(script)
+    return read_script(script).commands
 
 
-def _commands_of(script: str) -> tuple[Command, ...]:
+def read_script(text: str) -> Script:
+    return _read_short(text) if len(text) <= _LONGEST_REMEMBERED else _read(text)
+
+
+def _read(text: str) -> Script:
     found: list[Command] = []
-    _add_script(found, script, "", False, 0)
-    return tuple(found)
+    statements = []
+    for operator, statement, phrases in split_statements(text):
+        start = len(found)
+        for phrase in phrases:
+            _add_phrase(found, phrase, 0)
+        statements.append((operator, statement, tuple(found[start:])))
+    return Script(tuple(found), tuple(statements))
 
 
-_remembered = lru_cache(maxsize=8192)(_commands_of)
+_read_short = lru_cache(maxsize=8192)(_read)
 
 
 def _add_script(found: list[Command], script: str, operator: str, nested: bool, depth: int) -> None:
