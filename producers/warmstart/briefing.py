@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from warmstart import rendering
-from warmstart_schemas.items import NOTE, Fact, Lesson, Template
+from warmstart_schemas.items import NOTE, Fact, Learnt, Lesson, Template
 from warmstart_schemas.terms import Reason
 
 
@@ -31,6 +31,10 @@ class Briefing(Struct, frozen=True, kw_only=True, dict=True):
     def notes(self) -> list[str]:
         """What people wrote for every session."""
         return [fact.text for fact in self.facts if fact.kind == NOTE]
+
+    @property
+    def items(self) -> list[Learnt]:
+        return [*filter(None, [self.template]), *self.facts, *self.lessons]
 
     @property
     def item_ids(self) -> list[str]:
@@ -79,7 +83,7 @@ class Briefing(Struct, frozen=True, kw_only=True, dict=True):
     def _said(self) -> list[Lesson | Fact]:
         return [*self.lessons, *self.facts]
 
-    def _with_forms_of(self, item: Template | Lesson | Fact) -> Iterator["Briefing"]:
+    def _with_forms_of(self, item: Learnt) -> Iterator["Briefing"]:
         """From the longest to the shortest. A template loses its last steps."""
         if isinstance(item, Fact):
             yield replace(self, facts=[*self.facts, item])
@@ -91,5 +95,5 @@ class Briefing(Struct, frozen=True, kw_only=True, dict=True):
                 yield replace(self, template=replace(item, steps=item.steps[:count]))
 
 
-def _precedence(item: Template | Lesson | Fact) -> tuple[bool, bool, bool]:
+def _precedence(item: Learnt) -> tuple[bool, bool, bool]:
     return not item.pinned, not (isinstance(item, Fact) and item.kind == NOTE), not isinstance(item, Template)

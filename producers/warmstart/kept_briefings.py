@@ -1,6 +1,5 @@
 """Keeps each session's briefing, so that it is the same bytes on every call, from any process on this machine."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,8 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from warmstart.briefing import Briefing
+from warmstart.files import write_whole
+from warmstart.recent import Recent
 from warmstart.transport.slow_links import SAVED_VIEW
-from warmstart.transport.spool import file_names, write_whole
+from warmstart.transport.spool import file_names
 from warmstart_schemas.hashing import owner_key, session_key
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.text import well_formed
@@ -62,8 +63,7 @@ class KeptBriefings:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "briefings"
-        self._packed: dict[str, bytes] = {}
-        self._lock = threading.Lock()
+        self._packed = Recent[str, bytes](_IN_PROCESS)
         self._next_sweep = 0.0
 
     def recall(self, session_id: str) -> Kept | None:
@@ -75,10 +75,7 @@ class KeptBriefings:
 
     def keep(self, session_id: str, kept: Kept) -> None:
         key, packed = session_key(session_id), msgspec.msgpack.encode(kept)
-        with self._lock:
-            self._packed[key] = packed
-            if len(self._packed) > _IN_PROCESS:
-                del self._packed[next(iter(self._packed))]
+        self._packed.put(key, packed)
         with suppress(OSError):
             write_whole(file := self._file(key), packed)
             if key.endswith("0") and len(names := file_names(file.parent)) > _PER_FOLDER:

@@ -8,7 +8,7 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from warmstart.hosts.projects import checkout_root
+from warmstart.hosts.repositories import checkout_root
 from warmstart_schemas.limits import MEGABYTE
 
 MAX_FILE_BYTES: Final = 4 * MEGABYTE
@@ -33,36 +33,35 @@ class Entry(NamedTuple):
     item_ids: frozenset[str]
 
 
-def known_items(folder: str | Path, host: str | None = None) -> frozenset[str]:
-    """The ids of the items that an agent started in this folder has read in a block. It never raises.
-
-    Name the host if it is known: not every host reads every file.
-    """
+def known_items(folder: str | os.PathLike[str], host: str) -> frozenset[str]:
+    """The items that a host started here is sure to have read. Saying one twice is better than not at all."""
     known: set[str] = set()
     with suppress(OSError, ValueError):
-        for file in files_read(folder, host):
+        for file in _files_read(Path(os.path.realpath(folder)), host):
             with suppress(OSError, ValueError):
                 known |= items_in(read_file(file))
     return frozenset(known)
 
 
-def files_read(folder: str | Path, host: str | None = None) -> list[Path]:
-    """The instruction files from this folder up to the top of its checkout, and those that CLAUDE.md imports."""
-    start = Path(os.path.realpath(folder))
-    places = [start, *start.parents]
-    places = places[: places.index(checkout_root(start) or start) + 1]
+def _files_read(start: Path, host: str) -> list[Path]:
+    """Codex and Claude Code read from this folder up to the top of its checkout, and CLAUDE.md may import more."""
+    above = [start, *start.parents]
+    if host not in ("claude-code", "codex"):
+        # Hermes reads AGENTS.md only where it has no file of its own.
+        own_files = (place / name for place in above for name in (".hermes.md", "HERMES.md"))
+        is_read = host == "opencode" or (host == "hermes" and not any(map(Path.exists, own_files)))
+        return [start / DEFAULT_FILE] if is_read else []
+    places = above[: above.index(checkout_root(start) or start) + 1]
 
     def existing(*names: str) -> list[Path]:
         return [place / name for place in places for name in names if (place / name).is_file()]
 
-    shared, claudes = existing(DEFAULT_FILE), existing(*_CLAUDE_FILES)
-    if host == "codex":
-        return shared
+    claudes = existing(*_CLAUDE_FILES) if host == "claude-code" else []
     for file in tuple(claudes):
         with suppress(OSError, ValueError):
             claudes += [file.parent / name.decode() for name in _IMPORT.findall(read_file(file))]
     # Claude Code falls back on AGENTS.md only where it has no file of its own.
-    return (claudes or shared) if host == "claude-code" else [*shared, *claudes]
+    return claudes or existing(DEFAULT_FILE)
 
 
 def read_file(file: Path) -> bytes:

@@ -39,13 +39,13 @@ def test_the_block_is_shown_written_and_then_left_alone_while_only_counts_move(c
     assert "+- Works here: `make lint`, `make test`" in cli("sync").out
     written = file.read_bytes()
     assert b"pytz" in written
-    assert client.preview().without(synced.known_items(file.parent)).text == ""
+    assert client.preview().without(synced.known_items(file.parent, "codex")).text == ""
     learn(space, *(settled(f"t{n}", LINT) for n in range(30)))
     assert (cli("sync", "--check").code, cli("sync").code, file.read_bytes()) == (0, 0, written)
 
     curation.delete(space, note.id)
     assert "-- Never edit `gen/`." in cli("sync").out
-    assert note.id not in synced.known_items(file.parent)
+    assert note.id not in synced.known_items(file.parent, "codex")
 
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
@@ -78,7 +78,7 @@ def test_a_file_that_cannot_be_understood_is_left_as_it_is(cli, space, file, con
     file.write_bytes(content)
     ran = cli("sync")
     assert (ran.code, "left as it is" in ran.err, file.read_bytes()) == (1, True, content)
-    assert synced.known_items(file.parent) == set()
+    assert synced.known_items(file.parent, "codex") == set()
 
 
 def test_inside_a_project_it_takes_that_projects_namespace_and_commands(cli, server, space, file, monkeypatch):
@@ -92,7 +92,7 @@ def test_inside_a_project_it_takes_that_projects_namespace_and_commands(cli, ser
     learn(namespace_on(server, name), *ours, *(settled(f"t{n}", LINT, project="other") for n in range(3)))
     assert f"1 item from namespace {name}" in cli("sync").out
     assert "- Works here: `make test`\n" in file.read_text()
-    assert len(synced.known_items(".")) == 1
+    assert len(synced.known_items(".", "codex")) == 1
 
 
 def test_what_awaits_review_is_not_written(cli, space, file):
@@ -102,7 +102,7 @@ def test_what_awaits_review_is_not_written(cli, space, file):
     assert (ran.code, "Left out until reviewed" in ran.err, file.exists()) == (0, True, False)
     command = curation.approve(space, items_of(space, Fact)[0].id)
     cli("sync")
-    assert synced.known_items(file.parent) == {command.id}
+    assert synced.known_items(file.parent, "codex") == {command.id}
 
 
 def test_a_host_knows_only_the_files_that_it_reads(cli, space, file):

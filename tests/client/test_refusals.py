@@ -117,10 +117,9 @@ def test_a_refusal_of_everything_is_an_outage(status, manner, port, space, caplo
         far, spool, proxy.judge = remote(proxy.url), spool_of(proxy.url), lambda body: status
         far.report("s")
         assert (len(spool), spool.set_aside_in_all(), "cannot use" in caplog.text) == (1, 0, True)
-        assert 0 < spool.waiting_seconds() < 3600
         proxy.judge = lambda body: None
         assert far.flush(30)
-    assert (len(stored(space)), spool.waiting_seconds()) == (1, 0)
+    assert (len(stored(space)), len(spool)) == (1, 0)
 
 
 def test_a_spool_is_shared_by_one_holders_tokens_and_by_nobody_elses():

@@ -1,6 +1,8 @@
 """Errors that end a command with a message."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -17,3 +19,12 @@ def describe(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     place = f" in {frames[-1].name} ({Path(frames[-1].filename).name}:{frames[-1].lineno})" if frames else ""
     return type(error).__name__ + place
+
+
+@contextmanager
+def refusing_bad_values() -> Iterator[None]:
+    """The client raises ValueError for a bad URL, name or task type, in words that are fit to show."""
+    try:
+        yield
+    except ValueError as error:
+        raise RefusedError(str(error)) from None

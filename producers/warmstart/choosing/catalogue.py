@@ -37,9 +37,9 @@ def body_of(kind: str, packed: msgspec.Raw | bytes) -> Learnt:
 
 
 def template_for(packed: msgspec.Raw | bytes, request: Request) -> Template | None:
-    """Less the steps that need a task type which the session has not named."""
+    """As this session may have it. None if no step is left."""
     template = msgspec.msgpack.decode(packed, type=Template)
-    steps = [step for step in template.steps if request.names_its_type or not step.needs_type]
+    steps = request.steps_of(template)
     return replace(template, steps=steps, task_type=template.task_type or request.task_type or "") if steps else None
 
 
@@ -151,7 +151,7 @@ class Catalogue:
         briefing = whole.within(fits)
         if whole.template and not briefing.template:
             briefing = replace(briefing, why="Not even one step of the best template fits the token budget.")
-        left_out = () if briefing is whole else tuple(one.id for one in _items(whole) if one not in _items(briefing))
+        left_out = () if briefing is whole else tuple(one.id for one in whole.items if one not in briefing.items)
         return Chosen(briefing, owner if briefing.template else "", left_out[:MAX_LEFT_OUT])
 
     def _likely(self, request: Request) -> list[tuple[Item, float]]:
@@ -189,10 +189,6 @@ class Catalogue:
                 counts[item.kind] += 1
                 net, spent, is_framed = net + saving - cost, spent + cost, is_framed or owed
         return _without_repeats(said) if is_framed or net > budget.text_frame_tokens() else []
-
-
-def _items(briefing: Briefing) -> list[Learnt]:
-    return [*filter(None, [briefing.template]), *briefing.facts, *briefing.lessons]
 
 
 def _without_repeats(said: list[Lesson | Fact]) -> list[Lesson | Fact]:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from warmstart.choosing.prompts import prompt_words, short_hash, word_hashes
 from warmstart_schemas.hashing import name_key
-from warmstart_schemas.items import TEMPLATE
+from warmstart_schemas.items import TEMPLATE, Step, Template
 from warmstart_schemas.terms import MINED_TASK_TYPES
 from warmstart_schemas.view import Item, View
 
@@ -28,6 +28,10 @@ class Request:
     @cached_property
     def words(self) -> frozenset[int]:
         return frozenset(map(short_hash, word_hashes(prompt_words(self.prompt or ""))))
+
+    def steps_of(self, template: Template) -> list[Step]:
+        """Less those that need a task type which the session has not named."""
+        return [step for step in template.steps if self.names_its_type or not step.needs_type]
 
     def admits(self, item: Item, view: View) -> bool:
         """A session that names no project may have any shared template, and all else if there is only one project."""

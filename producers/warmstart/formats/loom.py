@@ -6,7 +6,7 @@ from warmstart.formats.values import Row, name_of, row_of, truth_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.terms import Status
 
-_ENDINGS: dict[str, Status] = {
+ENDINGS: dict[str, Status] = {
     "agent_finish": "completed",
     "max_iterations_reached": "faulted",
     "error": "faulted",
@@ -93,8 +93,8 @@ def _add_agent_event(session: TranscriptBuilder, event: Row) -> None:
         # Tools such as `python_repl` report a failure only in their text, so an unset flag proves nothing.
         failed = kind == "tool_error" or truth_of(result.get("is_error"))
         session.result(result.get("tool_call_id"), result.get("content"), "failed" if failed else None)
-    elif kind in _ENDINGS:
-        session.transcript.status = _ENDINGS[kind]
+    elif kind in ENDINGS:
+        session.transcript.status = ENDINGS[kind]
 
 
 def is_store(document: Row) -> bool:

@@ -3,9 +3,8 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from msgspec.structs import replace
@@ -71,19 +70,6 @@ def user_in(context: Any, user: User) -> str | None:
         else:
             found = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
     return None if found is None else str(found) or None
-
-
-def _already_read(host: str, folder: Path) -> frozenset[str]:
-    """The items in the synced blocks that a host is sure to have read. Saying one twice is better than not at all."""
-    if host in ("claude-code", "codex"):
-        return synced.known_items(folder, host)
-    folder = folder.resolve()
-    # Hermes reads AGENTS.md only where it has no file of its own.
-    own_files = (place / name for place in (folder, *folder.parents) for name in (".hermes.md", "HERMES.md"))
-    if host == "opencode" or (host == "hermes" and not any(map(Path.exists, own_files))):
-        with suppress(OSError, ValueError):
-            return synced.items_in(synced.read_file(folder / synced.DEFAULT_FILE))
-    return frozenset()
 
 
 class _Stall:
@@ -161,7 +147,7 @@ class Link:
         briefing = self.start(session_id, prompt, tools)
         if briefing.reason == "served" and self._project:
             with harmless("read the project's instructions"):
-                briefing = briefing.without(_already_read(self._host, Path(self._project)))
+                briefing = briefing.without(synced.known_items(self._project, self._host))
         return self._text(briefing)
 
     def follow_up(self, session_id: str, prompt: str | None, tools: Iterable[Any] | None = None) -> str:

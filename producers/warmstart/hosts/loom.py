@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from warmstart.async_client import AsyncClient
 from warmstart.client import Client, Project
+from warmstart.formats.loom import ENDINGS
 from warmstart.hosts.link import Link, followed_by, harmless, off_loop, status_after
 from warmstart.recent import Recent
 from warmstart_schemas.terms import Status
@@ -18,12 +19,6 @@ from warmstart_schemas.terms import Status
 A = TypeVar("A")
 
 _OPEN_SESSIONS = 256
-_ENDINGS: dict[str, Status] = {
-    "agent_finish": "completed",
-    "max_iterations_reached": "faulted",
-    "error": "faulted",
-    "execution_cancelled": "aborted",
-}
 
 
 def attach(
@@ -80,7 +75,7 @@ class _Stream:
                     with harmless("follow the run"):
                         await self._note(event, session_id, messages)
                         # Before the event is handed on, because `run` stops listening at it.
-                        if status := _ENDINGS.get(event.type.value):
+                        if status := ENDINGS.get(event.type.value):
                             await off_loop(self._link.settle, session_id, list(messages), status)
                     yield event
         except BaseException as error:

@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 
 from warmstart.home import home, private_folder
 from warmstart.hosts.folder_history import Occupant, occupants, remember_occupant
-from warmstart.hosts.repositories import checkout_root as checkout_root
 from warmstart.hosts.repositories import (
+    checkout_root,
     main_worktree,
     own_folders,
     remote_identity,

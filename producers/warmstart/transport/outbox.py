@@ -9,12 +9,13 @@ from typing import NamedTuple
 import msgspec
 
 from warmstart import outgoing
+from warmstart.files import write_whole
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart.transport.channel import Channel
 from warmstart.transport.connection import Deadline, HungUpError, RefusedError, TooSlowError, UnavailableError
 from warmstart.transport.event_pieces import encoded_pieces, unsent
 from warmstart.transport.refusals import send_in_parts, settled_in
-from warmstart.transport.spool import Spool, log, write_whole
+from warmstart.transport.spool import Spool, log
 from warmstart_schemas.events import Event, SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.wire import InvalidEventError, encode_event

@@ -17,12 +17,12 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from warmstart.files import exclusively, write_whole
 from warmstart.transport.address import Address
 from warmstart.transport.channel import Channel, Progress, Tags, Views
 from warmstart.transport.connection import Deadline, TooSlowError, UnavailableError
 from warmstart.transport.open_channel import open_channel
 from warmstart.transport.outbox import DeferredError, Outbox
-from warmstart.transport.spool import exclusively, write_whole
 from warmstart_schemas.hashing import stable_hash
 
 SAVED_VIEW = "view"

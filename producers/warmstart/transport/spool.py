@@ -1,14 +1,14 @@
 """A bounded folder of events that the server has not yet taken."""
 
 import os
-import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
-from warmstart.home import home, private_folder
+from warmstart.files import write_whole
+from warmstart.home import home
 from warmstart.transport.address import Address
 from warmstart_schemas.hashing import stable_hash
 from warmstart_schemas.limits import MEGABYTE
@@ -20,7 +20,6 @@ MAX_SPOOL_BYTES = 512 * MEGABYTE
 _BLOCK = 4096  # what a small file really takes, which bounds the number of files as well
 _RECOUNT_SECONDS = 5.0  # other processes share the folder, so a process's own count goes stale
 _BATCH_EVENTS, _BATCH_BYTES = 100, MEGABYTE
-_LOCK_TRIES, _LOCK_PAUSE_SECONDS = 20, 0.1
 
 
 def log() -> "logging.Logger":
@@ -34,54 +33,6 @@ def client_folder(address: Address) -> Path:
     # What one user's token left waiting must not go out under another's. A holder's tokens differ only at the end.
     holder = token.rpartition("_")[0] if (token := address.token or "").startswith("wst_") else ""
     return home() / "clients" / ("embedded" if address.embedded else stable_hash(repr(address) + holder, 16))
-
-
-def write_whole(file: Path, content: bytes | Iterable[bytes], *, durable: bool = False) -> None:
-    """Other processes see all of the content or none of it."""
-    draft = file.with_name(f".{os.urandom(8).hex()}")
-    try:
-        with _created(draft) as stream:
-            stream.writelines([content] if isinstance(content, bytes) else content)
-            if durable:
-                stream.flush()
-                os.fsync(stream.fileno())
-        draft.replace(file)
-    except BaseException:
-        with suppress(OSError):
-            draft.unlink()
-        raise
-
-
-def _created(file: Path) -> BinaryIO:
-    try:
-        return file.open("wb", _BLOCK)
-    except FileNotFoundError:
-        private_folder(file.parent)
-        return file.open("wb", _BLOCK)
-
-
-@contextmanager
-def exclusively(file: Path) -> Iterator[None]:
-    """Holds a lock that ends with its process. Raises OSError if another has not let go within two seconds."""
-    private_folder(file.parent)
-    with file.open("ab") as stream:
-        for _ in range(_LOCK_TRIES):
-            with suppress(OSError):
-                _lock(stream.fileno())
-                break
-            time.sleep(_LOCK_PAUSE_SECONDS)
-        else:
-            raise OSError(f"{file} is locked")
-        yield
-
-
-def _lock(descriptor: int) -> None:
-    if sys.platform == "win32":
-        import msvcrt
-
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-    else:
-        os.lockf(descriptor, os.F_TLOCK, 0)
 
 
 def file_names(folder: Path) -> list[str]:
@@ -121,11 +72,6 @@ class Spool:
 
     def __len__(self) -> int:
         return len(file_names(self._events))
-
-    def waiting_seconds(self) -> float:
-        """The age of the oldest event, or 0. A high one, while the server is well, means that the spool is jammed."""
-        times = (name.partition("-")[0] for name in file_names(self._events))
-        return max((time.time() - int(at) / 1e9 for at in times if at.isdecimal()), default=0)
 
     def set_aside_in_all(self) -> int:
         return len(file_names(self.set_aside_folder))

@@ -9,7 +9,8 @@ import typer
 
 from warmstart import Client
 from warmstart.arguments import checked_outcome, checked_session_id
-from warmstart.hosts.projects import checkout_root, folder_namespace
+from warmstart.hosts.projects import folder_namespace
+from warmstart.hosts.repositories import checkout_root
 from warmstart.kept_briefings import KeptBriefings
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.items import Learnt, Template

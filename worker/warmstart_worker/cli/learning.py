@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
+from warmstart.files import write_whole
 from warmstart.formats import HOSTS, host_paths
 from warmstart.hosts.projects import PROJECT_FILE
 from warmstart.transcript import Problem
-from warmstart.transport.spool import write_whole
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.settings import Settings

@@ -17,7 +17,7 @@ from warmstart.transport.connection import Deadline, UnavailableError
 from warmstart.transport.open_channel import open_channel
 from warmstart_schemas.keys import DEFAULT_NAMESPACE, Keys
 from warmstart_worker.cli.output import note
-from warmstart_worker.errors import RefusedError
+from warmstart_worker.errors import RefusedError, refusing_bad_values
 from warmstart_worker.index.connection import Redis, connect
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import exists
@@ -46,19 +46,15 @@ UnusedNamespace = Annotated[str | None, typer.Option("--namespace", "-n", hidden
 
 
 def address_of(url: str | None) -> Address:
-    try:
+    with refusing_bad_values():
         return redis_address(url)
-    except ValueError as error:
-        raise RefusedError(str(error)) from None
 
 
 def given_namespace(namespace: str | None) -> str | None:
     """The namespace that the user chose, if any."""
     name = namespace or os.environ.get("WARMSTART_NAMESPACE") or None
-    try:
+    with refusing_bad_values():
         return project_namespace(Path.cwd()) if name == "." else name and Keys(name).namespace
-    except ValueError as error:
-        raise RefusedError(str(error)) from None
 
 
 def namespace_here(url: str | None, namespace: str | None) -> str | None:
@@ -67,11 +63,9 @@ def namespace_here(url: str | None, namespace: str | None) -> str | None:
         return chosen
     if not (own := given_namespace(".")):
         return None
-    try:
+    with refusing_bad_values():
         if resolve_address(url).embedded:
             reach_server(url)
-    except ValueError as error:
-        raise RefusedError(str(error)) from None
     if news := carry_over_once(str(Path.cwd()), own, url):
         note(news)
     if not chosen and (named_namespace(Path.cwd()) or _is_in_use(url, own)):

@@ -22,7 +22,7 @@ from warmstart_worker.cli.items import (
 from warmstart_worker.cli.options import Json, NamespaceName, Url, nothing_learnt, open_for_reading
 from warmstart_worker.cli.output import counted, note, print_json, quote
 from warmstart_worker.cli.panels import Panels
-from warmstart_worker.errors import RefusedError
+from warmstart_worker.errors import refusing_bad_values
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.views import facts_of, items_of, read_catalogue, read_items
 from warmstart_worker.operations import curation
@@ -205,10 +205,8 @@ def _waiting(space: Namespace) -> str:
 
 
 def _task_type(text: str | None) -> str | None:
-    try:
+    with refusing_bad_values():
         return checked_task_type(text)
-    except ValueError as error:
-        raise RefusedError(str(error)) from None
 
 
 PANELS: Panels = {"Read": [top, preview, list_templates, lessons, commands, notes, review, deleted, show]}

@@ -10,7 +10,7 @@ from warmstart.hosts.projects import chosen_namespace
 from warmstart_worker.cli.options import UnusedNamespace, Url, address_of, given_namespace
 from warmstart_worker.cli.panels import Panels
 from warmstart_worker.cli.running import DEFAULT_PORT
-from warmstart_worker.errors import RefusedError
+from warmstart_worker.errors import refusing_bad_values
 
 _PROJECTS_NAMESPACE = "The fleet or tenant. Default: WARMSTART_NAMESPACE, else this project's, as hooks name it."
 
@@ -43,11 +43,9 @@ def mcp(
     from warmstart_worker.mcp_server import mcp_server  # the SDK is slow to import
 
     folder = Path.cwd()
-    try:
+    with refusing_bad_values():
         # Nobody is held out: these sessions' calls and outcomes are never seen, so there is nothing to compare.
         client = Client(url, chosen_namespace(given_namespace(namespace), folder), holdout=0)
-    except ValueError as error:
-        raise RefusedError(str(error)) from None
     with client:
         mcp_server(client, folder).run()
 

@@ -9,13 +9,13 @@ import typer
 
 from warmstart import Client, synced
 from warmstart.hosts.people import person
-from warmstart.hosts.projects import checkout_root
+from warmstart.hosts.repositories import checkout_root
 from warmstart.transport.address import resolve_address
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_worker.cli.options import Url, given_namespace, namespace_here, open_for_reading, open_server
 from warmstart_worker.cli.output import counted, note, quote, say
-from warmstart_worker.errors import RefusedError
+from warmstart_worker.errors import RefusedError, refusing_bad_values
 from warmstart_worker.index.views import read_summary
 from warmstart_worker.operations.curation import require
 from warmstart_worker.operations.sync import FileChange, Source, carry_out, plan
@@ -38,10 +38,8 @@ def sync(
     """Keep a marked block of notes, lessons and commands up to date in AGENTS.md, or another file."""
     checkout = checkout_root(Path.cwd())
     file = file or (checkout or Path.cwd()) / synced.DEFAULT_FILE
-    try:
+    with refusing_bad_values():
         name, source = _source(url, namespace, checkout)
-    except ValueError as error:
-        raise RefusedError(str(error)) from None
     change = plan(source, file, prune=prune)
     if not check:
         carry_out(source, change)

@@ -125,7 +125,7 @@ def read_catalogue(space: Namespace, user: str | None = None) -> Catalogue:
     return Catalogue(Shelf(read_view(space)), Shelf(read_view(space, owner_key(user))) if user else None)
 
 
-def read_items(space: Namespace, shared_only: bool = False, owners: Sequence[str] | None = None) -> list[Learnt]:
+def read_items(space: Namespace, owners: Sequence[str] | None = None) -> list[Learnt]:
     """As operators see them, with their sources and users. The shared ones come first, best first within each kind.
 
     Given the keys of some `owners`, it reads nobody else's own.
@@ -133,7 +133,7 @@ def read_items(space: Namespace, shared_only: bool = False, owners: Sequence[str
     packed = space.server.hget(space.keys.listings, "")
     items = _items(unpack(packed, _Listing), read_view(space)) if packed else []
     shared, own = {item.id for item in items}, list[Learnt]()
-    for page in () if shared_only else _own_listings(space) if owners is None else [_listings_of(space, owners)]:
+    for page in _own_listings(space) if owners is None else [_listings_of(space, owners)]:
         page = {owner: listing for owner, listing in page.items() if listing.entries}
         bodies = space.server.hmget(space.keys.view, [view_fields(owner)[1] for owner in page]) if page else []
         for listing, body in zip(page.values(), bodies, strict=True):

@@ -97,7 +97,7 @@ def _briefing_of(items: Sequence[Learnt]) -> Briefing:
 def _over_budget(item: Learnt, others: Sequence[Learnt], budget: int) -> Iterator[str]:
     whole = _briefing_of([*_owed(others), item])
     kept = whole.within(lambda smaller: smaller.tokens <= budget)
-    left = next((one for one in (kept.template, *kept.lessons, *kept.facts) if one and one.id == item.id), None)
+    left = next((one for one in kept.items if one.id == item.id), None)
     remedy = f"A `budget` of {whole.tokens:,} would hold it all."
     if pushed := sorted({*whole.item_ids} - {*kept.item_ids, item.id} - crowded_out(others, budget)):
         yield f"It leaves no room in the budget for these notes or pins: {', '.join(pushed)}. {remedy}"

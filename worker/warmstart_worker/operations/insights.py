@@ -85,15 +85,10 @@ def _told(event: BriefingServed | HintServed, digest: Digest, items: Mapping[str
     if isinstance(event, HintServed) and not event.template_id:
         kind, text = "hint", hint_text([*map(as_hint, said)])
     else:
-        names_its_type = Request(digest.served.task_type if digest.served else None).names_its_type
-        steps = (
-            [one for one in template.steps if names_its_type or not one.needs_type]
-            if isinstance(template, Template)
-            else []
-        )
+        request = Request(digest.served.task_type if digest.served else None)
         whole = Briefing(
             reason="served",
-            template=replace(template, steps=steps) if isinstance(template, Template) else None,
+            template=replace(template, steps=request.steps_of(template)) if isinstance(template, Template) else None,
             lessons=[one for one in said if isinstance(one, Lesson)],
             facts=[one for one in said if isinstance(one, Fact)],
         )

@@ -11,7 +11,8 @@ from warmstart.choosing.catalogue import Catalogue, body_of
 from warmstart.choosing.request import Request
 from warmstart.files import ORDINARY, check_inside, replace_file
 from warmstart.hosts.marks import Mark
-from warmstart.hosts.projects import checkout_root, project_name
+from warmstart.hosts.projects import project_name
+from warmstart.hosts.repositories import checkout_root
 from warmstart.rendering import blocks
 from warmstart.synced import Entry
 from warmstart_schemas.control import BlockSynced

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -11,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from warmstart.transport.address import is_this_machine
 from warmstart_worker.logs import log
 from warmstart_worker.operations import issued_tokens
 from warmstart_worker.web.html import error_page
@@ -102,13 +102,6 @@ def is_for_programs(path: str) -> bool:
     return path.startswith(_FOR_PROGRAMS)
 
 
-def is_loopback(address: str) -> bool:
-    try:
-        return ip_address(address).is_loopback
-    except ValueError:
-        return False
-
-
 def log_refusal(scope: Scope, error: RequestError) -> None:
     """Leaves out the URL, where a caller may have put anything."""
     peer = scope["client"][0] if scope.get("client") else None
@@ -120,7 +113,7 @@ def _check_local(headers: Headers) -> None:
     host = ""
     with suppress(ValueError):
         host = urlsplit(f"//{headers.get('host', '')}").hostname or ""
-    if not (host == "localhost" or is_loopback(host)) or any(name in headers for name in _PROXY_HEADERS):
+    if not is_this_machine(host) or any(name in headers for name in _PROXY_HEADERS):
         message = f"With no tokens, this server answers only to localhost, and not through a proxy. {HOW_TO_SET}"
         raise RequestError(403, "unknown_host", message)
 

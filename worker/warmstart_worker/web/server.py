@@ -12,14 +12,13 @@ from contextlib import contextmanager, suppress
 import uvicorn
 from redis import RedisError
 
-from warmstart.transport.address import Address
+from warmstart.transport.address import Address, is_this_machine
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.logs import configure_logs, log
 from warmstart_worker.operations.diagnosis import refuse_unusable
 from warmstart_worker.servers import ensure_embedded
 from warmstart_worker.web.app import create_app
 from warmstart_worker.web.backend import Backend
-from warmstart_worker.web.guard import is_loopback
 from warmstart_worker.web.tokens import HOW_TO_SET, Tokens, read_tokens
 
 _DRAIN_SECONDS = 20
@@ -70,7 +69,7 @@ def http_server(backend: Backend, tokens: Tokens) -> uvicorn.Server:
 def _listener(host: str, port: int, tokens: Tokens) -> socket.socket:
     try:
         family, _, _, _, place = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM)[0]
-        if not tokens and not is_loopback(str(place[0])):
+        if not tokens and not is_this_machine(str(place[0])):
             raise RefusedError(f"Other machines can reach {host}, so serving on it needs tokens. {HOW_TO_SET}")
         both = family == socket.AF_INET6 and place[0] == "::" and socket.has_dualstack_ipv6()
         listener = socket.create_server(place, family=family, dualstack_ipv6=both)
