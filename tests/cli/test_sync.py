@@ -6,7 +6,7 @@ import pytest
 from tests.pipeline.harness import learn, lessons_of, namespace_on, settled
 from tests.sessions import RECOVERY, shell
 from tests.web.site import serving
-from warmstart import synced
+from warmstart import agents_md
 from warmstart.hosts.projects import project_namespace
 from warmstart_schemas.items import Fact
 from warmstart_schemas.limits import DAY
@@ -39,23 +39,23 @@ def test_the_block_is_shown_written_and_then_left_alone_while_only_counts_move(c
     assert "+- Works here: `make lint`, `make test`" in cli("sync").out
     written = file.read_bytes()
     assert b"pytz" in written
-    assert client.preview().without(synced.known_items(file.parent, "codex")).text == ""
+    assert client.preview().without(agents_md.known_items(file.parent, "codex")).text == ""
     learn(space, *(settled(f"t{n}", LINT) for n in range(30)))
     assert (cli("sync", "--check").code, cli("sync").code, file.read_bytes()) == (0, 0, written)
 
     curation.delete(space, note.id)
     assert "-- Never edit `gen/`." in cli("sync").out
-    assert note.id not in synced.known_items(file.parent, "codex")
+    assert note.id not in agents_md.known_items(file.parent, "codex")
 
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 @pytest.mark.parametrize("head", [b"\xef\xbb\xbf# Caf\xe9  \nno last break", b"\xef\xbb\xbf", b"One\n"])
 def test_no_byte_outside_the_block_changes(newline, head):
     head, tail = head.replace(b"\n", newline), newline + b"After \xff\t"
-    first = synced.with_block(head, [synced.Entry(("- <!-- warmstart:end -->",), {"a" * 12})])
-    second = synced.with_block(first + tail, [synced.Entry(("- Other",), {"b" * 12})])
-    assert second == synced.with_block(head, [synced.Entry(("- Other",), {"b" * 12})]) + tail
-    assert (first.startswith(head), synced.items_in(second)) == (True, {"b" * 12})
+    first = agents_md.with_block(head, [agents_md.Entry(("- <!-- warmstart:end -->",), {"a" * 12})])
+    second = agents_md.with_block(first + tail, [agents_md.Entry(("- Other",), {"b" * 12})])
+    assert second == agents_md.with_block(head, [agents_md.Entry(("- Other",), {"b" * 12})]) + tail
+    assert (first.startswith(head), agents_md.items_in(second)) == (True, {"b" * 12})
     assert newline not in head or first.count(b"\n") == first.count(newline)
 
 
@@ -78,7 +78,7 @@ def test_a_file_that_cannot_be_understood_is_left_as_it_is(cli, space, file, con
     file.write_bytes(content)
     ran = cli("sync")
     assert (ran.code, "left as it is" in ran.err, file.read_bytes()) == (1, True, content)
-    assert synced.known_items(file.parent, "codex") == set()
+    assert agents_md.known_items(file.parent, "codex") == set()
 
 
 def test_inside_a_project_it_takes_that_projects_namespace_and_commands(cli, server, space, file, monkeypatch):
@@ -92,7 +92,7 @@ def test_inside_a_project_it_takes_that_projects_namespace_and_commands(cli, ser
     learn(namespace_on(server, name), *ours, *(settled(f"t{n}", LINT, project="other") for n in range(3)))
     assert f"1 item from namespace {name}" in cli("sync").out
     assert "- Works here: `make test`\n" in file.read_text()
-    assert len(synced.known_items(".", "codex")) == 1
+    assert len(agents_md.known_items(".", "codex")) == 1
 
 
 def test_what_awaits_review_is_not_written(cli, space, file):
@@ -102,16 +102,16 @@ def test_what_awaits_review_is_not_written(cli, space, file):
     assert (ran.code, "Left out until reviewed" in ran.err, file.exists()) == (0, True, False)
     command = curation.approve(space, items_of(space, Fact)[0].id)
     cli("sync")
-    assert synced.known_items(file.parent, "codex") == {command.id}
+    assert agents_md.known_items(file.parent, "codex") == {command.id}
 
 
 def test_a_host_knows_only_the_files_that_it_reads(cli, space, file):
     known = {curation.add_note(space, "Be brief.").id}
     (own := file.with_name("CLAUDE.md")).write_text("# Ours\n")
     assert "Add the line `@AGENTS.md`" in cli("sync").err
-    assert [synced.known_items(file.parent, host) for host in ("claude-code", "codex")] == [set(), known]
+    assert [agents_md.known_items(file.parent, host) for host in ("claude-code", "codex")] == [set(), known]
     own.write_text("@AGENTS.md\n")
-    assert synced.known_items(file.parent, "claude-code") == known
+    assert agents_md.known_items(file.parent, "claude-code") == known
 
 
 @pytest.mark.parametrize("is_synced", [True, False])

@@ -8,9 +8,9 @@ from tests.formats.samples import function_items, pi_entries, sessions_in, user
 from tests.sessions import RECOVERY, chat
 from tests.spans import agent_run, export, hex_id, span, tool_attributes
 from warmstart.formats import read_messages, vercel
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.otel import TraceLog
 from warmstart.formats.request_logs import RequestLog
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.transcript import TranscriptError
 
 

@@ -188,7 +188,7 @@ def test_a_token_says_who_sent_the_spans(locked_site, space):
 
 
 def test_more_calls_than_a_session_may_have_fare_as_in_two_requests(site, space, monkeypatch):
-    monkeypatch.setattr("warmstart.formats.session.MAX_CALLS", 5)
+    monkeypatch.setattr("warmstart.formats.builder.MAX_CALLS", 5)
     assert send(site, *(ran("a", n, "ls") for n in range(1, 7))) == {}
     assert len(calls_of(events_of(space)[hex_id("a")])) == 6
 

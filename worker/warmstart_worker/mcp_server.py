@@ -10,8 +10,8 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from warmstart import Client
-from warmstart.hosts.people import person
 from warmstart.hosts.projects import remember_project
+from warmstart.hosts.user_name import person
 from warmstart.rendering import hint_text
 
 _INSTRUCTIONS = (

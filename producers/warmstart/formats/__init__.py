@@ -25,10 +25,10 @@ def read_messages(messages: Any, host: str | None = None) -> Transcript:
     Raises TranscriptError for an unknown format and for input past a limit.
     """
     # Imported late, because a briefing needs no reader.
+    from warmstart.formats.builder import checked
     from warmstart.formats.conversation import as_one, read_rows
     from warmstart.formats.documents import is_document, read_document
     from warmstart.formats.messages import KNOWN_FORMATS
-    from warmstart.formats.session import checked
     from warmstart.formats.values import row_of
 
     if not isinstance(messages, list | tuple):

@@ -1,6 +1,6 @@
 """Anthropic messages."""
 
-from warmstart.formats.session import TranscriptBuilder, flag_of
+from warmstart.formats.builder import TranscriptBuilder, flag_of
 from warmstart.formats.values import Row, count_of, name_of, row_of, truth_of, word_of
 from warmstart_schemas.terms import Verdict
 

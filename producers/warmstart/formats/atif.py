@@ -1,6 +1,6 @@
 """Documents in the Agent Trajectory Interchange Format."""
 
-from warmstart.formats.session import TranscriptBuilder, flag_of
+from warmstart.formats.builder import TranscriptBuilder, flag_of
 from warmstart.formats.values import TOO_DEEP, Row, count_of, list_of, name_of, result_text, row_of, rows_of, word_of
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Usage

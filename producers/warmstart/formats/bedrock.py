@@ -1,6 +1,6 @@
 """Amazon Bedrock Converse messages."""
 
-from warmstart.formats.session import TranscriptBuilder
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.values import Row, row_of, word_of
 from warmstart_schemas.terms import Verdict
 

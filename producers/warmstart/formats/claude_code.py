@@ -3,8 +3,8 @@
 import re
 
 from warmstart.formats import anthropic
+from warmstart.formats.builder import TranscriptBuilder, set_result
 from warmstart.formats.host_text import without_blocks
-from warmstart.formats.session import TranscriptBuilder, set_result
 from warmstart.formats.values import Row, count_of, name_of, row_of, rows_of, texts_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.events import Usage

@@ -3,10 +3,10 @@
 import os
 import re
 
+from warmstart.formats.builder import TranscriptBuilder, keep_calls, set_result
 from warmstart.formats.codex_scripts import SCRIPT_TOOLS, action_of
 from warmstart.formats.host_text import users_words
 from warmstart.formats.messages import add_message
-from warmstart.formats.session import TranscriptBuilder, keep_calls, set_result
 from warmstart.formats.values import Row, count_of, name_of, row_of, texts_of, word_of
 from warmstart.hosts.projects import remote_project
 from warmstart.transcript import Transcript

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from warmstart.formats import hermes, openai_chat
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.claude_code import ClaudeCodeLog
 from warmstart.formats.codex import CodexLog
 from warmstart.formats.entry_tree import InduscodeLog, PiLog
@@ -15,7 +16,6 @@ from warmstart.formats.messages import KNOWN_FORMATS, add_message, unwrapped
 from warmstart.formats.openhands import OpenHandsLog
 from warmstart.formats.otel import TraceLog
 from warmstart.formats.request_logs import RequestLog
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, row_of
 from warmstart.transcript import Transcript, TranscriptError
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.messages import add_message
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, embedded_json, name_of, row_of, word_of
 from warmstart.transcript import Transcript
 

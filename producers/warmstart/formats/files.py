@@ -8,15 +8,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from warmstart.formats import entry_tree, gemini_cli
+from warmstart.formats.builder import checked
 from warmstart.formats.conversation import Conversation, read_rows
 from warmstart.formats.documents import is_document, read_document
 from warmstart.formats.json_values import NOT_UTF8, Broken, Value, json_values
 from warmstart.formats.locations import DATABASE_SUFFIXES
 from warmstart.formats.messages import KNOWN_FORMATS
-from warmstart.formats.naming import SessionNamer
 from warmstart.formats.openhands import event_files
-from warmstart.formats.resemblance import resembles_session
-from warmstart.formats.session import checked
+from warmstart.formats.session_ids import SessionNamer
+from warmstart.formats.unknown_formats import resembles_session
 from warmstart.formats.values import row_of
 from warmstart.transcript import Problem, Transcript, TranscriptError, place
 

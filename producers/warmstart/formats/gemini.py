@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from warmstart.formats.session import TranscriptBuilder
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.values import Row, list_of, row_of, rows_of, word_of
 
 

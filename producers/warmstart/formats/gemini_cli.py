@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.host_text import shell_result, without_blocks
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, count_of, name_of, result_text, row_of, rows_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.terms import Verdict

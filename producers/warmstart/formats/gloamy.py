@@ -2,7 +2,7 @@
 
 from itertools import dropwhile
 
-from warmstart.formats.session import TranscriptBuilder, flag_of
+from warmstart.formats.builder import TranscriptBuilder, flag_of
 from warmstart.formats.values import Row, embedded_json, name_of, rows_of, texts_of, truth_of, word_of
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.terms import Status

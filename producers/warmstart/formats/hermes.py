@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from warmstart.formats import openai_chat
-from warmstart.formats.session import TranscriptBuilder, keep_calls, set_result
+from warmstart.formats.builder import TranscriptBuilder, keep_calls, set_result
 from warmstart.formats.values import (
     Row,
     count_of,

@@ -1,7 +1,7 @@
 """LangChain messages: the objects, and what `messages_to_dict`, `model_dump` and `dumpd` make of them."""
 
 from warmstart.formats import openai_chat
-from warmstart.formats.session import TranscriptBuilder
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.values import Row, count_of, row_of, rows_of, word_of
 from warmstart_schemas.terms import Verdict
 

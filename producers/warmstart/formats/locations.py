@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from warmstart.formats.openhands import event_files
-from warmstart.hosts.folders import host_folder, opencode_data
+from warmstart.hosts.host_folders import host_folder, opencode_data
 
 HOSTS = ("claude-code", "codex", "gemini-cli", "opencode", "hermes")
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")

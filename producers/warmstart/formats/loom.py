@@ -1,7 +1,7 @@
 """loom-agent: the `AgentEvent`s of 0.0.3, the events of 0.8, and the file of its `FileSessionStore`."""
 
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.messages import add_message
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, name_of, row_of, truth_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.terms import Status

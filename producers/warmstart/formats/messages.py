@@ -12,7 +12,7 @@ from warmstart.formats import (
     responses,
     vercel,
 )
-from warmstart.formats.session import TranscriptBuilder
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.values import Row, row_of, rows_of, word_of
 from warmstart.transcript import TranscriptError
 

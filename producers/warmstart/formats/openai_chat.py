@@ -1,6 +1,6 @@
 """OpenAI chat messages."""
 
-from warmstart.formats.session import TranscriptBuilder, flag_of
+from warmstart.formats.builder import TranscriptBuilder, flag_of
 from warmstart.formats.values import Row, list_of, row_of
 
 ROLES = frozenset({"system", "developer", "user", "human", "assistant", "ai", "tool", "function"})

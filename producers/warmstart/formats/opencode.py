@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.host_text import shell_result
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, count_of, embedded_json, name_of, result_text, row_of, rows_of, word_of
 from warmstart.transcript import Transcript
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from warmstart.formats.builder import TranscriptBuilder, flag_of
 from warmstart.formats.host_text import shell_result
-from warmstart.formats.session import TranscriptBuilder, flag_of
 from warmstart.formats.values import Row, arguments_of, name_of, result_text, row_of, rows_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.terms import Status, Verdict

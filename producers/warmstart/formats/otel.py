@@ -15,9 +15,9 @@ import msgspec
 from msgspec.structs import replace
 
 from warmstart.formats import otel_conventions as conventions
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.otel_conventions import ToolRun, attribute
 from warmstart.formats.otel_spans import Span, holds_spans, spans_of
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, count_of, name_of, result_text
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, Usage

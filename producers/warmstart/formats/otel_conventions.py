@@ -7,9 +7,9 @@ ADK, pydantic-ai, any-agent and the Vercel AI SDK use in their place.
 import re
 from typing import Any, NamedTuple
 
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.messages import add_message
 from warmstart.formats.otel_spans import Span
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, arguments_of, embedded_json, list_of, name_of, row_of, rows_of, word_of
 
 CONVERSATION, USER = "session.id", "user.id"

@@ -1,6 +1,6 @@
 """The messages of pi, and of induscode, which is built on the same model."""
 
-from warmstart.formats.session import TranscriptBuilder, flag_of
+from warmstart.formats.builder import TranscriptBuilder, flag_of
 from warmstart.formats.values import Row, count_of, row_of, word_of
 from warmstart_schemas.terms import Status
 

@@ -1,6 +1,6 @@
 """pydantic-ai messages."""
 
-from warmstart.formats.session import TranscriptBuilder
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.values import Row, count_of, name_of, row_of, rows_of, word_of
 from warmstart_schemas.terms import Verdict
 

@@ -7,8 +7,8 @@ the sessions. Ask it before the plain file's reader, since LiteLLM's rows have `
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.messages import add_message, unwrapped
-from warmstart.formats.session import TranscriptBuilder
 from warmstart.formats.values import Row, embedded_json, list_of, name_of, row_of, rows_of, seconds_of
 from warmstart.transcript import Transcript
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from warmstart.formats.session import TranscriptBuilder
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.values import Row, list_of, name_of, result_text, row_of, rows_of, word_of
 from warmstart_schemas.terms import Verdict
 

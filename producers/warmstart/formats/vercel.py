@@ -6,7 +6,7 @@ chat readers, which read the SDK's other messages. `add(session, message, role)`
 
 from typing import Any
 
-from warmstart.formats.session import TranscriptBuilder, flag_of
+from warmstart.formats.builder import TranscriptBuilder, flag_of
 from warmstart.formats.values import Row, row_of, rows_of, word_of
 from warmstart_schemas.terms import Verdict
 

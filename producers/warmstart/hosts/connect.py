@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from warmstart.files import check_inside
 from warmstart.home import home
-from warmstart.hosts.folders import host_folder
 from warmstart.hosts.hook_settings import HOSTS, hooks_running, with_hooks
+from warmstart.hosts.host_folders import host_folder
 from warmstart.hosts.projects import chosen_namespace
 from warmstart.hosts.repositories import checkout_root
 from warmstart.hosts.servers import ChosenServer, ChosenServerFile, is_local, saved_choice

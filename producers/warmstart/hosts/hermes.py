@@ -14,9 +14,9 @@ from typing import Any
 from warmstart.client import Client
 from warmstart.formats import host_paths
 from warmstart.formats.values import texts_of
-from warmstart.hosts.link import HOOK_ROOM, Link, followed_by, harmless
-from warmstart.hosts.people import person
 from warmstart.hosts.projects import chosen_namespace, remember_project
+from warmstart.hosts.safe_client import HOOK_ROOM, Link, followed_by, harmless
+from warmstart.hosts.user_name import person
 from warmstart.recent import Recent
 from warmstart.rendering.labels import holds_briefing
 from warmstart_schemas.terms import Status

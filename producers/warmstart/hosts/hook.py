@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from warmstart.hosts.hook_events import Event
-from warmstart.hosts.marks import Mark
+from warmstart.hosts.once_only import Mark
 from warmstart.hosts.quiet_calls import drop_errors, note_errors
 from warmstart_schemas.terms import Status
 
 if TYPE_CHECKING:
-    from warmstart.hosts.link import Link
+    from warmstart.hosts.safe_client import Link
     from warmstart.hosts.servers import ChosenServer
     from warmstart.transcript import Transcript
 
@@ -119,9 +119,9 @@ class _Hook:
     @cached_property
     def _link(self) -> "Link":
         from warmstart.client import Client
-        from warmstart.hosts.link import HOOK_ROOM, Link
-        from warmstart.hosts.people import person
+        from warmstart.hosts.safe_client import HOOK_ROOM, Link
         from warmstart.hosts.servers import keep_proxy_blind
+        from warmstart.hosts.user_name import person
 
         server, namespace = self._destination
         keep_proxy_blind(server)

@@ -8,7 +8,7 @@ from typing import Any
 from warmstart.async_client import AsyncClient
 from warmstart.client import Client
 from warmstart.formats.values import texts_of
-from warmstart.hosts.link import Link, followed_by, harmless, off_loop, status_after
+from warmstart.hosts.safe_client import Link, followed_by, harmless, off_loop, status_after
 from warmstart.rendering.labels import holds_briefing
 from warmstart_schemas.terms import Status
 

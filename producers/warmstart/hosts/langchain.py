@@ -6,8 +6,8 @@ from typing import Any
 from warmstart.async_client import AsyncClient
 from warmstart.client import Client, Project
 from warmstart.formats.values import texts_of
-from warmstart.hosts.additions import NOTE, Additions, Prompt, Reply, ToolResult
-from warmstart.hosts.link import Link, User, followed_by, harmless, off_loop, status_after, user_in
+from warmstart.hosts.request_additions import NOTE, Additions, Prompt, Reply, ToolResult
+from warmstart.hosts.safe_client import Link, User, followed_by, harmless, off_loop, status_after, user_in
 from warmstart_schemas.terms import Status
 
 _REPLY_TYPES = ("ai", "AIMessageChunk")

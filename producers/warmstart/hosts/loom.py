@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from warmstart.async_client import AsyncClient
 from warmstart.client import Client, Project
 from warmstart.formats.loom import ENDINGS
-from warmstart.hosts.link import Link, followed_by, harmless, off_loop, status_after
+from warmstart.hosts.safe_client import Link, followed_by, harmless, off_loop, status_after
 from warmstart.recent import Recent
 from warmstart_schemas.terms import Status
 

@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import closing, suppress
 
-from warmstart.hosts.marks import Mark
+from warmstart.hosts.once_only import Mark
 from warmstart.hosts.projects import folder_namespace
 from warmstart.transport.address import resolve_address
 from warmstart.transport.connection import Deadline, UnavailableError

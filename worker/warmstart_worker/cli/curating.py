@@ -16,7 +16,7 @@ from warmstart.transport.spool import client_folder
 from warmstart_schemas.items import Learnt, Template
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
-from warmstart_worker.cli.items import print_template
+from warmstart_worker.cli.item_output import print_template
 from warmstart_worker.cli.options import (
     Json,
     NamespaceName,

@@ -13,7 +13,7 @@ from warmstart_worker.cli.options import Json, UnusedNamespace, UnusedUrl, addre
 from warmstart_worker.cli.output import counted, note, print_json, progress_bars
 from warmstart_worker.cli.panels import Panels
 from warmstart_worker.cli.running import DEFAULT_PORT
-from warmstart_worker.demo.crew import Crew
+from warmstart_worker.demo.in_one_process import Crew
 from warmstart_worker.demo.secret import PlantedSecret
 from warmstart_worker.demo.story import Demo
 from warmstart_worker.demo.traffic import replay_samples

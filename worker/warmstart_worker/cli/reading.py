@@ -9,7 +9,7 @@ from warmstart.arguments import checked_task_type
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
 from warmstart_schemas.items import NOTE, Lesson, Template
-from warmstart_worker.cli.items import (
+from warmstart_worker.cli.item_output import (
     print_fact,
     print_facts,
     print_lesson,

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from warmstart import Client, synced
-from warmstart.hosts.people import person
+from warmstart import Client, agents_md
 from warmstart.hosts.repositories import checkout_root
+from warmstart.hosts.user_name import person
 from warmstart.transport.address import resolve_address
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
@@ -37,7 +37,7 @@ def sync(
 ) -> None:
     """Keep a marked block of notes, lessons and commands up to date in AGENTS.md, or another file."""
     checkout = checkout_root(Path.cwd())
-    file = file or (checkout or Path.cwd()) / synced.DEFAULT_FILE
+    file = file or (checkout or Path.cwd()) / agents_md.DEFAULT_FILE
     with refusing_bad_values():
         name, source = _source(url, namespace, checkout)
     change = plan(source, file, prune=prune)
@@ -51,7 +51,7 @@ def sync(
     if change.unknown:
         others = counted(len(change.unknown), "item")
         note(f"Kept {others} from a teammate's own sessions or another server. --prune removes them.")
-    items = f"{counted(len(synced.items_in(change.after) - change.unknown), 'item')} from namespace {name}"
+    items = f"{counted(len(agents_md.items_in(change.after) - change.unknown), 'item')} from namespace {name}"
     if change.before == change.after:
         say(f"{file} is up to date, with {items}.")
     elif check:
@@ -60,7 +60,7 @@ def sync(
         raise typer.Exit(1)
     else:
         say(f"Wrote {items} to {file}.")
-        if file.name == synced.DEFAULT_FILE and not synced.items_in(change.after) <= synced.known_items(
+        if file.name == agents_md.DEFAULT_FILE and not agents_md.items_in(change.after) <= agents_md.known_items(
             file.parent, "claude-code"
         ):
             note(f"Claude Code reads CLAUDE.md here, and not {file.name}. Add the line `@{file.name}` to it.", "yellow")

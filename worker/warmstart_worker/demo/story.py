@@ -11,7 +11,7 @@ from warmstart.transcript import Problem, Transcript
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.items import Fact, Lesson, Template
 from warmstart_schemas.settings import Settings
-from warmstart_worker.demo.crew import Crew
+from warmstart_worker.demo.in_one_process import Crew
 from warmstart_worker.demo.secret import Redaction
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import dead_letters

@@ -11,8 +11,8 @@ from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.items import Lesson
 from warmstart_schemas.settings import Settings
 from warmstart_worker.evaluation.history import Replayed, call_identity
-from warmstart_worker.evaluation.ledger import Ledger
 from warmstart_worker.evaluation.report import EARLY_TURNS, Covering, ErrorsByTurn, Point, Report
+from warmstart_worker.evaluation.savings import Ledger
 from warmstart_worker.kinds.lesson.attempts import LOOKAHEAD
 from warmstart_worker.mining.digesting import digest_of
 from warmstart_worker.mining.work import judge_session, mine_work

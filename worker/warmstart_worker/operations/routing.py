@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from warmstart.hosts.people import person
 from warmstart.hosts.projects import earlier_occupant, folder_namespace, is_folder, project_namespace, remember_project
+from warmstart.hosts.user_name import person
 from warmstart.transcript import Problem, Transcript
 from warmstart_schemas.control import ServingPaused, ServingResumed, SettingsChanged
 from warmstart_schemas.keys import DEFAULT_NAMESPACE

@@ -6,15 +6,15 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from warmstart import synced
+from warmstart import agents_md
+from warmstart.agents_md import Entry
 from warmstart.choosing.catalogue import Catalogue, body_of
 from warmstart.choosing.request import Request
 from warmstart.files import ORDINARY, check_inside, replace_file
-from warmstart.hosts.marks import Mark
+from warmstart.hosts.once_only import Mark
 from warmstart.hosts.projects import project_name
 from warmstart.hosts.repositories import checkout_root
 from warmstart.rendering import blocks
-from warmstart.synced import Entry
 from warmstart_schemas.control import BlockSynced
 from warmstart_schemas.hashing import name_key
 from warmstart_schemas.items import NOTE, Fact, Lesson, Template
@@ -70,15 +70,15 @@ def plan(source: Source, file: Path, *, prune: bool) -> FileChange:
     request = Request(project=(project := project_name(checkout)))
     try:
         check_inside(file, _top_of(Path(os.path.abspath(file))))  # noqa: PTH100  (`resolve` would follow the link)
-        old, present = synced.entries_in(before := synced.read_file(file)), synced.items_in(before)
+        old, present = agents_md.entries_in(before := agents_md.read_file(file)), agents_md.items_in(before)
         missing = present - {item.id for item, _ in source.catalogue.lines(request)}
         dropped = missing if prune else source.has_dropped(missing)
         kept = [entry for entry in old if entry.item_ids & missing and not entry.item_ids & dropped]
         entries = _merged(old, kept, _worth_keeping(source.catalogue, request, present))
-        after = synced.with_block(before, entries)
+        after = agents_md.with_block(before, entries)
     except ValueError as error:
         raise RefusedError(f"{file} was left as it is: {error}.") from None
-    name, item_ids = name_key(str(place.relative_to(checkout or place.parent))), synced.items_in(after)
+    name, item_ids = name_key(str(place.relative_to(checkout or place.parent))), agents_md.items_in(after)
     # An item that this namespace never had must not pass later for one that it has dropped.
     theirs = {item.id for item in read_items(source.space)} if source.space and kept else set()
     known = tuple(sorted(item_ids - (missing - theirs)))

@@ -21,6 +21,7 @@ from warmstart_schemas.hashing import name_key
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
 from warmstart_worker.web.backend import Backend
 from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, decode
+from warmstart_worker.web.client_relay import Relay
 from warmstart_worker.web.payloads import (
     Accepted,
     FollowUpRequest,
@@ -32,7 +33,6 @@ from warmstart_worker.web.payloads import (
     StartResponse,
 )
 from warmstart_worker.web.problems import RequestError, json_response
-from warmstart_worker.web.relay import Relay
 from warmstart_worker.web.tokens import Grant
 
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from warmstart.formats.builder import checked
 from warmstart.formats.otel import TracedSession, by_session, conversation_of, parents_of
 from warmstart.formats.otel_conventions import CONVERSATION, USER, is_agents
 from warmstart.formats.otel_spans import Span
-from warmstart.formats.session import checked
 from warmstart.outgoing import scrub, to_event
 from warmstart.outgoing.echoes import KnownSecrets
 from warmstart.outgoing.text import scrub_id

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.hosts.namespace import ADVICE, ERROR, lesson
-from warmstart.hosts.additions import Additions, Reply, ToolResult
-from warmstart.hosts.link import Link
+from warmstart.hosts.request_additions import Additions, Reply, ToolResult
+from warmstart.hosts.safe_client import Link
 from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.view import Serving
 

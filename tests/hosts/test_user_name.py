@@ -10,9 +10,9 @@ import pytest
 
 from tests.hosts.test_hook import claude_transcript, context
 from warmstart import Briefing, Client
-from warmstart.hosts.additions import Additions, Prompt, Reply
-from warmstart.hosts.link import Link, user_in
-from warmstart.hosts.people import person
+from warmstart.hosts.request_additions import Additions, Prompt, Reply
+from warmstart.hosts.safe_client import Link, user_in
+from warmstart.hosts.user_name import person
 
 ADA = "ada@example.org"
 

@@ -5,10 +5,10 @@ import pytest
 
 from tests.hosts.namespace import ADVICE, ERROR, lesson
 from warmstart import AsyncClient, Briefing, Client
-from warmstart.hosts.link import Link, off_loop
+from warmstart.agents_md import Entry, with_block
 from warmstart.hosts.projects import project_name
+from warmstart.hosts.safe_client import Link, off_loop
 from warmstart.rendering import briefing_text, hint_text
-from warmstart.synced import Entry, with_block
 from warmstart_schemas.events import BriefingServed
 from warmstart_schemas.view import Serving
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from warmstart.hosts.link import Link
+from warmstart.hosts.safe_client import Link
 from warmstart.recent import Recent
 
 NOTE = "warmstart"

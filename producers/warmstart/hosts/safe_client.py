@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from msgspec.structs import replace
 
-from warmstart import synced
+from warmstart import agents_md
 from warmstart.arguments import checked_task_type
 from warmstart.async_client import AsyncClient
 from warmstart.briefing import Briefing
@@ -147,7 +147,7 @@ class Link:
         briefing = self.start(session_id, prompt, tools)
         if briefing.reason == "served" and self._project:
             with harmless("read the project's instructions"):
-                briefing = briefing.without(synced.known_items(self._project, self._host))
+                briefing = briefing.without(agents_md.known_items(self._project, self._host))
         return self._text(briefing)
 
     def follow_up(self, session_id: str, prompt: str | None, tools: Iterable[Any] | None = None) -> str:
