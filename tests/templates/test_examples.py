@@ -223,6 +223,20 @@ class TestWhatIsNeverShown:
         assert not re.search(r"(?i)ngozi|okafor|zq81xk|48151|1990|C77|10\.1", text)
 
     @pytest.mark.parametrize(
+        "command",
+        [
+            "python tools/export.py --customer Halvorsen",
+            "python tools/export.py --customer=halvorsen",
+            "python tools/find.py Halvorsen && python tools/export.py --customer Halvorsen",
+            "sqlite3 shop.db \"SELECT plan FROM account WHERE customer LIKE '%Halvorsen%'\"",
+        ],
+    )
+    def test_a_value_that_is_masked_in_a_step_is_not_quoted_elsewhere(self, command):
+        prompt = "Export the plan of Halvorsen from the shop"
+        text = told([session(ran(command), prompt=prompt)], prompt).text
+        assert "Export the plan of <name> from the shop" in text and "halvorsen" not in text.lower()
+
+    @pytest.mark.parametrize(
         "fetch",
         [
             called("WebFetch", "run quill", url="https://docs.example"),

@@ -174,17 +174,17 @@ def _process_verdict(fields: dict[str, Any], code: int, status: str) -> Verdict:
 
 
 @lru_cache(maxsize=4096)
-def _role(key: str) -> str:
-    role = _ROLES.fullmatch(key[:40].lower().replace("_", "").replace("-", ""))
+def _role(key: object) -> str:
+    role = _ROLES.fullmatch(str(key)[:40].lower().replace("_", "").replace("-", ""))
     return (role and role.lastgroup) or ""
 
 
 def _all(fields: dict[str, Any], *roles: str) -> list[Any]:
-    return [value for key, value in fields.items() if _role(str(key)) in roles]
+    return [value for key, value in fields.items() if _role(key) in roles]
 
 
 def _own_keys(fields: dict[str, Any]) -> list[str]:
-    return [str(key) for key, value in fields.items() if not _role(str(key)) and value is not None]
+    return [str(key) for key, value in fields.items() if not _role(key) and value is not None]
 
 
 def _is_part(value: object) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from warmstart.folders import mention_of
 from warmstart_worker.safety.showable_words import slot_for, uncommon_words
-from warmstart_worker.session.words import is_common_word, is_personal_key
+from warmstart_worker.session.words import is_common_word, is_personal_key, words_under
 
 _HOME = re.compile(
     r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z](?=/U))?[/\\]+(?:Users|home)[/\\]+[^\s/\\'"`:;,)]+|-(?:Users|home)-\w+"""
@@ -37,10 +37,15 @@ _DEEPEST: Final = 6
 
 
 class Masker:
-    """For one session. `personal` are the words that it shows to be somebody's, and `root` is its folder."""
+    """For one session. `personal` are the words that it shows to be somebody's, and `root` is its folder.
+
+    They grow as it reads: after `--customer Halvorsen`, that word is masked wherever it stands.
+    """
 
     def __init__(self, personal: frozenset[str], root: str, keeps_values: bool = False) -> None:
-        self._personal = personal
+        self.personal = personal
+        self.values: frozenset[str] = frozenset()
+        """The words of every value that it has masked in code, for being that of a flag or column."""
         self._keeps_values = keeps_values
         self._root = re.compile(rf"{mention_of(root).pattern}(?P<inside>[/\\](?=[\w.*]))?/?") if root else None
 
@@ -52,9 +57,9 @@ class Masker:
         text = _HOME.sub("<home>", text) if "Users" in text or "home" in text else text
         text = _ADDRESS.sub("<email>", text) if "@" in text else text
         text = _ID.sub("<id>", text) if _MAY_HAVE_AN_ID.search(text) else text
-        text = _KEYED.sub(_without_value, text) if _MAY_BE_KEYED.search(text) else text
+        text = _KEYED.sub(self._without_value, text) if _MAY_BE_KEYED.search(text) else text
         lowered = text.lower()
-        is_personal = any(word in lowered for word in self._personal)
+        is_personal = any(word in lowered for word in self.personal)
         return _COMPOUND.sub(self._compound, text) if is_personal else text
 
     def prose(self, text: str) -> str:
@@ -75,6 +80,21 @@ class Masker:
             return self.code(value) if " " in value or "\n" in value or self._keeps_values else self.prose(value)
         return value if self.code(str(value)) == str(value) else slot_for(key)
 
+    def _without_value(self, found: re.Match[str]) -> str:
+        key, value = found["flag"] or found["key"], found["word"] or found["value"]
+        if (
+            not is_personal_key(key)
+            or "<" in value
+            or (key == "--user" and "install" in found.string[: found.start()][-40:])
+        ):
+            return found[0]
+        if "$" not in value and "{" not in value:  # else it only names a variable
+            self.values |= (words := words_under(key, value))
+            if value.istitle():  # any other word may also be a file's or a variable's name, which code needs
+                self.personal |= words
+        quote = value[0] if value[0] in "'\"" else ""
+        return f"{found[0].removesuffix(value)}{quote}{slot_for(key)}{quote}"
+
     def _compound(self, found: re.Match[str]) -> str:
         """Such as `ana_ruiz_41` or a date of birth, whole or by its parts. A slot stays as it is."""
         text = found[0]
@@ -82,28 +102,16 @@ class Masker:
             return text
         return (
             "<id>"
-            if text.lower() in self._personal and not text.isalpha() and len(text) > 2
+            if text.lower() in self.personal and not text.isalpha() and len(text) > 2
             else _WORD.sub(self._word, text)
         )
 
     def _word(self, found: re.Match[str]) -> str:
         word = found[0]
         is_telling = not (word.isdecimal() and len(word) < 5) and (word.istitle() or not is_common_word(word))
-        return "<name>" if len(word) > 1 and word.lower() in self._personal and is_telling else word
+        return "<name>" if len(word) > 1 and word.lower() in self.personal and is_telling else word
 
 
 def _from_the_root(found: re.Match[str]) -> str:
     is_part_of_another = found.start() and (_WORD.match(before := found.string[found.start() - 1]) or before in "./")
     return found[0] if is_part_of_another else "" if found["inside"] else "."
-
-
-def _without_value(found: re.Match[str]) -> str:
-    key, value = found["flag"] or found["key"], found["word"] or found["value"]
-    if (
-        not is_personal_key(key)
-        or "<" in value
-        or (key == "--user" and "install" in found.string[: found.start()][-40:])
-    ):
-        return found[0]
-    quote = value[0] if value[0] in "'\"" else ""
-    return f"{found[0].removesuffix(value)}{quote}{slot_for(key)}{quote}"

@@ -57,18 +57,16 @@ class JudgedCall(Struct, gc=False):
     _effect: Effect | None
     script: Script | None = None
     _destroys: bool | None = None
+    _query: str | None = None
     verdict: Verdict = "ok"
     tries: Sequence[Try] = ()
     """How each of its commands went, or for any other tool the call itself."""
+    failed: bool = False
+    """In whole or in part. Stricter than the verdict: a result that overflowed is `ok`, and was still a waste."""
 
     @property
     def worked(self) -> bool:
         return self.verdict == "ok" and not self.failed
-
-    @property
-    def failed(self) -> bool:
-        """In whole or in part. Stricter than the verdict: a result that overflowed is `ok`, and was still a waste."""
-        return self.verdict == "failed" or any(one.worked is False for one in self.tries)
 
     @property
     def fetches_pages(self) -> bool:
@@ -94,8 +92,10 @@ class JudgedCall(Struct, gc=False):
     @property
     def query(self) -> str:
         """The SQL among its arguments, if that only reads."""
-        texts = (word for one in self.commands for word in (*one.arguments, one.heredoc)) if self.commands else None
-        return next(filter(is_query, texts or self.call.arguments.values()), None) or ""
+        if self._query is None:
+            texts = [word for one in self.commands for word in (*one.arguments, one.heredoc)]
+            self._query = next(filter(is_query, texts if self.commands else self.call.arguments.values()), None) or ""
+        return self._query
 
     @property
     def tool_class(self) -> ToolClass:
@@ -158,6 +158,8 @@ def judge_calls(calls: Sequence[Call], settings: Settings, host: str = "") -> li
         elif running and each.verdict == "ok":
             for earlier in running.pop(str(call.arguments.get("session_id")), ()):
                 earlier.verdict, earlier.tries = "ok", tries_of(earlier.commands, each.call.result or "", "ok")
+    for each in judged:
+        each.failed = each.verdict == "failed" or any(one.worked is False for one in each.tries)
     return judged
 
 

@@ -57,8 +57,9 @@ def _target(command: Command) -> str:
 
 
 def _stated(each: JudgedCall) -> str:
-    named = (each.call.arguments.get(key) for key in _FOLDER_KEYS) if each.commands else ()
-    return next((one for one in named if isinstance(one, str)), "")
+    if not each.commands or each.call.arguments.keys().isdisjoint(_FOLDER_KEYS):
+        return ""
+    return next((one for one in map(each.call.arguments.get, _FOLDER_KEYS) if isinstance(one, str)), "")
 
 
 def _starts_from_the_top(each: JudgedCall, folder: str) -> bool:

@@ -151,6 +151,12 @@ def _from_fields(
                 found.add(str(item))
 
 
+def words_under(key: str, value: str) -> frozenset[str]:
+    """Those that are personal for being the value of this flag or column."""
+    holds = _holds(key)
+    return frozenset(_words_of(value[:_LONGEST_VALUE].lower(), holds) if holds else ())
+
+
 def _add(value: str, holds: _Holds, found: set[str]) -> None:
     found.update(_words_of(value.lower(), holds))
 

@@ -59,11 +59,13 @@ class _Miner:
         looked_at = " ".join(each.command or "" for each in calls) if edits else ""
         paths = {move: edited_paths(move, looked_at) for move in edits}
         kept = working_moves(moves, paths, request.prompt, calls)
-        every = [*self._pieces(kept, paths)]
+        personal, every = self._masker.personal, [*self._pieces(kept, paths)]
+        if self._masker.personal != personal:  # an earlier piece may have a name that a later one gave away
+            every = [*self._pieces(kept, paths)]
         pieces = [piece for piece in every if piece.reach != "never"]
         if all(piece.role == "scene" for piece in pieces):
             return None
-        prose = Masker(self._session.screen.personal, self._session.root).prose
+        prose = Masker(self._masker.personal | self._masker.values, self._session.root).prose
         task, rule = prose(opening_of(request.prompt)), prose(rule)
         runs = [move for move in moves if move.role == "run" and (not edits or move.call >= edits[-1].call)]
         made = judged[request.calls.start : request.calls.stop]

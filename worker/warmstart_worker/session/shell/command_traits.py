@@ -177,6 +177,7 @@ def class_of(commands: Sequence[Command]) -> ToolClass:
     return strongest
 
 
+@remembered
 def _class_of(command: Command) -> ToolClass:
     if command.program in _IDLE:
         return "file" if _writes_file(command) else "other"
