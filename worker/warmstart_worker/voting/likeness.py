@@ -51,6 +51,7 @@ def _work_words(example: Example) -> frozenset[str]:
 def groups_of(sets: Sequence[frozenset[Word]], weight: Callable[[Word], float], least: float) -> list[list[int]]:
     """The places of like sets. Each joins the group whose first is most like it, by cosine, or else starts one."""
     groups: list[list[int]] = []
+    firsts: list[frozenset[Word]] = []
     norms: list[float] = []
     leaders: dict[Word, list[int]] = defaultdict(list)
     joined: dict[frozenset[Word], int] = {}
@@ -58,12 +59,13 @@ def groups_of(sets: Sequence[frozenset[Word]], weight: Callable[[Word], float], 
         if words not in joined:
             norm = math.sqrt(math.fsum(map(weight, words)))
             near = Counter(chain.from_iterable(map(leaders.__getitem__, words)))
-            rivals = sorted(near, key=lambda group: (-near[group] / math.sqrt(len(sets[groups[group][0]])), group))[:8]
-            shared = {group: math.fsum(map(weight, words & sets[groups[group][0]])) / norms[group] for group in rivals}
+            rivals = sorted([(-count / math.sqrt(len(firsts[group])), group) for group, count in near.items()])[:8]
+            shared = {group: math.fsum(map(weight, words & firsts[group])) / norms[group] for _, group in rivals}
             best = max(shared, key=shared.__getitem__, default=None)
             if best is None or shared[best] < least * norm:
                 best = len(groups)
                 groups.append([])
+                firsts.append(words)
                 norms.append(norm)
                 for word in words:
                     if len(leaders[word]) < _LEADERS_COMPARED:

@@ -20,6 +20,7 @@ _SHARES: Final[dict[Kind, tuple[int, int]]] = {"call": (50, 15), "error": (10, 5
 _ACTIONS_ORDERED: Final = 12
 _MOST_FOUND: Final = 20
 _LEAST_Z: Final = 1.5  # nothing below it could pass, which spares most of the exact tests
+_LEAST_CHANCE: Final = ALPHA / 10  # tables that cannot come out less likely than this are not tested
 _OTHER_WAY_Z: Final = -1.64
 _ONE_OFF: Final = -1
 
@@ -54,7 +55,9 @@ class Comparison:
     def __init__(self, sessions: Sequence[Sampled], likeness: Likeness) -> None:
         self.sessions = [one for one in sessions if one.digest.judged_outcome != "unknown"]
         self.failed = sum(1 << at for at, one in enumerate(self.sessions) if one.digest.judged_outcome == "failure")
-        tasks = _tasks(self.sessions, likeness) if self.failed else {}
+        # With few ways to deal the outcomes, even the most lopsided is not unlikely. Most users' own are so few.
+        could_show = math.comb(len(self.sessions), self.failed.bit_count()) >= 1 / _LEAST_CHANCE
+        tasks = _tasks(self.sessions, likeness) if could_show else {}
         self.tasks = {task: some for task, some in tasks.items() if some & self.failed and some & ~self.failed}
         self.did: dict[Feature, int] = defaultdict(int)
         common = Counter(action for one in self.sessions for action in one.work.actions)
@@ -104,7 +107,7 @@ class Comparison:
                 )
         scopes = grouped((task[:depth], task) for depth in range(len(Task._fields) + 1) for task in tables)
         for scope in dict.fromkeys(map(tuple, scopes.values())):
-            if _least_chance(within := {task: tables[task] for task in scope}) < ALPHA / 10:
+            if _least_chance(within := {task: tables[task] for task in scope}) < _LEAST_CHANCE:
                 yield len(scope) < len(tables), within
 
 

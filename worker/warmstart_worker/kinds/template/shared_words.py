@@ -151,8 +151,8 @@ def _uses(piece: Piece) -> Iterator[Hashable]:
             yield from (used for item in value for used in inside(item, place))
         else:
             text = str(value)
-            pairs = (pair for part in _parts(text) for pair in _pairs(part, _free_words(text)))
-            yield from ((place, used) for pair in pairs for used in (pair, pair[0]))
+            pairs = {pair for part in _parts(text) for pair in _pairs(part, _free_words(text))}
+            yield from ((place, used) for used in (*pairs, *{word for word, _ in pairs}))
 
     yield piece.action
     yield from inside(list(piece.paths), PATHS)
