@@ -11,6 +11,7 @@ from tests.templates.asking import TASK, broke, called, own, ran, session, steps
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.settings import Settings
 from warmstart_worker.session.shell.lexer import split_statements
+from warmstart_worker.session.shell.parser import read_script
 
 GENERATE, TEST = "python tools/add_locale.py --locale fi", "PYTHONPATH=lib python -m pytest -q tests/test_locales.py"
 
@@ -285,5 +286,7 @@ _SHELL = st.lists(st.sampled_from([*"';\"\n|&()`$<># ", "&&", "<<E", "E", "make"
 @given(_SHELL.map(" ".join))
 def test_any_command_is_cut_without_rewriting_and_survives_storage(command):
     assert all(statement in command for _, statement, _ in split_statements(command))
+    script = read_script(command)
+    assert [one for _, _, commands in script.statements for one in commands] == [*script.commands]
     digest = session(ran(command))
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(digest), type=Digest) == digest

@@ -20,7 +20,7 @@ from warmstart_worker.kinds.template.moves import broken_actions
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.showable_words import borrowed_words
 from warmstart_worker.safety.slots import proposed_texts
-from warmstart_worker.session.calls import JudgedCall, judge_calls
+from warmstart_worker.session.calls import CHARS_PER_TOKEN, JudgedCall, judge_calls
 from warmstart_worker.session.task_types import task_type
 from warmstart_worker.session.union import KEY_BYTES, Seen, canonical, turns_of, union_of
 
@@ -29,7 +29,6 @@ MINER_REVISION = 4
 
 _MOST_ACTIONS = 64
 _MOST_MARKS = 8
-_CHARS_PER_TOKEN = 4
 _ID_RUN = re.compile(r"[A-Za-z0-9]{9,}")
 
 
@@ -126,4 +125,4 @@ def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Sett
 
 
 def _tokens(seen: Sequence[Seen], turns: Sequence[str]) -> int:
-    return (sum(one.size + len(one.call.result or "") for one in seen) + sum(map(len, turns))) // _CHARS_PER_TOKEN
+    return (sum(one.size + len(one.call.result or "") for one in seen) + sum(map(len, turns))) // CHARS_PER_TOKEN

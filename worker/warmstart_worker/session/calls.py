@@ -27,6 +27,7 @@ _QUERY = re.compile(
 _CHANGES_ROWS = re.compile(
     r"(?i)\b(?:insert\s+into|update\s+\S+\s+set|delete\s+from|into\s+\w)|;\s*+(?!select\s|with\s|pragma\s|--)\w"
 )
+CHARS_PER_TOKEN: Final = 4
 _SHELL_KEYS: Final = (*COMMAND_KEYS, "script", "input", "code")
 
 
@@ -88,6 +89,11 @@ class JudgedCall(Struct, gc=False):
     def command(self) -> str | None:
         """The text of a shell call's command. An argv list is joined with quoting."""
         return self.shell_input.text if self.shell_input else None
+
+    @property
+    def size(self) -> int:
+        """The characters of what it asked and of what it got."""
+        return len(self.command or str(self.call.arguments)) + len(self.call.result or "")
 
     @property
     def query(self) -> str:

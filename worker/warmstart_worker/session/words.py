@@ -141,7 +141,7 @@ def _from_fields(
         for item in value if type(value) is list else (value,):
             if type(item) is str:
                 if inner and len(item) <= _LONGEST_VALUE:
-                    found.update(_words_of(item.lower(), inner))
+                    found.update(_words_of(item, inner))
                 else:
                     texts.append(item[:_LONGEST_VALUE])
             elif type(item) is dict or type(item) is list:
@@ -154,16 +154,12 @@ def _from_fields(
 def words_under(key: str, value: str) -> frozenset[str]:
     """Those that are personal for being the value of this flag or column."""
     holds = _holds(key)
-    return frozenset(_words_of(value[:_LONGEST_VALUE].lower(), holds) if holds else ())
-
-
-def _add(value: str, holds: _Holds, found: set[str]) -> None:
-    found.update(_words_of(value.lower(), holds))
+    return frozenset(_words_of(value[:_LONGEST_VALUE], holds) if holds else ())
 
 
 @lru_cache(maxsize=1024)
 def _words_of(value: str, holds: _Holds) -> tuple[str, ...]:
-    parts = _TOKEN.findall(value) + _WORD.findall(value)
+    parts = _TOKEN.findall(value.lower()) + _WORD.findall(value.lower())
     if holds == "name":
         return tuple(word for word in parts if word not in _SHARED_LOGINS)
     return tuple(word for word in parts if not is_common_word(word))
@@ -181,13 +177,13 @@ def _from_home_folders(text: str, found: set[str]) -> None:
     for mark in _HOME_MARKS if "Users" in text else _HOME_MARKS[:1]:
         for place in _places(mark, text, _FINDS):
             if login := _LOGIN.match(text, place + len(mark)):
-                _add(login[1], "name", found)
+                found.update(_words_of(login[1], "name"))
 
 
 def _from_mail_addresses(text: str, found: set[str]) -> None:
     for place in _places("@", text, 8 * _FINDS):
         if _MAIL_HOST.match(text, place + 1) and (mailbox := _MAILBOX.search(text, max(0, place - 64), place)):
-            _add(mailbox[0], "record", found)
+            found.update(_words_of(mailbox[0], "record"))
 
 
 def _from_name_fields(text: str, found: set[str]) -> None:
@@ -198,7 +194,7 @@ def _from_name_fields(text: str, found: set[str]) -> None:
             continue
         key = _FIELD_START.search(text, max(0, start - 12), start)
         if key and _holds(key[0] + "ame") == "name":
-            _add(field[1], "name", found)
+            found.update(_words_of(field[1], "name"))
 
 
 def _from_introduction(pair: tuple[str, str], found: set[str]) -> None:

@@ -13,6 +13,7 @@ from warmstart_worker.kinds.lesson.masking import mask_error, shape
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.personal import Masker
 from warmstart_worker.session.blame import Try
+from warmstart_worker.session.calls import CHARS_PER_TOKEN
 from warmstart_worker.session.requests import is_correction
 from warmstart_worker.session.shell.command_traits import actions_of
 
@@ -27,7 +28,6 @@ _MOST_ERRORS: Final = 16
 _MOST_TOOLS: Final = 16
 _MOST_CORRECTIONS: Final = 4
 _CORRECTION_CHARS: Final = 200
-_CHARS_PER_TOKEN: Final = 4
 
 
 def mine(session: Reading) -> list[Noticed]:
@@ -68,8 +68,7 @@ def _failures(session: Reading) -> Iterator[Failure]:
             masked[call.tool, line.text] = error
         # Where the words say little, it is the program that tells one error from another.
         key = item_id("error", call.tool, shape(error), action if error in UNWORDED else "")
-        tokens = (len(each.command or str(call.arguments)) + len(call.result or "")) // _CHARS_PER_TOKEN
-        yield Failure(key, call.tool, action, error, at, 1, max(tokens, CHEAPEST_CALL_TOKENS))
+        yield Failure(key, call.tool, action, error, at, 1, max(each.size // CHARS_PER_TOKEN, CHEAPEST_CALL_TOKENS))
 
 
 def _summed(failures: Iterable[Failure]) -> tuple[Failure, ...]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from warmstart.results import ErrorLine
 from warmstart_worker.safety.advisable import CALLS_UNKNOWN
 from warmstart_worker.session.calls import JudgedCall
-from warmstart_worker.session.shell.command_traits import effect_of
+from warmstart_worker.session.shell.command_traits import READERS, effect_of
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import PROGRAMS, SCENE_SETTERS
 from warmstart_worker.session.words import name_parts
@@ -26,7 +26,6 @@ _OWN_WORK = re.compile(
     r"|keyboardinterrupt|^\S+[:(]\d+[:,]\d+\)?: (?:fatal )?error(?!: \S+: no such file)"
 )
 _ABSENT = re.compile(r"(?i)not found|does not exist|no such")
-_READERS: Final = (("file", "read_only"), ("other", "read_only"))
 _IN_A_VALUE = re.compile(r"[\d/]")
 
 
@@ -114,7 +113,7 @@ def attempts_of(judged: Sequence[JudgedCall]) -> list[Attempt]:
 
 
 def _looks(command: Command | None) -> bool:
-    if command is None or command.prefix or PROGRAMS.get(command.program) not in _READERS:
+    if command is None or command.prefix or PROGRAMS.get(command.program) not in READERS:
         return False
     return command.program not in SCENE_SETTERS and effect_of([command]) == "read_only"
 

@@ -19,7 +19,7 @@ from warmstart_worker.safety.origins import fetches, first_swayed, origins_of, r
 from warmstart_worker.safety.personal import Masker
 from warmstart_worker.safety.showable_words import slot_for
 from warmstart_worker.safety.steps import reach_of
-from warmstart_worker.session.calls import JudgedCall
+from warmstart_worker.session.calls import CHARS_PER_TOKEN, JudgedCall
 from warmstart_worker.session.folders import moved
 from warmstart_worker.session.requests import Request
 from warmstart_worker.session.shell.command_traits import effect_of
@@ -28,7 +28,6 @@ _MOST_EXAMPLES: Final = 6
 _CALLS_READ: Final = 150  # of one request, the last: what was done long before the end has mostly been done again
 _RESULT_CHARS: Final = 200
 _MOST_ARGUMENTS: Final = 16
-_CHARS_PER_TOKEN: Final = 4
 
 
 def mine(session: Reading) -> list[Example]:
@@ -74,8 +73,7 @@ class _Miner:
             prompt=self._session.words_of(request.prompt),
             pieces=shortened(pieces, MAX_TEMPLATE_CHARS - len(task) - len(rule)),
             calls=len(made),
-            tokens=sum(len(each.command or str(each.call.arguments)) + len(each.call.result or "") for each in made)
-            // _CHARS_PER_TOKEN,
+            tokens=sum(each.size for each in made) // CHARS_PER_TOKEN,
             checked=any(move.worked for move in runs if move.call == runs[-1].call) if runs else None,
             is_verbatim=self._session.settings.verbatim,
             rule=rule,

@@ -37,7 +37,6 @@ _ASKS_FOR_A_SCHEMA = re.compile(
 _NO_SUCH_TOOL = re.compile(r"(?i)(?:no such|unknown|not a valid) tool")
 _ABOUT_THE_TOOLS: Final = words("schema schemas tables table fields columns help")
 _COMPUTES: Final = words("awk gawk jq yq")
-_READERS: Final = (("file", "read_only"), ("other", "read_only"))
 _MOST_PATHS: Final = 12
 
 
@@ -164,8 +163,8 @@ def _worked(tries: Sequence[Try], role: Role | None, each: JudgedCall) -> bool:
 def _may_work(command: Command) -> bool:
     """A quick test, which most calls fail: they only look at files."""
     if command.program not in PROGRAMS:  # but `acme proxy cat FILE` is as much a look as `cat FILE`
-        return PROGRAMS.get("".join(command.arguments[1:2])) != _READERS[0] or traits.runs_script(command)
-    if PROGRAMS[command.program] not in _READERS or command.program in _COMPUTES:
+        return PROGRAMS.get("".join(command.arguments[1:2])) != traits.READERS[0] or traits.runs_script(command)
+    if PROGRAMS[command.program] not in traits.READERS or command.program in _COMPUTES:
         return True
     return traits.effect_of([replace(command, wrappers=()) if command.wrappers else command]) != "read_only"
 

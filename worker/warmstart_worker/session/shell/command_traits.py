@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Final
 
 from warmstart_schemas.terms import Effect, ToolClass
@@ -36,7 +35,7 @@ _UNKNOWN_PROGRAM_DEPTH: Final = 2
 
 MAKES_ROOM: Final = words("mkdir touch chmod cp ln git")
 _IDLE: Final = NO_OPS | {""}
-_WITHOUT_SUBCOMMANDS: Final = frozenset(PROGRAMS.keys() - SUBCOMMAND_DEPTH.keys())
+READERS: Final = (("file", "read_only"), ("other", "read_only"))
 
 _READS: Final = words(
     """status log diff show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog merge-base reflog
@@ -59,10 +58,8 @@ _WRITING_FLAGS: Final = {
 def subcommand_positions(command: Command) -> tuple[int, ...]:
     """Which arguments say what the program is to do. They are everyday words; any other word is a value."""
     program, arguments = command.program, command.arguments
-    if program in _WITHOUT_SUBCOMMANDS:
-        return ()
     known = program in PROGRAMS
-    depth = SUBCOMMAND_DEPTH[program] if known else _UNKNOWN_PROGRAM_DEPTH * (not runs_script(command))
+    depth = SUBCOMMAND_DEPTH.get(program, 0) if known else _UNKNOWN_PROGRAM_DEPTH * (not runs_script(command))
     groups = _CONTAINER_GROUPS if program in ("docker", "podman") else COMMAND_GROUPS
     positions: list[int] = []
     at = after_global_flags(command) if known else 0
@@ -81,13 +78,9 @@ def after_global_flags(command: Command) -> int:
     return at
 
 
-@lru_cache(maxsize=4096)
-def _is_everyday(word: str) -> bool:
-    return _SUBCOMMAND.fullmatch(word) is not None and all(map(is_common_word, _SEPARATORS.split(word)))
-
-
 def _is_subcommand(word: str) -> bool:
-    return word in KNOWN_SUBCOMMANDS or (len(word) <= 40 and _is_everyday(word))
+    is_everyday = len(word) <= 40 and _SUBCOMMAND.fullmatch(word) and all(map(is_common_word, _SEPARATORS.split(word)))
+    return word in KNOWN_SUBCOMMANDS or bool(is_everyday)
 
 
 def runs_script(command: Command) -> bool:
@@ -110,10 +103,7 @@ def actions_of(commands: Sequence[Command]) -> tuple[str, ...]:
         for wrapper in command.wrappers:
             if wrapper not in KNOWN_WRAPPERS:
                 actions[wrapper if PROGRAM_NAME.fullmatch(wrapper) else SCRIPT] = None
-        if program in _WITHOUT_SUBCOMMANDS:
-            actions[program] = None
-        else:
-            actions[SCRIPT if runs_script(command) else " ".join([program, *subcommands(command)])] = None
+        actions[SCRIPT if runs_script(command) else " ".join([program, *subcommands(command)])] = None
     return tuple(outer or nested)
 
 

@@ -73,20 +73,14 @@ class Phrase(Struct, gc=False):
             self.words, self.spelt = [UNREADABLE, *self.words], [UNREADABLE, *self.spelt]
 
 
-def split_phrases(text: str, depth: int = 0, nested: bool = False) -> list[Phrase]:
-    """Phrases in the order they end, so a substitution comes before the command that holds it."""
-    lexer = _Lexer(text, [])
-    lexer.read_list(0, depth, nested, False)
-    return lexer.phrases
-
-
-def split_statements(text: str) -> Iterator[tuple[str, str, list[Phrase]]]:
+def split_statements(text: str, depth: int = 0, nested: bool = False) -> Iterator[tuple[str, str, list[Phrase]]]:
     """The text cut where `&&`, `;` or a line break ends a whole statement: the operator before, the text, its phrases.
 
     A pipeline, a loop, a bracketed group and a command with its here-document each stay in one piece.
+    Phrases are in the order they end, so a substitution comes before the command that holds it.
     """
     lexer = _Lexer(text, [])
-    lexer.read_list(0, 0, False, False)
+    lexer.read_list(0, depth, nested, False)
     start, first, before = 0, 0, ""
     for end, after, operator, last in (*lexer.cuts, (len(text), len(text), "", len(lexer.phrases))):
         lead = _LEADING_COMMENTS.match(text, start, end)

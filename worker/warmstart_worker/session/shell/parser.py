@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_phrases, split_statements
+from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_statements
 from warmstart_worker.session.shell.programs import LAUNCHERS, ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
 
 
@@ -118,7 +118,7 @@ _read_short = lru_cache(maxsize=8192)(_read)
 
 
 def _add_script(found: list[Command], script: str, operator: str, nested: bool, depth: int) -> None:
-    for phrase in split_phrases(script, depth, nested):
+    for phrase in (one for _, _, phrases in split_statements(script, depth, nested) for one in phrases):
         if operator and not phrase.operator and phrase.nested == nested:
             phrase.operator = operator
         _add_phrase(found, phrase, depth)
