@@ -1,16 +1,11 @@
-"""How errors and refusals look in plain text. Each marker is anchored to the start of a result or of its last line."""
+"""How errors and refusals look in plain text. Each marker is anchored to the start of a result."""
 
 import re
 from functools import lru_cache
 from typing import Any, Final
 
 _HEAD_CHARS: Final = 400
-_TAIL_CHARS: Final = 600
 _SHORT_CHARS: Final = 300
-
-
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
 
 
 _LABELS = r"(?i:(?:<\w{1,30}>|\[?error\]?:?|tool error:)\s{0,3}){0,3}"
@@ -34,56 +29,7 @@ _REFUSAL = re.compile(
       | exec(?:_command|\ command)?\ (?:failed|error).{0,200}?rejected
     ))"""
 )
-# The host speaking, so these hold even for a tool that returns someone's text.
-_HOST_ERROR = _any_of(
-    r"<(?:tool_use_error|tool_error|exception|error)>",
-    r"<system>ERROR",
-    r"MCP error -?\d",
-    r"An error occurred while (?:running|executing|parsing|calling)",
-    r"Error (?:executing|invoking|calling|running) (?:the )?(?:MCP )?tool",
-    r"(?:The t|T)ool (?:execution|call) (?:failed|error)",
-    r"\[There was an error during",
-    r"<file>\s?<path>[^<]{0,300}</path>\s?<error>",
-    r"(?:failed in sandbox|failed to parse function arguments|execution error:|unsupported call:|write_stdin failed)",
-    r"(?:Invalid (?:arguments|parameters|input) for|Input validation error|InputValidationError)",
-    r"\[?Your proposed edit has introduced",
-    r"Tool ['\"`]?[\w.:-]{1,80}['\"`]? (?:does not exist|not found|failed|is not available)",
-    r"(?:Unknown|No such) tool\b",
-    r"\w{1,40} (?:verification failed|failed to parse)",
-    r"File content \([^)]{1,30}\) exceeds",
-    r"\[?(?:The )?(?i:command|execution|tool) timed out",
-    r"The command '.{0,300}' was cancelled because it took",
-)
-_HOST_ERROR_FOOTERS: Final = ("[error] tool reported failure", "Fix the errors and try again.")
-# The call ran, but the host would not pass on so much output.
-_OVERFLOW = re.compile(
-    r"(?i)(?:<persisted-output>\s*)?(?:error: )?(?:\S{1,80}+ ){0,4}?(?:result|output|response|content)\b.{0,80}?"
-    r"(?:exceeds (?:the )?max|too (?:large|long|big))"
-)
-_SPILLED = re.compile(r"<persisted-output>|.{0,120}?\b[Oo]utput (?:has been |was )?saved to")
 
-_ERROR_OPENING = _any_of(
-    r"(?i:(?:[\u274c\u2717\u26a0\ufe0f]{1,2} ?|\*\*|#{1,3} )?(?:[a-z]{1,20} )?(?:error|exception|fatal|failure|failed)"
-    r"(?:\*\*)?(?: ?\[[\w-]{1,20}\]| \(?\d{3}\)?| code)?(?::(?!:| ?(?:0|\d*\.\d\S*|none|null|false|\(none\))(?!\S))"
-    r"|!|\n|\Z| - ))",
-    r"(?i:\[error\]|error (?:while|during|when|occurred|from|in (?:call|tool)|(?!handling|logging|reporting)\w+ing)\b)",
-    r"(?:[\w.]{0,80}\.)?[A-Z]\w{0,60}(?:Error|Exception)(?::|\(|\Z)",
-    r"Traceback \(most recent call last\)|At line:\d+ char:\d",
-    r"\[(?:Errno|WinError) -?\d+\]",
-    r"E(?:NOENT|ACCES|ISDIR|NOTDIR|PERM|EXIST|CONN[A-Z]+|TIMEDOUT|NOSPC|MFILE)\b",
-    r"(?i:failed to|unable to|could not|couldn't) [a-z]",
-    r"An? (?:\w{1,20} )?(?:error|exception) (?:has )?occurred",
-    r"(?i:(?:code |script |command )?execution failed|(?:request|command|validation) failed)",
-    r"\d+ validation errors? (?:for|:)",
-    r"""\[\s{0,9}\{\s{0,9}["']type["']: ?["']\w{1,40}["'],\s{0,9}["']loc["']:""",
-    r"\{'(?:error': (?!None|''|False)|success': False|status': 'error')",
-    r"[\w.]{1,80}\(\) (?:missing \d+ required|got an unexpected keyword|takes \d+ positional)",
-    r"(?:File|Directory|Path) not found: ",
-    # The word for "error" in a few other languages.
-    "(?:\u9519\u8bef|\u30a8\u30e9\u30fc|\uc624\ub958|\u041e\u0448\u0438\u0431\u043a\u0430"
-    "|Erreur|Fehler|Errore|Erro) ?[:\uff1a]",
-    r"(?:HTTP(?:/[\d.]+| [Ee]rror)?:? )[45]\d\d\b|[45]\d\d (?:Client Error|Server Error|Bad |Not Found|Unauth|Forbid)",
-)
 _ERROR_SENTENCE = re.compile(
     r"""(?ix)
       (?:invalid|unsupported|unknown|unrecognized|unexpected\ (?:keyword|argument|parameter|field)
@@ -100,33 +46,6 @@ _ERROR_SENTENCE = re.compile(
     | found\ (?:\d+|multiple)\ (?:matches|occurrences)\ (?:of|for)\ (?:the\ (?:string|text)|old)
     | no\ (?:file\ (?:is\ )?open|edit\ history) | (?!I\ |we\ )(?:[\w`'".-]{1,40}\ ){1,3}must\ (?:be|not|have)\b
     """
-)
-# An editor goes on to quote the text that it could not place, so these are not held to one short sentence.
-_EDIT_REFUSED = re.compile(
-    r"""(?ix) no\ replacement\ was\ performed | (?:your|the)\ (?:edit|patch|changes?)\ (?:was|were)\ not\ applied
-    | (?:the\ )?(?:string|text)\ to\ replace\ (?:was\ )?not\ found | .{0,20}SEARCH/REPLACE\ blocks?\ failed
-    """
-)
-_FILE_ERROR = re.compile(r"Error: E[A-Z]{4,6}: |ERROR:\n|(?:File|Directory|Path) not found: ")
-_CRASH_LINE = _any_of(
-    r"(?:[\w.]{0,80}\.)?[A-Z]\w{0,60}(?:Error|Exception)(?::|\Z)",
-    r"(?:fatal|error|ERROR|Error|E)(?:\[\w{1,10}\])?: ",
-    r"make(?:\[\d+\])?: \*\*\* ",
-    r"npm (?:ERR!|error) ",
-    r"(?:=+ )?(?:\d+ \w+, ){0,6}[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s",
-    r"\S{0,200}python[\d.]*: No module named",
-    r"FAIL(?:ED)?(?:\Z|\t| \()",
-    r"(?:Segmentation fault|Aborted|Killed)(?: \(core dumped\))?\Z",
-    r"[\w.-]{1,40}: error: ",
-    r"Node\.js v\d",
-)
-# These end in lines that say nothing by themselves: an exception of any name, a test run's timings, git's advice.
-_CRASH_ENDING = re.compile(
-    r"""^(?:\ \ File\ ".*+\n(?:\ .*+\n){0,4}[A-Za-z][\w.]*+(?::.*+)?
-       | \ *+Tests?:?\ ++[1-9]\d*+\ failed.*+(?:\n.*+){0,5}
-       | (?:error|fatal):\ .*+(?:\nhint:.*+)++
-    )\Z""",
-    re.VERBOSE | re.MULTILINE,
 )
 # Searched in lower-cased text, with a letter to open each choice: `re` is several times as slow otherwise.
 _COMPLAINT = re.compile(
@@ -146,36 +65,9 @@ def is_refusal(text: str) -> bool:
     return _REFUSAL.match(text, 0, _HEAD_CHARS) is not None
 
 
-def is_host_error(text: str) -> bool:
-    return _HOST_ERROR.match(text, 0, _HEAD_CHARS) is not None or text.endswith(_HOST_ERROR_FOOTERS)
-
-
-def opens_with_error(text: str) -> bool:
-    return _ERROR_OPENING.match(text, 0, _HEAD_CHARS) is not None and not _SPILLED.match(text, 0, _HEAD_CHARS)
-
-
 def is_error_sentence(text: str) -> bool:
     """Whether the whole result is one short complaint, such as `Order 17 not found`."""
     return len(text) <= _SHORT_CHARS and text.count("\n") <= 1 and _ERROR_SENTENCE.match(text) is not None
-
-
-def is_edit_refused(text: str) -> bool:
-    return _EDIT_REFUSED.match(text, 0, _HEAD_CHARS) is not None
-
-
-def opens_with_file_error(text: str) -> bool:
-    """Whether a reading tool says that it could not read, which no log opens with."""
-    return _FILE_ERROR.match(text) is not None
-
-
-def ends_with_crash(text: str) -> bool:
-    return bool(_CRASH_LINE.match(_last_line(text)) or _CRASH_ENDING.search(text[-_TAIL_CHARS:].rstrip()))
-
-
-def is_overflow(text: str) -> bool:
-    return _OVERFLOW.match(text, 0, _HEAD_CHARS) is not None and (
-        len(text) <= _TAIL_CHARS or _SPILLED.match(text, 0, _HEAD_CHARS) is not None
-    )
 
 
 def matches_any(patterns: tuple[str, ...], text: str) -> bool:
@@ -197,8 +89,3 @@ def _compile(patterns: tuple[str, ...]) -> list[Any]:
         except re2.error:
             continue  # Settings are checked when applied; a bad one in the log must not stop all mining.
     return markers
-
-
-def _last_line(text: str) -> str:
-    tail = text[-_TAIL_CHARS:].rstrip()
-    return tail[tail.rfind("\n") + 1 :]

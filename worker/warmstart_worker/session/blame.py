@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from warmstart.results import ErrorLine, brief_complaint, error_lines, message_line, sounds_bad, vague_line
 from warmstart.results.error_lines import Kind
-from warmstart.results.wording import is_overflow
 from warmstart_schemas.terms import Verdict
+from warmstart_worker.session.failure_signs import is_overflow
 from warmstart_worker.session.shell.command_traits import class_of, passes_on_text, runs_script
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import FILTERS, NO_OPS, PAGE_FETCHERS, SUBCOMMAND_DEPTH, program_name

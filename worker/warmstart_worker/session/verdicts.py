@@ -16,6 +16,7 @@ from warmstart.results import (
 from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import Verdict
+from warmstart_worker.session import failure_signs
 from warmstart_worker.session.blame import Try, hides_a_status, tries_of
 from warmstart_worker.session.shell.command_traits import passes_on_text
 from warmstart_worker.session.shell.parser import Command
@@ -41,7 +42,7 @@ def verdict_of(
     if (
         call.flag == "ok"
         and output != "reply"
-        and not wording.is_overflow(call.result)
+        and not failure_signs.is_overflow(call.result)
         and not hides_a_status(commands)
     ):
         return "ok", [Try(command, True) for command in commands] or _WORKED
@@ -56,7 +57,7 @@ def verdict_of(
         # A lesser complaint fails its own command, and overrules no exit code for the whole call.
         kinds = {one.error.kind for one in tries if one.error} - ({"complaint", "signed"} if verdict else set())
         return "failed" if verdict == "failed" or kinds else "ok", tries
-    if verdict == "failed" or wording.is_overflow(result.text):
+    if verdict == "failed" or failure_signs.is_overflow(result.text):
         return verdict or "ok", (Try(None, False, _error_of(result.text, output, settings)),)
     return "ok", _WORKED
 
@@ -87,7 +88,7 @@ def _whole(
         return "unknown"
     if wording.is_refusal(text):
         return "denied"
-    if wording.is_host_error(text):
+    if failure_signs.is_host_error(text):
         return "failed"
     # `echo "Exit code: $?"` prints a line that looks like the host's.
     has_code = output == "process" and not any("$?" in word for command in commands for word in command.arguments)
@@ -103,13 +104,17 @@ def _whole(
 
 def _looks_failed(text: str, output: Output, commands: Sequence[Command], prints: bool) -> bool:
     if output == "reply":
-        return wording.opens_with_error(text) or wording.is_error_sentence(text) or wording.is_edit_refused(text)
+        return (
+            failure_signs.opens_with_error(text)
+            or wording.is_error_sentence(text)
+            or failure_signs.is_edit_refused(text)
+        )
     if output == "document":
         # A log may well open with an error; a tool's own complaint is also brief.
-        brief = text.count("\n") <= _SHORT_DOCUMENT_LINES or wording.opens_with_file_error(text)
-        return (brief and wording.opens_with_error(text)) or wording.is_error_sentence(text)
+        brief = text.count("\n") <= _SHORT_DOCUMENT_LINES or failure_signs.opens_with_file_error(text)
+        return (brief and failure_signs.opens_with_error(text)) or wording.is_error_sentence(text)
     if prints:
         # One line that is nothing but an error is the host's, unless the command was looking for errors.
         searched = any("error" in word.lower() for command in commands for word in command.arguments)
         return "\n" not in text and text[:6].lower() == "error:" and not searched
-    return wording.opens_with_error(text) or wording.ends_with_crash(text)
+    return failure_signs.opens_with_error(text) or failure_signs.ends_with_crash(text)
