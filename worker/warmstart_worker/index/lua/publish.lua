@@ -14,6 +14,7 @@ if tonumber(state[3] or 0) > revision then return 1 end
 -- The hash also holds users' own views, so the fields that the last shared view had are kept in one of their own.
 local fields = {}
 for field in string.gmatch(redis.call('HGET', KEYS[4], 'fields') or '', '%S+') do redis.call('HDEL', KEYS[1], field) end
+redis.call('HDEL', KEYS[4], 'fields') -- a full server refuses a script only if its first write needs memory
 for index = 7, #ARGV, 2 do
   redis.call('HSET', KEYS[1], ARGV[index], ARGV[index + 1])
   fields[#fields + 1] = ARGV[index]

@@ -8,7 +8,8 @@
 if tonumber(redis.call('HGET', KEYS[2], 'generation') or 0) ~= tonumber(ARGV[2]) then return 0 end
 
 local function set(key, field, value)
-  if value == '' then redis.call('HDEL', key, field) else redis.call('HSET', key, field, value) end
+  redis.call('HDEL', key, field) -- a full server refuses a script only if its first write needs memory
+  if value ~= '' then redis.call('HSET', key, field, value) end
 end
 
 -- Adds a user's counts to everyone's, or takes them away. The field of a total is its name after a #.
