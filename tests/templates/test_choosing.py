@@ -162,6 +162,7 @@ def test_a_new_kind_takes_one_file(client, space, tmp_path, monkeypatch, request
         ([called("read_file", path="okafor.txt")], ["read_file()"]),
         ([called("write_file", path="okafor.txt", content="hi")], ['write_file(path="<path>", content="<content>")']),
         ([ran("pytest okafor")], ["pytest <value>"]),
+        ([ran("python3 okafor.py")], ["python3 <value>"]),
     ],
 )
 def test_one_session_is_enough_for_top_with_little_but_slots(calls, shown):

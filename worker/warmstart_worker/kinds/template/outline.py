@@ -1,6 +1,7 @@
 """For a namespace with too few witnesses to share anything: which well-known tools and programs a session used."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -29,5 +30,5 @@ def _outlines(pieces: Sequence[Piece]) -> Iterator[Piece]:
         bare = replace(piece, call=at, paths=(), result="")
         if not piece.command:
             yield replace(bare, arguments={key: slot_for(key) for key in piece.arguments if not uncommon_words(key)})
-        elif piece.role != "edit" and all(map(is_public, piece.action.split() or [""])):
-            yield replace(bare, command=f"{piece.action} <value>")
+        elif piece.role != "edit" and (known := " ".join(takewhile(is_public, piece.action.split()))):
+            yield replace(bare, action=known, command=f"{known} <value>")

@@ -137,7 +137,9 @@ class _Tally:
         ]
         cues = self._shared_cue(voters) if breadth == Breadth.TASK else []
         actions = {one.action for one in pieces if one.role != "scene"}
-        usable = [one for one in usable if any(piece.action in actions or piece.paths for piece in one.pieces)]
+        usable = [
+            one for one in usable if any(piece.action in actions or piece.paths for piece in one.pieces)
+        ] or voters
         understood = pieces if self._ballot.sample.owner else [one for one in pieces if one.reach != "unknown"]
         if understood != pieces and not on_trust:
             unknown = ", ".join(dict.fromkeys(f"`{one.action}`" for one in pieces if one.reach == "unknown"))
