@@ -1,6 +1,8 @@
 """Writes the fixture of format 2. Run it with release 0.2.0 (commit f6a1264), from the root of that checkout:
 
 PYTHONPATH=. python path/to/write_format_2.py FOLDER
+
+Use Redis 7.0, the oldest that is supported: a server cannot restore what a newer one dumped.
 """
 
 import json
