@@ -93,6 +93,6 @@ def test_an_action_keeps_the_filter_the_page_and_the_place(page, space, monkeypa
     press(page, "Pin for everyone")
     expect(result(page)).to_be_in_viewport()
     expect(page.locator("details.item").nth(4)).to_be_in_viewport()
-    expect(page.get_by_text("Page 2 of 2")).to_be_attached()
+    expect(page.get_by_text("Page 2 of 3")).to_be_attached()
     expect(page.locator(".pills [aria-current]")).to_contain_text("desk")
     assert page.evaluate("scrollY") > 100
