@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.templates.asking import TASK, broke, called, own, ran, session, steps, told
+from tests.templates.asking import TASK, broke, called, of_users, own, ran, session, steps, told
 from warmstart_schemas.digests import Digest
 from warmstart_schemas.settings import Settings
 from warmstart_worker.session.shell.lexer import split_statements
@@ -290,3 +290,12 @@ def test_any_command_is_cut_without_rewriting_and_survives_storage(command):
     assert [one for _, _, commands in script.statements for one in commands] == [*script.commands]
     digest = session(ran(command))
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(digest), type=Digest) == digest
+
+
+def test_a_failed_session_keeps_no_example_and_counts_against_like_tasks():
+    work = [ran("python tools/add_locale.py --locale fi"), ran("python -m pytest -q")]
+    failed = session(*work, user="eve", outcome="failure")
+
+    assert failed.work.examples == ()
+    evidence = told([*of_users(work, work, work), failed], user=None).template.evidence
+    assert (evidence.source_successes, evidence.source_failures) == (3, 1)

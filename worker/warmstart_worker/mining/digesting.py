@@ -26,7 +26,7 @@ def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earli
     servings = [event for event in (earlier.served, *events) if isinstance(event, BriefingServed)]
     hinted = {lesson for event in events if isinstance(event, HintServed) for lesson in event.lesson_ids}
     followed = {(one.template_id, one.owner) for one in events if isinstance(one, HintServed) and one.template_id}
-    return msgspec.structs.replace(
+    digest = msgspec.structs.replace(
         earlier,
         told=Reported(**told),
         served=min(servings, key=_serving_order, default=None),
@@ -34,11 +34,18 @@ def digest_of(session_id: str, events: Sequence[Event], work: Work | None, earli
         users=tuple(
             sorted({*earlier.users, *(user_key(e.user) for e in events if isinstance(e, SessionSettled) and e.user)})
         ),
-        work=work,
         followed=tuple(sorted(followed.union(earlier.followed))[:_MOST_HINTS]),
         senders=tuple(sorted({*earlier.senders, *(_sender(e) for e in events if isinstance(e, SessionSettled))})),
         latest_hints=_latest_hints([*earlier.latest_hints, *events]),
     )
+    return with_work(digest, work)
+
+
+def with_work(digest: Digest, work: Work | None) -> Digest:
+    """A failed session keeps no example, whether its outcome came before it was mined or after."""
+    if work and work.examples and digest.outcome == "failure":
+        work = msgspec.structs.replace(work, examples=())
+    return msgspec.structs.replace(digest, work=work)
 
 
 def merged_digests(one: Digest, other: Digest) -> Digest:

@@ -25,8 +25,9 @@ class Reading:
         settings: Settings,
         host: str = "",
         root: str = "",
+        has_failed: bool = False,
     ) -> None:
-        self.settings = settings
+        self.settings, self.has_failed = settings, has_failed
         self.judged = judge_calls(calls, settings, host)
         self.said = list(dict.fromkeys(text for _, text in turns))
         """What the user wrote."""

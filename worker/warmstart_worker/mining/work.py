@@ -42,23 +42,26 @@ def judge_session(events: Sequence[SessionSettled], settings: Settings) -> list[
     return judge_calls([seen.call for seen in union_of(events)], settings, _host(events))
 
 
-def mine_work(events: Sequence[SessionSettled], settings: Settings, earlier: Work | None = None) -> Work:
+def mine_work(
+    events: Sequence[SessionSettled], settings: Settings, earlier: Work | None = None, has_failed: bool = False
+) -> Work:
     """The same work for any order or repetition of the (scrubbed) events.
 
     `earlier` stands in for events that have left the log: its calls stay, and are not counted again if resent.
+    A session that `has_failed` gives no example, so none is looked for. Mine it again if its outcome is taken back.
     """
     seen = union_of(events)
     if earlier is None:
-        return _mine(seen, events, settings)
+        return _mine(seen, events, settings, has_failed)
     known = {earlier.call_keys[start : start + KEY_BYTES] for start in range(0, len(earlier.call_keys), KEY_BYTES)}
     fresh = [one for one in seen if one.key not in known]
     at = max([earlier.at, *(one.first_at for one in fresh)])
     if len(seen) - len(fresh) == len(known):
-        whole = _mine(seen, events, settings)
+        whole = _mine(seen, events, settings, has_failed)
         return msgspec.structs.replace(whole, at=at, prompt=earlier.prompt or whole.prompt)
     if not fresh:
         return earlier
-    later = _mine(fresh, events, settings)
+    later = _mine(fresh, events, settings, has_failed)
     return msgspec.structs.replace(
         earlier,
         at=at,
@@ -91,10 +94,10 @@ def _host(events: Sequence[SessionSettled]) -> str:
     return host_name(max(((event.at, event.host) for event in events if event.host), default=(0, ""))[1])
 
 
-def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Settings) -> Work:
+def _mine(seen: Sequence[Seen], events: Sequence[SessionSettled], settings: Settings, has_failed: bool) -> Work:
     calls = [one.call for one in seen[:MAX_CALLS]]
     root = max(((event.at, event.folder) for event in events if event.folder), default=(0, ""))[1]
-    session = Reading(calls, turns_of(events, seen), settings, _host(events), root)
+    session = Reading(calls, turns_of(events, seen), settings, _host(events), root, has_failed)
     judged, screen, turns = session.judged, session.screen, session.said
     found = [finding for kind in all_kinds() for finding in kind.mine(session)]
     episodes = tuple(one for one in found if isinstance(one, Episode))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from warmstart_schemas.digests import Digest, Work
+from warmstart_schemas.terms import MINED_TASK_TYPES
 from warmstart_worker.voting.contribution import Trial, tally
 
 SOURCES_SHOWN = 10
@@ -33,6 +34,12 @@ class Sampled(NamedTuple):
     is_named: bool
     user: str | None
     """The user that it names itself, where users are the witnesses."""
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """Its project, and its task type if the caller named one."""
+        task_type = self.digest.task_type
+        return self.digest.project_key, "" if task_type in MINED_TASK_TYPES else task_type
 
     def was_told(self, item_id: str) -> bool:
         served = self.digest.served

@@ -32,6 +32,8 @@ _MOST_ARGUMENTS: Final = 16
 
 def mine(session: Reading) -> list[Example]:
     """The first request's, and the latest others'."""
+    if session.has_failed:
+        return []
     miner, found = _Miner(session), list[Example]()
     for request in (*session.requests[:1], *session.requests[:0:-1]):
         if len(found) < _MOST_EXAMPLES and (example := miner.example(request)):
