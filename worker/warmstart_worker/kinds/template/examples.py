@@ -55,6 +55,8 @@ class _Miner:
         judged, rule = self._session.judged, rule_among(request.corrections)
         numbers = (request.calls if rule and _was_only_misread(request, judged) else request.standing)[-_CALLS_READ:]
         moves = [move for at in numbers for move in moves_of(at, judged[at])]
+        if not any(move.worked and move.role != "scene" for move in moves):
+            return None
         edits = [move for move in moves if move.role == "edit" and move.worked]
         calls = judged[numbers.start : numbers.stop]
         looked_at = " ".join(each.command or "" for each in calls) if edits else ""
@@ -89,7 +91,6 @@ class _Miner:
             self._swayed = first_swayed(session.judged, session.said)
         for at, move in enumerate(moves):
             each = move.judged
-            assert move.role is not None
             held = (session.held_by(move.call, command) for command in move.commands or (None,))
             after_fetch = move.call >= (self._swayed or 0)
             shows_result = session.settings.verbatim and not (after_fetch or fetches(each) or relays(each))

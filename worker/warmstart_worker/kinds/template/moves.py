@@ -45,8 +45,7 @@ class Move(Struct, eq=False, gc=False):
 
     call: int
     judged: JudgedCall
-    role: Role | None
-    """None for a look, or anything else that does no work."""
+    role: Role
     worked: bool
     commands: tuple[Command, ...] = ()
     text: str = ""
@@ -55,8 +54,10 @@ class Move(Struct, eq=False, gc=False):
 
 
 def moves_of(call: int, each: JudgedCall) -> Iterator[Move]:
+    """None for a look, or anything else that does no work."""
     if not each.shell_input:
-        yield Move(call, each, _role_of_tool(each), each.worked, action=_action_of_tool(each))
+        if role := _role_of_tool(each):
+            yield Move(call, each, role, each.worked, action=_action_of_tool(each))
         return
     if (
         each.call.arguments.get("is_input") in (True, "true")
@@ -67,10 +68,9 @@ def moves_of(call: int, each: JudgedCall) -> Iterator[Move]:
     start = 0
     for operator, text, commands in _statements(each):
         tries, start = each.tries[start : start + len(commands)], start + len(commands)
-        role, main = _role_of_commands(commands, each)
-        yield Move(
-            call, each, role, _worked(tries, role, each), commands, text, operator, action_of(main) if main else ""
-        )
+        if found := _role_of_commands(commands, each):
+            role, main = found
+            yield Move(call, each, role, _worked(tries, role, each), commands, text, operator, action_of(main))
 
 
 @remembered
@@ -148,7 +148,7 @@ def _statements(each: JudgedCall) -> Sequence[tuple[str, str, tuple[Command, ...
     return [("", text.strip(), each.commands)] if is_whole else script.statements
 
 
-def _worked(tries: Sequence[Try], role: Role | None, each: JudgedCall) -> bool:
+def _worked(tries: Sequence[Try], role: Role, each: JudgedCall) -> bool:
     """An edit that nothing is known of went through, if what failed after it was a test."""
     if not tries or any(one.worked is False for one in tries):
         return False
@@ -169,17 +169,18 @@ def _may_work(command: Command) -> bool:
     return traits.effect_of([replace(command, wrappers=()) if command.wrappers else command]) != "read_only"
 
 
-def _role_of_commands(commands: Sequence[Command], each: JudgedCall) -> tuple[Role | None, Command | None]:
-    """With the command that decides it."""
+def _role_of_commands(commands: Sequence[Command], each: JudgedCall) -> tuple[Role, Command] | None:
+    """The strongest of their roles, with the first command that has it."""
     outer = [command for command in commands if not command.nested]
     if outer and all(traits.sets_scene(command) or not (command.program or command.redirects) for command in outer):
         return "scene", outer[0]
-    roles = {role: command for command in reversed(commands) if (role := _role_of_command(command, each))}
-    role = next((one for one in _STRONGEST_FIRST if one in roles), None)
-    return role, roles[role] if role else None
-
-
-_STRONGEST_FIRST: Final[tuple[Role, ...]] = ("run", "edit", "query")
+    strongest: tuple[Role, Command] | None = None
+    for command in commands:
+        if (role := _role_of_command(command, each)) == "run":
+            return role, command
+        if role and (strongest is None or (role, strongest[0]) == ("edit", "query")):
+            strongest = role, command
+    return strongest
 
 
 def _role_of_command(command: Command, each: JudgedCall) -> Role | None:

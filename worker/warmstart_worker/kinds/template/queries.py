@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
 from typing import Final
 
 from warmstart_worker.kinds.template.moves import Move
@@ -20,21 +21,27 @@ _MOST_QUERIES: Final = 5
 class _Call:
     """A move, with the words that it is compared by."""
 
-    def __init__(self, move: Move, requested: set[str]) -> None:
+    def __init__(self, move: Move) -> None:
         self.move, self.result = move, move.judged.call.result or ""
         self.asked = move.text or str([*move.judged.call.arguments.values()])
-        self.words = set(_WORD.findall(self.asked.lower()))
-        self.topics = requested & _stems(f"{move.action} {self.asked}")
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(_WORD.findall(self.asked.lower()))
+
+    def topics(self, prompt: str) -> frozenset[str]:
         """The request's words that it uses."""
+        return _stems(prompt) & _stems(f"{self.move.action} {self.asked}")
 
 
 def answering(queries: Sequence[Move], runs: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
     """The one that gave the answer, or else the main one of each sort; and any that a later one took a value from."""
+    moves = sorted(filter(_found_something, (*queries, *runs)), key=lambda move: move.call)
+    if len(moves) == 1:
+        return [move for move in moves if move.role == "query"]
     prompt = _THOUSANDS.sub("", prompt.lower())
-    requested = _stems(prompt)
-    every = [_Call(move, requested) for move in sorted((*queries, *runs), key=lambda move: move.call)]
-    every = [one for one in every if len(one.result) >= 80 or not _FOUND_NOTHING.fullmatch(one.result)]
-    main = _gave_the_answer(every, calls[-1]) or _main_ones(every, prompt)
+    every = [_Call(move) for move in moves]
+    main = _gave_the_answer(every, calls[-1], prompt) or _main_ones(every, prompt)
     kept: list[_Call] = []
     needed: list[_Call] = []
     wanted: set[str] = set()
@@ -47,12 +54,16 @@ def answering(queries: Sequence[Move], runs: Sequence[Move], prompt: str, calls:
     return [one.move for one in kept if one in needed or not _is_aside(one, kept, every, prompt)][:_MOST_QUERIES][::-1]
 
 
-def _gave_the_answer(every: Sequence[_Call], last: JudgedCall) -> list[_Call]:
+def _found_something(move: Move) -> bool:
+    return len(result := move.judged.call.result or "") >= 80 or not _FOUND_NOTHING.fullmatch(result)
+
+
+def _gave_the_answer(every: Sequence[_Call], last: JudgedCall, prompt: str) -> list[_Call]:
     """Where the answer was handed to a tool. Of several results that hold it, the shortest says it most directly."""
     answer = "".join(map(str, last.call.arguments.values())).strip()[:200] if last.tool_class == "bookkeeping" else ""
     holders = (one for one in every if answer and answer in one.result)
     whole = [one for one in holders if re.search(rf"(?<![\w.]){re.escape(answer)}(?!\w|\.\d)", one.result)]
-    return sorted(whole, key=lambda one: (-len(one.topics), len(one.result)))[:1]
+    return sorted(whole, key=lambda one: (-len(one.topics(prompt)), len(one.result)))[:1]
 
 
 def _main_ones(every: Sequence[_Call], prompt: str) -> list[_Call]:
@@ -74,7 +85,8 @@ def _describes(one: _Call, later: Iterable[_Call], prompt: str) -> bool:
 
 def _is_aside(one: _Call, kept: Iterable[_Call], every: Iterable[_Call], prompt: str) -> bool:
     """Whether another query asks more of what the user did, and it uses no id of theirs or of an earlier result."""
-    if any(map(_VALUE.match, one.topics)) or not any(one.topics < other.topics for other in kept):
+    asks_more = (one.topics(prompt) < other.topics(prompt) for other in kept if other is not one)
+    if not any(asks_more) or any(map(_VALUE.match, one.topics(prompt))):
         return False
     earlier = [other.result for other in every if other.move.call < one.move.call]
     return not any(value in result for value in _values(one, prompt) for result in earlier)
@@ -85,5 +97,6 @@ def _values(one: _Call, prompt: str) -> set[str]:
     return {value for value in _VALUE.findall(one.asked) if value.lower() not in prompt}
 
 
-def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in _WORD_PART.findall(text.lower())}
+@lru_cache(maxsize=32)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(word.removesuffix("s") for word in _WORD_PART.findall(text.lower()))

@@ -21,7 +21,7 @@ _SCRATCH_FOLDERS: Final = ("/tmp/", "/var/tmp/", "/private/tmp/")
 
 def working_moves(moves: Sequence[Move], paths: Paths, prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
     """In order. `calls` are all those of the request."""
-    good = [move for move in moves if move.worked and move.role]
+    good = [move for move in moves if move.worked]
     scratch = _scratch_files(good, paths, prompt, calls)
     names = {path.rpartition("/")[2] for path in scratch}
     edits = _lasting([move for move in good if move.role == "edit"], paths, scratch)
