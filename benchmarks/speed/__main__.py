@@ -10,6 +10,7 @@ from typing import Any
 from benchmarks.speed import breadth, calls
 from benchmarks.speed.bench import Report
 from benchmarks.speed.growth import growth
+from benchmarks.speed.interfaces import interfaces
 from benchmarks.speed.long_lines import long_lines
 from benchmarks.speed.long_sessions import long_sessions
 from benchmarks.speed.memory import memory
@@ -34,6 +35,7 @@ _PARTS = (
     "idle",
     "coverage",
     "users",
+    "interfaces",
     "scale",
     "growth",
 )
@@ -73,6 +75,7 @@ def main() -> int:
         "idle": lambda: breadth.idle_namespaces(report),
         "coverage": lambda: breadth.coverage(report),
         "users": lambda: users(report, originals, options.sessions),
+        "interfaces": lambda: interfaces(originals, options.sessions),
         "scale": lambda: scale(report, originals, options.sessions),
         "growth": lambda: growth(report, originals, options.sessions, Path(home, "archive")),
     }
