@@ -4,9 +4,10 @@ import re
 import shlex
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Final
+from typing import Any, Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_statements
 from warmstart_worker.session.shell.programs import LAUNCHERS, ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
@@ -37,6 +38,10 @@ class Command(Struct, frozen=True, gc=False, cache_hash=True):
     @property
     def words(self) -> tuple[str, ...]:
         return (*self.prefix, self.path, *self.arguments) if self.path else self.prefix
+
+    def changed(self, **parts: Any) -> "Command":
+        """A copy with other parts."""
+        return replace(self, **parts)
 
 
 class Script(Struct, frozen=True, gc=False):
