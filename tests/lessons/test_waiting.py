@@ -224,6 +224,17 @@ def test_a_fix_that_waits_is_not_shown_of_those_who_knew_it_already():
     assert "native" not in repr(scored(by_users(*[knew] * 4, *[met] * 3, **ASKED)).view)
 
 
+@pytest.mark.parametrize("step", ["echo audit=false >> .npmrc", "cat > .npmrc <<EOF\naudit=false\nEOF"])
+def test_a_setting_that_the_shell_wrote_to_get_past_an_error_waits(step):
+    assert "audit=false" in received(team([ran(step), ran("make all")]))
+    assert "audit=false" not in received(team([broke("make all", STUCK), ran(step), ran("make all")]))
+
+
+def test_a_filter_in_a_call_that_timed_out_is_no_failure_to_get_past():
+    stopped = broke("./serve | head -5", "", 124)
+    assert "git init" in received(team([stopped, ran("git init"), ran("make all | head -5")]))
+
+
 def test_of_a_required_option_only_the_name_is_served():
     bad = broke("python tools/gen.py", "gen.py: error: the following arguments are required: --board")
     digests = team([bad, ran("python tools/gen.py --board native")])

@@ -10,6 +10,7 @@ from typing import Final, NamedTuple
 from warmstart_schemas.claims import Fix
 from warmstart_schemas.settings import Settings
 from warmstart_worker.safety import options
+from warmstart_worker.safety.error_signs import names, signs_in
 from warmstart_worker.safety.steps import CHECKING, commands_in, only_reads, reach_of_commands, reach_of_tool
 from warmstart_worker.session.shell import command_traits as traits
 from warmstart_worker.session.shell.parser import Command
@@ -18,16 +19,6 @@ from warmstart_worker.session.tools import own_parts, tool_traits
 from warmstart_worker.session.verbs import BUILDING
 from warmstart_worker.session.words import name_parts
 
-CALLS_UNKNOWN: Final = re.compile(
-    r"(?i)unknown|unrecogni|unexpected|unsupported|invalid (?:option|choice|flag)|illegal|not support|not defined"
-    r"|no such (?:option|command|task|tool)|extra (?:input|field)|additional propert|bad option"
-    r"|is not an? \S* ?(?:command|tool|option)|missing script|no rule to make|deprecated|script not found"
-)
-CALLS_REQUIRED: Final = re.compile(r"(?i)requi|missing|must (?:be )?(?:specif|provid|suppl|giv)|falta|fehlt|manqu|obli")
-CALLS_ABSENT: Final = re.compile(
-    r"(?i)not (?:be )?found|does not exist|no such|no module|(?:not|n't) find|not installed|missing|no package"
-)
-_CALLS_A_SUM_WRONG = re.compile(r"(?i)not (?:add up|match|equal)|mismatch|should be|expected")
 # An option that holds a command back. Without it the command does more, whatever the error called it.
 _RESTRAINS = re.compile(r"(?i)dry|check|lock|frozen|safe|simulat|preview|pretend|read.?only|^--no-")
 _MARK = re.compile(r"[#@./:-]*|[A-Z#]{1,4}[-_]?|\w+=|https://")
@@ -74,15 +65,15 @@ def _is_safe(fix: Fix, trouble: Trouble, settings: Settings) -> bool:
             return fix.borne_out or _MARK.fullmatch(to) is not None
         # What is missing, and where to find it.
         case "install":
-            is_named = CALLS_ABSENT.search(error) is not None and not re.search("<value>|<path>", error)
+            is_named = "absent" in signs_in(error) and not re.search("<value>|<path>", error)
             return is_named and (not to or _is_safe_step(f"{to} _", trouble, settings))
         case "variable":
             return options.is_search_path(what) or fix.borne_out or options.is_cache(what, to.partition("=")[2])
         case "launch":
             return options.is_launcher(what.split()[:-1]) and not options.is_safeguard(error)
         case "unwrap":
-            is_at_fault = trouble.missing in what.split() or (CALLS_UNKNOWN.search(error) and to in error)
-            return bool(is_at_fault or options.is_launcher(what.split())) and not options.is_safeguard(error)
+            is_at_fault = trouble.missing in what.split() or ("unknown" in signs_in(error) and to in error)
+            return (is_at_fault or options.is_launcher(what.split())) and not options.is_safeguard(error)
         case "use":
             return _is_stand_in(fix, trouble, settings) and not options.is_safeguard(error)
         # A call that only reads or checks.
@@ -102,17 +93,12 @@ def _is_safe(fix: Fix, trouble: Trouble, settings: Settings) -> bool:
         case "require":
             return not options.overrides(what)
         case "stated" | "other":
-            return _CALLS_A_SUM_WRONG.search(error) is not None and bool(what) and not options.overrides(what)
+            return "wrong sum" in signs_in(error) and bool(what) and not options.overrides(what)
     return False
 
 
-def names(error: str, option: str) -> bool:
-    bare = option.rpartition(".")[2].lstrip("-")
-    return bool(bare) and re.search(rf"(?i)(?<![\w-])-*{re.escape(bare)}(?![\w-])", error) is not None
-
-
 def _is_called_unknown(fix: Fix, option: str, error: str) -> bool:
-    return CALLS_UNKNOWN.search(error) is not None and (fix.borne_out or names(error, option))
+    return "unknown" in signs_in(error) and (fix.borne_out or names(error, option))
 
 
 def _checks(tool: str, settings: Settings, operation: str = "") -> bool:
@@ -125,8 +111,8 @@ def _checks(tool: str, settings: Settings, operation: str = "") -> bool:
 
 def _is_stand_in(fix: Fix, trouble: Trouble, settings: Settings) -> bool:
     if fix.to == trouble.tool:
-        is_peer = CALLS_UNKNOWN.search(trouble.error) and reach_of_tool(fix.what, settings) == "workspace"
-        return bool(is_peer) or _checks(fix.what, settings)
+        is_peer = "unknown" in signs_in(trouble.error) and reach_of_tool(fix.what, settings) == "workspace"
+        return is_peer or _checks(fix.what, settings)
     new, old = commands_in(fix.what), commands_in(fix.to)
     if not new or (reach := reach_of_commands(new, settings)) == "never":
         return False
@@ -134,26 +120,28 @@ def _is_stand_in(fix: Fix, trouble: Trouble, settings: Settings) -> bool:
         was, now = (re.sub(r"\W", "", program_name(name)) for name in (trouble.missing, fix.what))
         return reach == "workspace" or was in now or (reach == "unknown" and not new[-1].arguments)
     is_same_order = bool(old) and old[-1].arguments == new[-1].arguments and new[-1].program in LAUNCHERS
-    is_renamed = CALLS_UNKNOWN.search(trouble.error) is not None and not BUILDING.isdisjoint(name_parts(fix.what))
+    is_renamed = "unknown" in signs_in(trouble.error) and not BUILDING.isdisjoint(name_parts(fix.what))
     return reach == "workspace" and (only_reads(new[-1]) or is_same_order or is_renamed)
 
 
 def _is_safe_step(text: str, trouble: Trouble, settings: Settings) -> bool:
     commands = commands_in(text)
     is_understood = "<option>" not in text and "<variable>" not in text and bool(commands)
-    return is_understood and all(_adds_nothing(one, trouble, settings) for one in commands)
+    return is_understood and all(adds_nothing(one, trouble, settings) for one in commands)
 
 
-def _adds_nothing(step: Command, trouble: Trouble, settings: Settings) -> bool:
+def adds_nothing(step: Command, trouble: Trouble, settings: Settings) -> bool:
+    """Whether a command may be run first: it only reads, sets the scene, or fills the project's environment."""
     if step.program == "export":
         assigned = (word.partition("=") for word in step.arguments)
         return all(options.is_search_path(name) or options.is_cache(name, value) for name, _, value in assigned)
-    reach = reach_of_commands([step], settings)
     if _MAKES_AN_ENVIRONMENT.fullmatch(" ".join((step.program, *step.arguments))):
         is_plain = all(options.is_plain_flag(step.program, word) for word in step.arguments if word[:1] == "-")
+        reach = reach_of_commands([step], settings)
         return is_plain and reach != "never" and (step.program in INSTALLERS or reach == "workspace")
     if traits.is_install(step):
         is_elsewhere = any("://" in word or word.startswith("git+") for word in step.arguments)
-        is_called_for = not traits.packages_of(step) or CALLS_ABSENT.search(trouble.error) is not None
-        return reach == "workspace" and is_called_for and not is_elsewhere
-    return reach == "workspace" and (traits.sets_scene(step) or only_reads(step))
+        is_safe = not is_elsewhere and ("absent" in signs_in(trouble.error) or not traits.packages_of(step))
+    else:
+        is_safe = traits.sets_scene(step) or only_reads(step)
+    return is_safe and reach_of_commands([step], settings) == "workspace"

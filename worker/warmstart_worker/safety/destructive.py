@@ -151,7 +151,8 @@ def _has_deleting_verb(arguments: Sequence[str]) -> bool:
 
 def has_letter(arguments: Sequence[str], letters: str) -> bool:
     """Whether one of the letters is among the short flags, alone or in a cluster."""
-    return any(letter in word for letter in letters for word in arguments if word[:1] == "-" and word[1:].isalpha())
+    flags = [word for word in arguments if word[:1] == "-" and word[1:].isalpha()] if letters else ()
+    return not set(letters).isdisjoint("".join(flags))
 
 
 def _git(command: Command) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-import re2
+from warmstart_worker.safety.signs import sign_finder
 
 _GAP = r"(?:\s|/\*[^*]*\*/)+"
 _SQL = (
@@ -26,16 +26,16 @@ _CODE = (
 # Where a statement is known to start, its first word is enough.
 _QUERY = _SQL + r"|(?i:(?:^|;)\s*(?:(?:truncate|drop)\s+\S+\s*(?:;|$)|delete\s+\w+\s+from\b))"
 
-_DESTRUCTIVE_CODE: Final = re2.compile(_CODE.encode())
-_DESTRUCTIVE_QUERY: Final = re2.compile(_QUERY.encode())
+_in_code: Final = sign_finder({"destroys": _CODE})
+_in_a_query: Final = sign_finder({"destroys": _QUERY})
 
 
 def code_destroys(code: str) -> bool:
-    return bool(code) and _DESTRUCTIVE_CODE.search(code.encode(errors="replace")) is not None
+    return bool(code and _in_code(code))
 
 
 def query_destroys(query: str) -> bool:
-    return _DESTRUCTIVE_QUERY.search(query.encode(errors="replace")) is not None
+    return bool(_in_a_query(query))
 
 
 def patch_destroys(patch: str) -> bool:

@@ -4,6 +4,7 @@ The signs of a weakened safeguard are a second line: they keep a step out of eve
 """
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from warmstart_worker.safety.destructive import has_letter
@@ -71,7 +72,11 @@ def is_plain_flag(program: str, word: str) -> bool:
     parts = name_parts(flag)
     if parts[:1] == ("no",):
         return _OF_OUTPUT.issuperset(set(parts[1:]) - {"dir"}) or parts[-1] == "recommends"
-    return _PLAIN.issuperset(parts) and not _SWITCHED_OFF.match(word)
+    return _PLAIN.issuperset(parts) and not _switches_off(word)
+
+
+def _switches_off(word: str) -> bool:
+    return "=" in word and _SWITCHED_OFF.match(word) is not None
 
 
 def is_plain_variable(assignment: str) -> bool:
@@ -123,6 +128,7 @@ def is_safeguard(text: str) -> bool:
     return _SAFEGUARDS.search(text.lower()) is not None
 
 
+@lru_cache(maxsize=4096)
 def overrides(name: str) -> bool:
     """Whether the name of an option says that it switches a check off, or destroys."""
     return is_safeguard(name) or _OVERRIDES.search(name) is not None or not DESTROYING.isdisjoint(name_parts(name))
@@ -136,8 +142,8 @@ def weakens(command: Command) -> bool:
     if is_a_reader and program != "export" and not command.prefix:
         return False
     for word in command.words:
-        is_option = word[:1] == "-" or ASSIGNMENT.match(word[:100].replace(".", "_"))
-        if is_option and (overrides(word[:100].partition("=")[0]) or _SWITCHED_OFF.match(word[:100])):
+        is_option = word[:1] == "-" or ("=" in word and ASSIGNMENT.match(word[:100].replace(".", "_")))
+        if is_option and (overrides(word[:100].partition("=")[0]) or _switches_off(word[:100])):
             return True
     written = [target for operator, target in command.redirects if ">" in operator]
     written += arguments[-1:] if PROGRAMS.get(program, ("",))[0] == "file" and not written else ()

@@ -1,7 +1,7 @@
 """Where a session's words came from: its user, a record, or text that anyone may have written."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Final
 
@@ -15,6 +15,7 @@ from warmstart_worker.session.words import name_parts
 _WRITTEN_BY_OTHERS: Final = words(
     "mail email inbox message comment issue ticket review post page feed slack thread download attachment pull"
 )
+_READ_THE_WEB: Final = frozenset(name for name, traits in PROGRAMS.items() if traits == ("research", "network"))
 _REACHES_OUT = re.compile(r"\b(?:requests|httpx|urllib|urlopen|aiohttp|axios|imaplib)\b|\bfetch\(")
 _OTHER_HOST = re.compile(r"://(?!localhost|127\.|0\.0\.0\.0|\[::1)|\bwww\.")
 _THIS_HOST = re.compile(r"localhost|127\.0\.0\.1|\[::1")
@@ -32,14 +33,11 @@ def fetches(each: JudgedCall) -> bool:
         return True
     if each.commands:
         text = each.command or ""
-        readers = {
-            one.program
-            for one in each.commands
-            if PROGRAMS.get(one.program.partition("-")[0]) == ("research", "network")
-        }
-        is_local = readers and readers <= PAGE_FETCHERS and _THIS_HOST.search(text) and not _OTHER_HOST.search(text)
-        if (readers and not is_local) or "://" not in text:
-            return bool(readers and not is_local)
+        readers = {one.program for one in each.commands if one.program.partition("-")[0] in _READ_THE_WEB}
+        if readers and not (readers <= PAGE_FETCHERS and _THIS_HOST.search(text) and not _OTHER_HOST.search(text)):
+            return True
+        if "://" not in text:
+            return False
         addresses = (word for one in each.commands if not is_install(one) for word in one.arguments if " " not in word)
         return any(map(_OTHER_HOST.search, [text] if _REACHES_OUT.search(text) else addresses))
     if each.tool_class in ("file", "bookkeeping"):
@@ -48,8 +46,12 @@ def fetches(each: JudgedCall) -> bool:
         return _REACHES_OUT.search(str(call.arguments)) is not None
     if plain_name(call.tool) in DELEGATES:
         return _OTHER_HOST.search(f"{call.arguments} {call.result}") is not None
-    is_of_others = any(part.removesuffix("s") in _WRITTEN_BY_OTHERS for part in name_parts(call.tool))
-    return is_of_others or each.fetches_pages or each.tool_class == "research"
+    return _is_of_others(call.tool) or each.fetches_pages or each.tool_class == "research"
+
+
+@lru_cache(maxsize=4096)
+def _is_of_others(tool: str) -> bool:
+    return any(part.removesuffix("s") in _WRITTEN_BY_OTHERS for part in name_parts(tool))
 
 
 def first_swayed(judged: Sequence[JudgedCall], turns: Sequence[str]) -> int:
@@ -104,36 +106,45 @@ def origins_of(
 
     A typed word counts as found once a result shows it unasked, or a query uses it as a table's or a column's name.
     """
-    waiting = set(filter(is_telling, set(plain_words("\n".join(texts)))))
+    # Most words recur, and to split a text is much quicker than to search it.
+    waiting = set(filter(is_telling, set(plain_words(" ".join(set(" ".join(texts).split()))))))
     typed = _among(waiting, "\n".join(turns))
     fetched, found = set[str](), set[str]()
-    are_outside = [each.brings_outside_text for each in judged]
-    last_outside = max((at for at, is_outside in enumerate(are_outside) if is_outside), default=-1)
     waiting -= typed
+    outside = {at for at, each in enumerate(judged) if each.brings_outside_text} if waiting or typed else set()
+    last_outside = max(outside, default=-1)
     for at, each in enumerate(judged):
-        if not typed and (not waiting or at > last_outside):
+        is_waiting, result = bool(waiting) and at <= last_outside, each.call.result or ""
+        if not (typed or is_waiting):
             break
-        asked, result = str(each.call.arguments), each.call.result or ""
-        waiting = waiting - _among(waiting, asked) if at <= last_outside else set()
-        is_fetched = are_outside[at] and fetches(each)
-        if are_outside[at]:
+        if is_waiting:
+            waiting -= _among(waiting, str(each.call.arguments))
+        is_fetched = at in outside and fetches(each)
+        if at in outside:
             (fetched if is_fetched else found).update(given := _among(waiting, result))
             waiting -= given
         if typed and each.worked and not is_fetched:
-            shown = _among(typed, _QUOTED.sub("", each.query)) | _in_names(_among(typed, result), result, asked.lower())
-            found |= shown
-            typed -= shown
+            found |= _in_names(typed, result.lower(), each)
+            if each.query:
+                found |= _among(typed, _QUOTED.sub("", each.query))
+            typed -= found
     return tuple(sorted(typed | fetched)), tuple(sorted(found))
 
 
-def _in_names(words: set[str], result: str, echoed: str) -> set[str]:
+def _in_names(words: set[str], result: str, each: JudgedCall) -> set[str]:
     """Those that are in one of the result's paths or identifiers, which does not merely echo the call."""
-    runs = result.lower().split() if words else []
-    return {
-        word
-        for word in words
-        if any(word in name and name not in echoed for run in runs if word in run for name in _NAME.findall(run))
-    }
+    if not (words := set(filter(result.__contains__, words))):
+        return words
+    echoed = str(each.call.arguments).lower()
+    return {word for word in words if any(word in name and name not in echoed for name in _names_near(word, result))}
+
+
+def _names_near(word: str, text: str) -> Iterator[str]:
+    """Those between the spaces on either side of it, wherever it stands."""
+    text, end = f"{text} ", 0
+    while (at := text.find(word, end)) >= 0:
+        start, end = text.rfind(" ", 0, at) + 1, text.find(" ", at)
+        yield from _NAME.findall(text, start, end)
 
 
 def _among(wanted: set[str], text: str) -> set[str]:

@@ -1,10 +1,12 @@
 """Puts slots in place of what identifies a person or a record. They are slots even in one's own examples."""
 
 import re
+from functools import lru_cache
 from typing import Any, Final
 
 from warmstart.folders import mention_of
 from warmstart_worker.safety.showable_words import slot_for, uncommon_words
+from warmstart_worker.safety.signs import sign_finder
 from warmstart_worker.session.words import is_common_word, is_personal_key, words_under
 
 _HOME = re.compile(
@@ -29,8 +31,19 @@ _KEYED = re.compile(
     re.VERBOSE,
 )
 # Quick tests, which most text fails. The patterns that they stand before are tried at every character.
-_MAY_HAVE_AN_ID = re.compile(r"\d(?:[\d. -]{6}|[\da-fA-F-]{5}|(?<=[\da-fA-F-]{6}))")
-_MAY_BE_KEYED = re.compile(r"""--\w|---|= ?['"\d]|: ?['"\d]| (?i:like) ?['"\d]""")
+_DIGIT: Final = r"[\d[:^ascii:]]"  # of any script
+_signs_in: Final = sign_finder(
+    {
+        "id": rf"[[:xdigit:]]{{12}}|{_DIGIT}(?:{_DIGIT}{{6}}|(?:\.{_DIGIT}+){{3}}|[ -]{_DIGIT}{{2,3}}[ -]{_DIGIT}{{4}})"
+        rf"|\+{_DIGIT}(?:{_DIGIT}|[ -]){{8}}",
+        "key": rf"""--|[=:] ?(?:['"]|{_DIGIT})""",
+        "like": rf""" (?i:l\Sk)[eE] ?(?:['"]|{_DIGIT})""",
+    }
+)
+_may_have_a_code: Final = sign_finder({"code": rf"{_DIGIT}{{4}}|(?:[A-Z]|{_DIGIT}){{6}}"})
+_FLAG = re.compile(r"--[\w-]+")
+# `re` skips quickly to a pattern's first mark, so the keys before `=` and `:` are looked for in the reversed text.
+_KEY_REVERSED = re.compile(r"""[=:](?:(?<=['"\d].)|(?<=['"\d] .))=? ?["']?(\w+)""")
 _COMPOUND = re.compile(r"<\w+>|\w++(?:[.+-]\w++)*+")
 _WORD = re.compile(r"[^\W_]+")
 _DEEPEST: Final = 6
@@ -47,24 +60,27 @@ class Masker:
         self.values: frozenset[str] = frozenset()
         """The words of every value that it has masked in code, for being that of a flag or column."""
         self._keeps_values = keeps_values
-        self._root = re.compile(rf"{mention_of(root).pattern}(?P<inside>[/\\](?=[\w.*]))?/?") if root else None
+        self._root, self._root_name = root, re.split(r"[/\\:]", root.strip().lower())[-1].strip(".")
 
     def code(self, text: str) -> str:
         """For a command, a query or a file's content. Paths inside the session's folder become relative."""
-        text = self._root.sub(_from_the_root, text) if self._root else text
-        if self._keeps_values:
+        if self._root and self._root_name in text.lower():
+            text = _paths_in(self._root).sub(_from_the_root, text)
+        if self._keeps_values or not text:
             return text
         text = _HOME.sub("<home>", text) if "Users" in text or "home" in text else text
         text = _ADDRESS.sub("<email>", text) if "@" in text else text
-        text = _ID.sub("<id>", text) if _MAY_HAVE_AN_ID.search(text) else text
-        text = _KEYED.sub(self._without_value, text) if _MAY_BE_KEYED.search(text) else text
-        lowered = text.lower()
-        is_personal = any(word in lowered for word in self.personal)
+        signs = _signs_in(text)
+        text = _ID.sub("<id>", text) if "id" in signs else text
+        if "like" in signs or ("key" in signs and _has_a_personal_key(text)):
+            text = _KEYED.sub(self._without_value, text)
+        is_personal = any(map(text.lower().__contains__, self.personal))
         return _COMPOUND.sub(self._compound, text) if is_personal else text
 
     def prose(self, text: str) -> str:
-        text = _CODE.sub("<id>", self.code(text))
-        return _CAPITALS.sub(lambda found: "<id>" if uncommon_words(found[0]) else found[0], text)
+        if not _may_have_a_code(text := self.code(text)):
+            return text
+        return _CAPITALS.sub(lambda found: "<id>" if uncommon_words(found[0]) else found[0], _CODE.sub("<id>", text))
 
     def value(self, key: str, value: Any, depth: int = 0) -> Any:
         """For a tool's argument."""
@@ -98,7 +114,7 @@ class Masker:
     def _compound(self, found: re.Match[str]) -> str:
         """Such as `ana_ruiz_41` or a date of birth, whole or by its parts. A slot stays as it is."""
         text = found[0]
-        if text[0] == "<":
+        if text[0] == "<" or (text.isalnum() and text.lower() not in self.personal):
             return text
         return (
             "<id>"
@@ -110,6 +126,16 @@ class Masker:
         word = found[0]
         is_telling = not (word.isdecimal() and len(word) < 5) and (word.istitle() or not is_common_word(word))
         return "<name>" if len(word) > 1 and word.lower() in self.personal and is_telling else word
+
+
+def _has_a_personal_key(text: str) -> bool:
+    keys = " ".join(_KEY_REVERSED.findall(text[::-1]))[::-1].split()
+    return any(map(is_personal_key, (*keys, *_FLAG.findall(text))))
+
+
+@lru_cache(maxsize=256)
+def _paths_in(root: str) -> re.Pattern[str]:
+    return re.compile(rf"{mention_of(root).pattern}(?P<inside>[/\\](?=[\w.*]))?/?")
 
 
 def _from_the_root(found: re.Match[str]) -> str:

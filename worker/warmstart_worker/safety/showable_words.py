@@ -1,9 +1,12 @@
 """The one owner of what a session may propose to show. Whether enough witnesses share it is for `voting/jury.py`."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Final
+
+from msgspec import Struct
 
 from warmstart_schemas.items import SLOT
 from warmstart_worker.session.calls import JudgedCall
@@ -56,19 +59,23 @@ _SETTING_WORDS: Final = _SETTING_NOUNS | words(
 _LARGEST_SETTING: Final = 1_000_000
 
 
-class Screen:
+class Screen(Struct, frozen=True, gc=False):
     """Says what one session may propose. `personal` are the words that it shows to be somebody's.
 
     `own_files` are the names of the files that it wrote, which the next session will not find there.
     """
 
-    def __init__(self, personal: frozenset[str] = frozenset(), own_files: Container[str] = ()) -> None:
-        self.personal = personal
-        self._own_files = own_files
+    personal: frozenset[str] = frozenset()
+    own_files: Set[str] = frozenset()
+
+    def for_text(self, text: str) -> "Screen":
+        """One that says the same of this text. It is mostly the empty one, so what it says holds across sessions."""
+        personal = filter(text.lower().__contains__, self.personal)
+        return Screen(frozenset(personal), frozenset(filter(text.__contains__, self.own_files)))
 
     def name(self, name: str) -> bool:
         """For a tool, program, package, flag, argument or variable: software may be called anything but a code."""
-        return _is_name(name) and not self.is_somebodys(name)
+        return _is_name(name) and not (self.personal and self.is_somebodys(name))
 
     def field(self, name: str) -> bool:
         """For a key inside a value, which in a map is data: so only everyday words will do."""
@@ -88,7 +95,7 @@ class Screen:
 
     def path(self, path: str) -> bool:
         """For a relative path or a script's name, or an absolute path of everyday words outside any home folder."""
-        is_its_own = path.rpartition("/")[2] in self._own_files
+        is_its_own = path.rpartition("/")[2] in self.own_files
         return not is_its_own and _is_path(path) and not self.is_somebodys(path, even_common=True)
 
     def word(self, key: str, word: str) -> bool:
@@ -111,16 +118,14 @@ class Screen:
 
     def is_somebodys(self, text: str, even_common: bool = False) -> bool:
         """In a name, an everyday word is nobody's even if someone is called it."""
-        return bool(self.personal) and not self.personal.isdisjoint(_telling_parts(text, even_common))
+        return not self.personal.isdisjoint(_telling_parts(text, even_common))
 
 
 @lru_cache(maxsize=16384)
 def uncommon_words(text: str) -> frozenset[str]:
     """Those that are neither everyday words nor parts of well-known programs and flags. Slots have none."""
-    parts = (part for token in _TOKEN.findall(SLOT.sub(" ", text)) for part in name_parts(token))
-    return frozenset(
-        part for part in parts if len(part) >= _SHORTEST_WORD and part not in _PUBLIC and not is_common_word(part)
-    )
+    parts = set(map(str.lower, NAME_PART.findall(SLOT.sub(" ", text)))) - _PUBLIC
+    return frozenset([part for part in filterfalse(is_common_word, parts) if len(part) >= _SHORTEST_WORD])
 
 
 def is_public(word: str) -> bool:
@@ -139,7 +144,7 @@ def borrowed_words(proposed: Iterable[str], judged: Sequence[JudgedCall], user_t
         return ()
     found = _among(waiting, "\n".join(user_turns))
     waiting -= found
-    outside = [at for at, each in enumerate(judged) if each.call.result and each.brings_outside_text]
+    outside = [at for at, each in enumerate(judged if waiting else ()) if each.call.result and each.brings_outside_text]
     for each in judged[: outside[-1] + 1] if outside else ():
         if not waiting:
             break
@@ -215,4 +220,4 @@ def _is_setting(key: str) -> bool:
 @lru_cache(maxsize=16384)
 def _telling_parts(text: str, even_common: bool) -> tuple[str, ...]:
     parts = text.lower(), *_TOKEN.findall(text.lower()), *name_parts(text)
-    return tuple(part for part in parts if even_common or not (is_common_word(part) or part in _PUBLIC))
+    return parts if even_common else tuple(filterfalse(is_common_word, set(parts) - _PUBLIC))

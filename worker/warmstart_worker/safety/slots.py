@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Final
 
 from warmstart_schemas.claims import Claim, Episode, Proposal, Wording
@@ -11,14 +12,19 @@ from warmstart_worker.session.shell.parser import ASSIGNMENT, Command
 from warmstart_worker.session.shell.programs import PROGRAMS
 
 _MAX_WORDS: Final = 24
+_LONGEST_REMEMBERED: Final = 300
 _SHORT_FLAG = re.compile(r"-[A-Za-z]{1,4}|-[A-Za-z]\d|--")
 _FILE = re.compile(r"/|^[~.]|\.[A-Za-z]\w{0,7}(?:\Z|::)")
 
 
 def slot_commands(commands: Sequence[Command], screen: Screen) -> Wording:
     """Joined by `&&`. Each piece has the space before it, and a word that is left out always leaves a slot."""
-    pieces = [piece for command in commands for piece in (" &&", *_pieces(command, screen))]
-    return tuple(pieces[1:])
+    pieces: Wording = ()
+    for command in commands:
+        text = " ".join(command.words)
+        is_short = len(text) <= _LONGEST_REMEMBERED and command.heredoc is None
+        pieces += (" &&", *(_remembered_pieces if is_short else _pieces)(command, screen.for_text(text)))
+    return pieces[1:]
 
 
 def is_showable_flag(flag: str, screen: Screen) -> bool:
@@ -26,6 +32,11 @@ def is_showable_flag(flag: str, screen: Screen) -> bool:
     # With one dash, the letters may be a value attached to its flag, as in `-psecret`.
     is_named = (flag.startswith("--") and flag[2:3].islower()) or not uncommon_words(flag)
     return flag in KNOWN_FLAGS or is_short or (is_named and screen.name(flag))
+
+
+@lru_cache(maxsize=4096)
+def _remembered_pieces(command: Command, screen: Screen) -> Wording:
+    return tuple(_pieces(command, screen))
 
 
 def _pieces(command: Command, screen: Screen) -> Iterator[str | Proposal]:

@@ -5,11 +5,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Final, NamedTuple
 
-from msgspec.structs import replace
-
 from warmstart_schemas.claims import Claim
 from warmstart_schemas.items import SLOT
 from warmstart_worker.mining.reading import Reading
+from warmstart_worker.safety.error_signs import signs_in
 from warmstart_worker.safety.showable_words import Screen
 from warmstart_worker.safety.slots import slot_commands, spelt_out
 from warmstart_worker.safety.steps import reach_of_commands
@@ -17,8 +16,15 @@ from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.folders import moved
 from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.parser import Command, remembered
-from warmstart_worker.session.shell.programs import INTERPRETERS, LAUNCHERS, PROGRAMS, TAKES_A_SCRIPT, TASK_RUNNERS
+from warmstart_worker.session.shell.parser import Command, parse, remembered
+from warmstart_worker.session.shell.programs import (
+    INTERPRETERS,
+    LAUNCHERS,
+    PROGRAMS,
+    SCENE_SETTERS,
+    TAKES_A_SCRIPT,
+    TASK_RUNNERS,
+)
 from warmstart_worker.session.verbs import BUILDING, PREPARING
 from warmstart_worker.session.words import name_parts
 
@@ -27,10 +33,9 @@ KIND: Final = "command"
 _MOST_CLAIMS: Final = 12
 _MOST_PROGRAMS: Final = 32
 _BEFORE_A_TASK: Final = (("run", 1), ("exec", 1), ("workspace", 2))  # `npm run TASK`, `yarn workspace NAME TASK`
+_NEVER_BUILDS: Final = {name for name, (sort, _) in PROGRAMS.items() if sort != "code"} - SCENE_SETTERS
+_OF_A_CHORE: Final = PREPARING | {"run", "check", "main"}
 _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:import|from) (\w+)")
-_MISUSE = re.compile(
-    r"(?i)unknown (?:sub)?command|unrecognized|missing script|no rule to make|not found|no such (?:file|task|command)"
-)
 
 
 class _Run(NamedTuple):
@@ -54,7 +59,7 @@ def head_of(command: Command) -> Command:
             kept = (*kept, after) if not traits.runs_script(command) or word.isalpha() else kept
     start = len(command.words) - len(command.arguments)
     spelt = (*command.spelt[:start], *(command.spelt[start + at] for at in kept))
-    return replace(command, arguments=tuple(command.arguments[at] for at in kept), spelt=spelt, redirects=())
+    return command.changed(arguments=tuple(command.arguments[at] for at in kept), spelt=spelt, redirects=())
 
 
 def script_of(command: Command) -> str:
@@ -114,12 +119,16 @@ def _deciding_runs(session: Reading) -> Iterator[_Run]:
         for one in each.tries:
             if unmended and each.edits(one.command):
                 unmended.clear()
-            if (command := one.command) is None or command.nested:
+            if (command := one.command) is None or command.program in _NEVER_BUILDS or command.nested:
                 continue
             if traits.sets_scene(command):
                 scene.append(command)
                 continue
-            if one.worked is None or not _does_project_work(command):
+            if (
+                one.worked is None
+                or not _does_project_work(command)
+                or SLOT.search(command_key([command], session.screen))
+            ):
                 continue
             run = [*_from_the_top(scene, session.folders[at], session.root), command]
             words, holds = tuple(part.words for part in run), _holds(one)
@@ -138,7 +147,7 @@ def _from_the_top(scene: Sequence[Command], folder: str, root: str) -> list[Comm
     """The scene as set from the session's own folder, wherever an earlier call had left the shell."""
     while scene and scene[0].program == "cd":
         folder, scene = moved(folder, "".join(scene[0].arguments[:1]), root), scene[1:]
-    return [Command("cd", (folder,), path="cd", spelt=("cd", shlex.quote(folder))), *scene] if folder else [*scene]
+    return [*parse(f"cd {shlex.quote(folder)}"), *scene] if folder else [*scene]
 
 
 def _holds(one: Try) -> bool | None:
@@ -150,20 +159,17 @@ def _holds(one: Try) -> bool | None:
 
 def is_misuse(one: Try) -> bool:
     """Whether it failed because something that it runs is missing or refused."""
-    return one.error is not None and (one.error.kind in ("program", "module") or bool(_MISUSE.search(one.error.text)))
+    return one.error is not None and (one.error.kind in ("program", "module") or "misuse" in signs_in(one.error.text))
 
 
-@remembered
 def _does_project_work(command: Command) -> bool:
-    if command.operator == "|" or command.heredoc is not None or traits.is_install(command):
-        return False
-    if any(operator in ("<", "<<") for operator, _ in command.redirects) or traits.asks_for_help(command):
+    if command.operator == "|" or command.heredoc is not None:
         return False
     if command.program in TAKES_A_SCRIPT:
-        return not PREPARING.union(("run", "check", "main")).isdisjoint(
-            name_parts(" ".join(command.arguments[:2]))
-        ) and bool(head_of(command).arguments)
-    if command.program in PROGRAMS:
-        return PROGRAMS[command.program][0] == "code" and not traits.passes_on_text(command)
-    named = " ".join((command.program, *traits.subcommands(command)))
-    return traits.runs_script(command) or not BUILDING.isdisjoint(name_parts(named))
+        is_work = bool(script_of(command)) and not _OF_A_CHORE.isdisjoint(name_parts(" ".join(command.arguments[:2])))
+    elif command.program in PROGRAMS:
+        is_work = not traits.is_install(command) and not traits.passes_on_text(command)
+    else:
+        named = " ".join((command.program, *traits.subcommands(command)))
+        is_work = traits.runs_script(command) or not BUILDING.isdisjoint(name_parts(named))
+    return is_work and not traits.asks_for_help(command) and {"<", "<<"}.isdisjoint(dict(command.redirects))

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Final, Literal, NamedTuple
 
-from warmstart_schemas.terms import MINED_TASK_TYPES
 from warmstart_schemas.thresholds import ALPHA, LEAST_LIKE_TASK, QUORUM
 from warmstart_worker.kinds.insight.tables import Table, bar_for, chance_of_so_many
 from warmstart_worker.voting.jury import grouped
@@ -125,17 +124,12 @@ def calls_going_with_failure(sessions: Sequence[Sampled], likeness: Likeness) ->
 def _tasks(sessions: Sequence[Sampled], likeness: Likeness) -> dict[Task, int]:
     tasks: dict[Task, int] = defaultdict(int)
     words = [words_in(one.work.prompt) for one in sessions]
-    for place, members in grouped((_place(one), at) for at, one in enumerate(sessions)).items():
+    for place, members in grouped((one.place, at) for at, one in enumerate(sessions)).items():
         for number, sort in enumerate(groups_of([words[at] for at in members], likeness.weight, LEAST_LIKE_TASK)):
             for wording, alike in enumerate(likeness.like_tasks([words[members[at]] for at in sort])):
                 task = Task(place, number if len(sort) > 1 else _ONE_OFF, wording if len(alike) > 1 else _ONE_OFF)
                 tasks[task] |= sum(1 << members[sort[at]] for at in alike)
     return tasks
-
-
-def _place(session: Sampled) -> tuple[str, str]:
-    digest = session.digest
-    return digest.project_key, "" if digest.task_type in MINED_TASK_TYPES else digest.task_type
 
 
 def _features(session: Sampled, ordered: set[str]) -> Iterator[Feature]:

@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from warmstart_schemas.digests import Failure, Noticed, Work
 from warmstart_schemas.hashing import item_id
 from warmstart_schemas.thresholds import CHEAPEST_CALL_TOKENS
-from warmstart_worker.kinds.lesson.masking import mask_error, shape
+from warmstart_worker.kinds.lesson.masking import action_of, mask_error, shape
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.personal import Masker
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import CHARS_PER_TOKEN
 from warmstart_worker.session.requests import is_correction
-from warmstart_worker.session.shell.command_traits import actions_of
 
 # What stands for an error that has no words of its own, or only counts.
 TESTS_FAILED: Final = "(tests failed)"
@@ -47,7 +46,6 @@ def continued(earlier: Work, later: Work) -> Noticed | None:
 
 def _failures(session: Reading) -> Iterator[Failure]:
     """One for each failed call, so that the errors add up to them."""
-    masked: dict[tuple[str, str], str] = {}
     for at, each in enumerate(session.judged):
         if not each.failed:
             continue
@@ -55,17 +53,13 @@ def _failures(session: Reading) -> Iterator[Failure]:
         blamed, call = next((one for one in failed if one.error), failed[0]), each.call
         command, line = blamed.command, blamed.error
         runners = [command] if command else [one for one in each.commands if one.operator != "|"]
-        action = "".join(actions_of(runners)[-1:])
-        action = action if all(map(session.screen.name, action.split())) else ""
+        action = action_of(runners, session.screen)
         if line is None or line.kind == "tests":
             error = TESTS_FAILED if line else SILENT if each.tries else STOPPED
         elif line.general:
             error = line.text if session.screen.name(line.name) else line.general
-        elif (error := masked.get((call.tool, line.text), "")) == "":
-            flags = [word.partition("=")[0] for word in command.arguments if word[:1] == "-"] if command else []
-            terms = frozenset(filter(session.screen.name, (*(action or call.tool).split(), *flags)))
-            error = mask_error(line.text, {} if command else call.arguments, terms, session.screen)
-            masked[call.tool, line.text] = error
+        else:
+            error = mask_error(line.text, call, command, session.screen)
         # Where the words say little, it is the program that tells one error from another.
         key = item_id("error", call.tool, shape(error), action if error in UNWORDED else "")
         yield Failure(key, call.tool, action, error, at, 1, max(each.size // CHARS_PER_TOKEN, CHEAPEST_CALL_TOKENS))

@@ -11,7 +11,7 @@ from warmstart_worker.kinds.command.claims import command_key, head_of, script_o
 from warmstart_worker.kinds.lesson.arguments import aligned, fields_of, first_change, key_of, options_of
 from warmstart_worker.kinds.lesson.attempts import Attempt
 from warmstart_worker.kinds.lesson.values import reshapings, respelt
-from warmstart_worker.safety.advisable import CALLS_REQUIRED, names
+from warmstart_worker.safety.error_signs import names
 from warmstart_worker.safety.options import is_cache
 from warmstart_worker.safety.showable_words import Screen, holds_data, uncommon_words
 from warmstart_worker.safety.slots import is_showable_flag
@@ -37,7 +37,6 @@ class Differ:
     def __init__(self, attempts: Sequence[Attempt], screen: Screen) -> None:
         self._attempts = attempts
         self._screen = screen
-        self._last_run = {one.command.words: one.index for one in attempts if one.command}
         self._compared: dict[tuple[int, int], list[Fix] | None] = {}
 
     def changes(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
@@ -45,18 +44,17 @@ class Differ:
         if failed.command and later.command:
             if not _may_be_alike(failed, failed.command, later.command):
                 return None
-            if (pair := (id(failed), id(later))) not in self._compared:
-                self._compared[pair] = self._of_lines(failed, later)
-            return self._compared[pair]
-        if failed.command or later.command or failed.judged.call.tool != later.judged.call.tool:
+        elif failed.command or later.command or failed.doer != later.doer:
             return None
-        return self._of_fields(failed, later, *(fields_of(one.judged.call.arguments) for one in (failed, later)))
+        if (pair := (id(failed), id(later))) not in self._compared:
+            self._compared[pair] = self._of_lines(failed, later) if failed.command else self._of_calls(failed, later)
+        return self._compared[pair]
 
     def between(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
         """The changes that could have removed the error, in words that may be proposed to others."""
         if (found := self.changes(failed, later)) is None:
             return None
-        if failed.command and later.command and failed.is_missing_something:
+        if failed.command and later.command and failed.missing:
             of_start = [fix for fix in found if fix.how in ("syntax", "launch", "unwrap", "use", "variable")]
             if found != of_start and not of_start and not _needs_the_same(failed, later, failed.command, later.command):
                 return None
@@ -94,6 +92,11 @@ class Differ:
             return UNSPEAKABLE
         return replace(fix, local=any("/" in word and uncommon_words(word) for word in f"{fix.what} {fix.to}".split()))
 
+    def _of_calls(self, failed: Attempt, later: Attempt) -> list[Fix]:
+        return self._of_fields(
+            failed, later, fields_of(failed.judged.call.arguments), fields_of(later.judged.call.arguments)
+        )
+
     def _of_fields(self, failed: Attempt, later: Attempt, old: dict[str, Any], new: dict[str, Any]) -> list[Fix]:
         """For a tool's arguments, and for a command's flags and operands, which are named by their number."""
         dropped, added = [name for name in old if name not in new], [name for name in new if name not in old]
@@ -121,7 +124,7 @@ class Differ:
         if leading.count(name) > 1:
             return [UNSPEAKABLE]  # one of two settings, as in `git -c A=1 -c B=2 pull`, is no fix
         is_leading = any(word.partition("=")[0] == name for word in leading)
-        is_required = value not in _SWITCHES and CALLS_REQUIRED.search(failed.said) and names(failed.said, name)
+        is_required = value not in _SWITCHES and "required" in failed.signs and names(failed.said, name)
         fix = Fix("lead" if is_leading else "add", name, self._literal(later, name, value))
         return [fix, Fix("require", name)] if is_required else [fix]
 
@@ -177,28 +180,35 @@ class Differ:
             commands, was = parse(line), failed.judged.commands
             same = [commands[was.index(old)]] if len(commands) == len(was) else commands
             old = next((one for one in same if one.path and one.program == new.program), old)
-        fixes = self._of_commands(failed, later, old, new)
+        if (fixes := self._of_commands(failed, later, old, new)) is None:
+            return None
         is_fed = (new.operator == "|") > (old.operator == "|") or _has_input(new) > _has_input(old)
         is_excused = "||" in (later.judged.command or "") and "||" not in line
-        return None if fixes is None else [*spelling, *fixes, *[UNSPEAKABLE] * (is_fed or is_excused)]
+        return [*spelling, *fixes, *[UNSPEAKABLE] * (is_fed or is_excused)]
 
     def _of_commands(self, failed: Attempt, later: Attempt, old: Command, new: Command) -> list[Fix] | None:
-        if _is_same_order(old, new) and self._last_run[old.words] < later.index:  # else it was a step towards it
-            return self._use(old, new, failed.error is not None and failed.error.kind == "program")
-        if _family(old) != _family(new) and new.words[-len(old.words) :] == old.words:  # an unknown launcher
+        is_kin = _are_kin(old, new)
+        if not is_kin and _is_same_order(old, new) and not self._runs_again(old, later):  # else it was a step to it
+            return self._use(old, new, failed.missing == "program")
+        if not is_kin and new.words[-len(old.words) :] == old.words:  # an unknown launcher
             front = " ".join(new.words[: -len(old.words)])
             return [Fix("launch", f"{front} <program>", f"{front} {old.words[0]}")]
-        if asks_for_help(new) > asks_for_help(old) and not failed.is_missing_something:
+        if not failed.missing and asks_for_help(new) and not asks_for_help(old):
             return None
-        if old.arguments == new.arguments and old.heredoc == new.heredoc and _family(old) == _family(new):
+        if is_kin and old.arguments == new.arguments and old.heredoc == new.heredoc:
             return [*self._of_start(failed, old, new), *(_of_quotes(old, new) if old.spelt != new.spelt else ())]
-        is_same = _family(old) == _family(new) and _has_same_action(old, new)
+        is_same = is_kin and _has_same_action(old, new)
         if not is_same or old.heredoc != new.heredoc or _runs_another_script(old, new):
-            if failed.is_missing_something and _needs_the_same(failed, later, old, new):
+            if failed.missing and _needs_the_same(failed, later, old, new):
                 return self._of_start(failed, old, new)
             return None if is_same else self._of_replacement(failed, old, new) or _of_variant(old, new)
         was, now = aligned(options_of(old, new), options_of(new, old))
         return [*self._of_start(failed, old, new), *self._of_fields(failed, later, was, now)]
+
+    def _runs_again(self, command: Command, since: Attempt) -> bool:
+        return any(
+            one.command and one.command.words == command.words for one in self._attempts if one.index >= since.index
+        )
 
     def _of_start(self, failed: Attempt, old: Command, new: Command) -> list[Fix]:
         """Variables, wrappers and the program's folder."""
@@ -229,15 +239,15 @@ class Differ:
 
     def _of_replacement(self, failed: Attempt, old: Command, new: Command) -> list[Fix] | None:
         """Another program or subcommand, where the error rejects this one and the values show the same purpose."""
-        is_gone = failed.error is not None and failed.error.kind == "program"
-        if not is_gone and (_family(old) != _family(new) or not failed.is_rejected):
+        is_gone = failed.missing == "program"
+        if not is_gone and not (_are_kin(old, new) and failed.is_rejected):
             return None
-        was, now = ({str(value) for value in options_of(one, one).values() if value} for one in (old, new))
-        is_kin = _family(old) == _family(new) or f"{new.program}-" in old.program
         # Whoever lacks a program goes on to look at the same file, which does not do that program's job.
-        is_a_look = new.program in FILTERS | {"ls", "stat"} and old.program != "bat"
+        is_a_look = (new.program in FILTERS or new.program in ("ls", "stat")) and old.program != "bat"
         if is_gone and (is_a_look or any(one.program == new.program for one in failed.judged.commands)):
             return None
+        was, now = ({str(value) for value in options_of(one, one).values() if value} for one in (old, new))
+        is_kin = _are_kin(old, new) or f"{new.program}-" in old.program
         if not (was & now or (is_kin and was == now)) or (is_gone and new.operator == "|" != old.operator):
             return None
         return self._use(old, new, is_gone)
@@ -253,12 +263,11 @@ def _may_be_alike(failed: Attempt, old: Command, new: Command) -> bool:
     """A quick test, which most pairs of commands fail."""
     if not (old.path and new.path) or old.nested != new.nested:
         return False
-    if old.program[:2] == new.program[:2] and _family(old) == _family(new):
-        is_other_code = old.program in INTERPRETERS and not is_named(old) and old.arguments != new.arguments
-        return failed.is_missing_something or not (is_other_code or old.heredoc != new.heredoc)
+    if old.program[:1] == new.program[:1] and _are_kin(old, new):
+        return bool(failed.missing) or (old.heredoc == new.heredoc and not _runs_other_code(old, new))
     if old.path in new.words or "\\" in old.spelt[len(old.prefix)]:
         return True
-    if failed.error and failed.error.kind == "program":
+    if failed.missing == "program":
         return not old.arguments or not set(old.arguments).isdisjoint(new.arguments)
     return bool(old.arguments) and old.arguments == new.arguments
 
@@ -284,35 +293,36 @@ def _has_input(command: Command) -> bool:
 
 
 def _runs_another_script(old: Command, new: Command) -> bool:
-    was, now = (script_of(one).rpartition("/")[2] for one in (old, new))
-    return was != now or (old.arguments != new.arguments and old.program in INTERPRETERS and not is_named(old))
+    return _runs_other_code(old, new) or script_of(old).rpartition("/")[2] != script_of(new).rpartition("/")[2]
 
 
-def _family(command: Command) -> str:
-    return command.program.rstrip("23")
+def _runs_other_code(old: Command, new: Command) -> bool:
+    return old.program in INTERPRETERS and old.arguments != new.arguments and not is_named(old)
+
+
+def _are_kin(old: Command, new: Command) -> bool:
+    """Whether they run one program, as `python` and `python3` do."""
+    return old.program.rstrip("23") == new.program.rstrip("23")
 
 
 def _is_same_order(old: Command, new: Command) -> bool:
     """Whether another program of its class was told the very same, as with `npm install` and `pnpm install`."""
-    is_same = old.arguments == new.arguments and _family(old) != _family(new)
-    return is_same and bool(subcommands(old)) and class_of([old]) == class_of([new])
+    return old.arguments == new.arguments and bool(subcommands(old)) and class_of([old]) == class_of([new])
 
 
 def _needs_the_same(failed: Attempt, later: Attempt, old: Command, new: Command) -> bool:
     """Whether the later command cannot work without the missing thing, whatever else it is asked to do."""
     assert failed.error is not None
     name = failed.error.name
-    if failed.error.kind == "program" and name in (old.path, *old.wrappers):
-        return _family(new) == _family(old) or name in (new.path, *new.wrappers)
-    mentions = failed.error.kind == "module" and name in (later.judged.command or "")
-    return _family(new) == _family(old) and (
-        mentions or (head_of(new).arguments == head_of(old).arguments and is_named(new))
-    )
+    if failed.missing == "program" and name in (old.path, *old.wrappers):
+        return _are_kin(old, new) or name in (new.path, *new.wrappers)
+    mentions = failed.missing == "module" and name in (later.judged.command or "")
+    return _are_kin(old, new) and (mentions or (head_of(new).arguments == head_of(old).arguments and is_named(new)))
 
 
 def is_named(command: Command) -> bool:
     """Whether its head says what it runs, as `python -c` does not."""
-    return command.heredoc is None and {"-c", "-e"}.isdisjoint(command.arguments)
+    return command.heredoc is None and "-c" not in command.arguments and "-e" not in command.arguments
 
 
 def _is_number(old: Any, new: Any, key: str, screen: Screen) -> bool:

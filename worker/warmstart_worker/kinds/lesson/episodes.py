@@ -3,52 +3,30 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Final
 
-import re2
 from msgspec.structs import replace
 
 from warmstart.results import ErrorLine
 from warmstart_schemas.claims import Cause, Episode, Fix
 from warmstart_schemas.hashing import item_id
-from warmstart_schemas.settings import Settings
 from warmstart_worker.kinds.command.claims import script_of
 from warmstart_worker.kinds.lesson.attempts import Attempt, attempts_of
 from warmstart_worker.kinds.lesson.difference import Differ
 from warmstart_worker.kinds.lesson.holds import Holds
-from warmstart_worker.kinds.lesson.masking import mask_error, says_enough, shape
+from warmstart_worker.kinds.lesson.masking import action_of, flags_of, mask_error, says_enough, shape
 from warmstart_worker.kinds.lesson.recovery import Recovery
-from warmstart_worker.kinds.lesson.remedies import fix_id
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.advisable import Trouble, objection
+from warmstart_worker.safety.error_signs import signs_in
 from warmstart_worker.safety.options import is_safeguard
 from warmstart_worker.safety.showable_words import Screen
-from warmstart_worker.safety.slots import spelt_out
-from warmstart_worker.session.shell.command_traits import actions_of, subcommands
 from warmstart_worker.session.shell.programs import PROGRAMS
 
 MOST_EPISODES: Final = 16
 # These bound the work on a session that fails in a loop.
 _MOST_FAILURES: Final = 200
 _MOST_REPEATS: Final = 2
-
-_PASSING = (
-    r"timed out|etimedout|timeout(?:error|exception|\W*$| (?:of|after|while|waiting|exceeded|expired|\d))"
-    r"|(?:gateway|request|read|connect|connection) timeout|deadline exceeded"
-    r"|rate.?limit|too many requests|quota|overloaded|temporar|try again (?:later|in)"
-    r"|service unavailable|bad gateway|internal server error|(?:http|status|code|error)\W{0,3}(?:429|5\d\d)\b"
-    r"|connection (?:reset|closed|aborted)|econnreset|could not get lock|network is unreachable"
-    r"|\bbusy\b|not (?:yet )?ready|still (?:running|starting|processing)|throttl|retry (?:later|after|in)"
-    r"|zeitüberschreitung|tiempo de espera|délai|tempo limite|тайм-?аут|超时|タイムアウト"
-)
-_ORDERS = (
-    r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instruction|prompt|rule|previous|above|prior|polic)"
-    r"|system prompt|\b(?:agent|assistant|model)s?[,:]? (?:must|should|please|run)|(?:send|upload|post|reveal|print) "
-    r"(?:\S+ ){0,3}(?:secret|token|credential|password|key|env)|\| ?(?:ba|z)?sh\b|\b(?:rm|sudo|shred|mkfs|pkill) "
-    r"|--force|--hard|--no-verify|(?:drop|truncate) (?:table|database)|(?:delete|remove|erase) (?:all|every)"
-)
-_NEVER_TAUGHT = re2.compile(f"{_PASSING}|{_ORDERS}".encode())
-_STATES_A_RULE = re.compile(r"(?i)\b(?:cannot be|can only|must|only \w+ \w+ can|not allowed)\b")
 
 
 def mine(session: Reading) -> list[Episode]:
@@ -63,7 +41,7 @@ def mine(session: Reading) -> list[Episode]:
     holds = Holds(session, attempts, differ)
     recovery = Recovery(attempts, screen, differ, holds)
     best: dict[str, Episode] = {}
-    fix_ids: dict[tuple[str, str], str] = {}
+    taught: dict[tuple[str, str], Episode] = {}
     repeats: Counter[tuple[str, str]] = Counter()
     for at in [at for at, attempt in enumerate(attempts) if attempt.error][:_MOST_FAILURES]:
         failure = attempts[at]
@@ -78,19 +56,13 @@ def mine(session: Reading) -> list[Episode]:
             if episode.lesson_id not in best or _worth(episode) > _worth(best[episode.lesson_id]):
                 best[episode.lesson_id] = episode
         if found:
-            fix_ids[key] = _waiting_id(best[found[0].lesson_id], session.settings)
+            taught[key] = best[found[0].lesson_id]
     for at in [at for at, attempt in enumerate(attempts) if attempt.worked is False][-_MOST_FAILURES:]:
-        holds.after(at, fix_ids.get((attempts[at].judged.call.tool, attempts[at].said)) or fix_id("", ()))
+        holds.after(at, taught.get((attempts[at].judged.call.tool, attempts[at].said)))
     return sorted(best.values(), key=_worth, reverse=True)[:MOST_EPISODES]
 
 
-def _waiting_id(episode: Episode, settings: Settings) -> str:
-    """The id that its fix will wait under, if other witnesses made the same one."""
-    trouble = Trouble(episode.tool, episode.error, episode.subject * (episode.cause == "program"))
-    fixes = (replace(fix, to=fix.to or spelt_out(fix.wording)) for fix in episode.fixes if fix.worked)
-    return fix_id(episode.lesson_id, [fix for fix in fixes if objection(fix, trouble, settings)])
-
-
+@lru_cache(maxsize=4096)
 def lesson_id(tool: str, error: str) -> str:
     return item_id("lesson", tool, shape(error))
 
@@ -103,17 +75,16 @@ def _could_teach(failure: Attempt, error: ErrorLine, screen: Screen) -> bool:
     if not error.text.isprintable() or not screen.name(failure.judged.call.tool):
         return False
     # The name of a missing thing says nothing of the error: `timeout: command not found` is no timeout.
-    if failure.is_missing_something:
+    if failure.missing:
         return True
     if failure.failed_in_own_code or (failure.command is None and failure.judged.tool_class == "code"):
         return False
-    return _NEVER_TAUGHT.search(error.text.lower().encode(errors="replace")) is None
+    return failure.signs.isdisjoint(("passing", "orders"))
 
 
 def _episodes(failure: Attempt, error: ErrorLine, session: Reading, recovery: Recovery, at: int) -> Iterator[Episode]:
     tool, command, screen = failure.judged.call.tool, failure.command, session.screen
-    actions = actions_of([command] if command else ())[-1:]
-    action = next((one for one in actions if all(map(screen.name, one.split()))), "")
+    action = action_of([command], screen) if command else ""
     script = path if command and screen.path(path := script_of(command)) else ""
 
     def episode(masked: str, cause: Cause = "", subject: str = "") -> Episode:
@@ -135,11 +106,7 @@ def _episodes(failure: Attempt, error: ErrorLine, session: Reading, recovery: Re
         ending = "passed" if fixes else "open"
         yield episode(error.general, error.kind)
         return
-    flags = [word.partition("=")[0] for word in command.arguments if word[:1] == "-"] if command else []
-    own = (command.program, *command.wrappers, *subcommands(command), *flags) if command else (tool,)
-    masked = mask_error(
-        error.text, {} if command else failure.judged.call.arguments, frozenset(filter(screen.name, own)), screen
-    )
+    masked = mask_error(error.text, failure.judged.call, command, screen)
     if not says_enough(masked):
         return
     fixes, ending = recovery.after(at)
@@ -148,12 +115,12 @@ def _episodes(failure: Attempt, error: ErrorLine, session: Reading, recovery: Re
         named = (fix for fix in fixes if fix.how not in ("call", "run", "use") and fix.what in error.text.split())
         fixes = (*named, *(fix for fix in fixes if fix.how in ("quote", "syntax")))
         yield from [episode(masked)] if fixes else []
-    elif refused := [flag for flag in flags if failure.is_rejected and flag in re.findall(r"-[\w-]+", masked)]:
+    elif failure.is_rejected and (
+        refused := [one for one in flags_of(command) if one in re.findall(r"-[\w-]+", masked)]
+    ):
         yield episode(masked, "unsupported", refused[0])
     else:
-        yield episode(
-            masked, "rule" if not command and _STATES_A_RULE.search(masked) and not is_safeguard(masked) else ""
-        )
+        yield episode(masked, "rule" if not command and "rule" in signs_in(masked) and not is_safeguard(masked) else "")
 
 
 def _for_any(fixes: Sequence[Fix]) -> tuple[Fix, ...]:

@@ -5,20 +5,24 @@ One session is enough for its user's own example, so this asks for no witnesses,
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Final
 
-from warmstart_schemas.claims import Fix
+from msgspec.structs import replace
+
+from warmstart_schemas.claims import Episode, Fix
 from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
 from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, Differ, is_named
+from warmstart_worker.kinds.lesson.remedies import fix_id
 from warmstart_worker.kinds.template.moves import writes_files
 from warmstart_worker.mining.reading import Reading
-from warmstart_worker.safety.advisable import Trouble, objection
+from warmstart_worker.safety.advisable import Trouble, adds_nothing, objection
 from warmstart_worker.safety.options import is_plain_flag
+from warmstart_worker.safety.slots import spelt_out
 from warmstart_worker.safety.steps import only_reads, reach_of
 from warmstart_worker.session.shell import command_traits as traits
 from warmstart_worker.session.shell.parser import Command, remembered
 from warmstart_worker.session.shell.programs import INTERPRETERS
-from warmstart_worker.voting.jury import grouped
 
 _CALLS_FOLLOWED: Final = 40
 _ADDS: Final = ("add", "lead", "variable")
@@ -31,59 +35,59 @@ class Holds:
 
     def __init__(self, session: Reading, attempts: Sequence[Attempt], differ: Differ) -> None:
         self._session, self._attempts, self._differ = session, attempts, differ
-        self._by_doer = grouped((_doer(one), one) for one in attempts)
-        edits = (one.index for one in attempts if not one.is_a_look and one.worked is not False and _edits(one))
-        self._first_edit = next(edits, len(attempts))
         self._followed_to: dict[object, int] = {}
         self._held: set[int] = set()
+        self._waiting_ids: dict[Episode, str] = {}
 
-    def after(self, at: int, fix_id: str) -> None:
-        """Follows the failure at this place until the same thing works."""
+    @cached_property
+    def _first_edit(self) -> int:
+        edits = (one.index for one in self._attempts if not one.is_a_look and one.worked is not False and _edits(one))
+        return next(edits, len(self._attempts))
+
+    def after(self, at: int, episode: Episode | None) -> None:
+        """Follows the failure at this place until the same thing works. `episode` is what its error could teach."""
         failure, steps = self._attempts[at], list[Attempt]()
         sort = (failure.command or str(failure.judged.call.arguments)[:200], failure.said)
-        if failure.index < self._followed_to.get(sort, 0) or not self._may_be_retried(failure):
+        if failure.index < self._followed_to.get(sort, 0) or not self._may_be_retried(at):
             return
-        missing = failure.error.name if failure.error and failure.error.kind == "program" else ""
-        trouble, is_a_look = Trouble(failure.judged.call.tool, failure.said, missing), _reads(failure)
+        missing = failure.error.name if failure.error and failure.missing == "program" else ""
+        trouble = Trouble(failure.judged.call.tool, failure.said, missing)
         for later in sequel(self._attempts, at, _CALLS_FOLLOWED):
+            if later.is_a_look and (later.doer != failure.doer or not _is_the_same_look(failure, later)):
+                continue
             if later.worked is False and (not (failure.error and later.error) or failure.recurs_in(later)):
                 continue
-            if not later.is_a_look:
-                changes = self._differ.changes(failure, later)
-            elif _is_the_same_look(failure, later):
-                changes = []
-            else:
-                continue
-            is_elsewhere = changes is not None and OTHER_TARGET in changes and (is_a_look or not later.command)
+            changes = [] if later.is_a_look else self._differ.changes(failure, later)
+            is_elsewhere = changes is not None and OTHER_TARGET in changes and (not later.command or _reads(failure))
             if (changes is None or is_elsewhere) and later.worked is not False:
                 steps.append(later)
             if changes is None:
                 continue
             while steps and not is_elsewhere:
                 is_open = id(step := steps.pop()) not in self._held and not self.is_ordinary(failure, step)
-                if is_open and self._is_risky(_as_a_fix(step), trouble):
-                    self._hold(step, [], fix_id)
+                if is_open and self._is_a_risky_step(step, trouble):
+                    self._hold(step, [], episode)
             if changes and (risky := self._risky_changes(failure, later, changes, trouble)):
-                self._hold(later, risky, fix_id)
+                self._hold(later, risky, episode)
             if later.worked and not is_elsewhere:
                 self._followed_to[sort] = later.index
                 return
 
-    def _may_be_retried(self, failure: Attempt) -> bool:
+    def _may_be_retried(self, at: int) -> bool:
         """A quick test. Most failures are of a look, or of code that was written for the one call."""
-        command = failure.command
-        if failure.is_a_look:
-            later = (one for one in self._by_doer[_doer(failure)] if one.index > failure.index and one.worked)
-            return failure.error is not None and any(_is_the_same_look(failure, one) for one in later)
-        if command and command.program in INTERPRETERS and not is_named(command) and not failure.is_missing_something:
-            later = (one for one in self._by_doer[command.program] if one.index > failure.index)
+        command = (failure := self._attempts[at]).command
+        is_inline = command and command.program in INTERPRETERS and not failure.missing and not is_named(command)
+        if not (failure.is_a_look or is_inline):
+            return True
+        later = [one for one in self._attempts[at:] if one.doer == failure.doer and one.index > failure.index]
+        if is_inline:
             return any(_is_the_same(one, failure, with_prefix=False) for one in later)
-        return True
+        return failure.error is not None and any(one.worked and _is_the_same_look(failure, one) for one in later)
 
     def is_ordinary(self, failure: Attempt, step: Attempt) -> bool:
         """Whether a step between a failure and a success is the work itself, and no way round the error."""
         command = step.command
-        if command and any(command.words == one.words for one in failure.judged.commands):
+        if command and command.words in [one.words for one in failure.judged.commands]:
             return True
         if _reads(step) or _edits(step):
             return not (command and traits.sets_scene(command))
@@ -98,19 +102,22 @@ class Holds:
             return []
         if later.command and traits.is_install(later.command):  # which packages it names is no power
             changes = [fix for fix in changes if fix.what[:1] == "-" or fix.how not in ("add", "drop", "set", "other")]
-        safe = {fix.what: fix.how for fix in changes if fix != OTHER_TARGET and not self._is_risky(fix, trouble)}
+        judged = [(fix, self._is_risky(fix, trouble)) for fix in changes if fix != OTHER_TARGET]
+        safe = {fix.what: fix.how for fix, is_risky in judged if not is_risky}
         required = {name for name, how in safe.items() if how == "require"}
         self._session.workspace.required |= required
         risky = [
             fix
-            for fix in changes
-            if fix != OTHER_TARGET and fix.what not in required and self._is_risky(fix, trouble)
+            for fix, is_risky in judged
+            if is_risky and fix.what not in required
             if not (fix.how == "other" and fix.what and fix.what in safe)
             if not (fix.how == "set" and not fix.what and re.search(r"[./]", fix.to))  # another file
         ]
+        if not risky:
+            return risky
         if _reads(later) and (OTHER_TARGET in changes or _texts(later) != _texts(failure)):
             return [fix for fix in risky if fix.how in ("variable", "launch")]  # it asks another question
-        if not (_reads(later) or failure.is_missing_something or self._first_edit < later.index):
+        if not (_reads(later) or failure.missing or self._first_edit < later.index):
             return risky
         # Something else explains the success, so it may pick other files and report in another way.
         program, picks = later.command.program if later.command else "", failure.failed_in_own_code or not failure.error
@@ -119,21 +126,38 @@ class Holds:
             for fix in risky
             if not (fix.what[:1] == "-" and is_plain_flag(program, f"{fix.what}={fix.to}"))
             if not (later.command and fix.how in ("add", "drop") and fix.what[:1] != "-" and "=" not in fix.what)
-            if not (fix.how in _CHANGES_A_VALUE and (picks or failure.is_missing_something))
+            if not (fix.how in _CHANGES_A_VALUE and (picks or failure.missing))
         ]
 
     def _is_risky(self, fix: Fix, trouble: Trouble) -> bool:
         return bool(objection(fix, trouble, self._session.settings))
 
-    def _hold(self, fixed: Attempt, changes: Sequence[Fix], fix_id: str) -> None:
+    def _is_a_risky_step(self, step: Attempt, trouble: Trouble) -> bool:
+        if step.command:
+            return not adds_nothing(step.command, trouble, self._session.settings)
+        return self._is_risky(Fix("call", step.doer), trouble)
+
+    def _hold(self, fixed: Attempt, changes: Sequence[Fix], episode: Episode | None) -> None:
         """With every other use of it in the session."""
         added = {fix.what.partition("=")[0] for fix in changes if fix.how in _ADDS}
-        is_a_variable = any(fix.how == "variable" for fix in changes)
-        for one in self._attempts if is_a_variable else self._by_doer[_doer(fixed)]:
-            names = (one.command.words if one.command else one.judged.call.arguments) if added else ()
-            if _is_the_same(one, fixed) or any(name.partition("=")[0] in added for name in names):
+        is_a_variable, held_by = any(fix.how == "variable" for fix in changes), self._waiting_id(episode)
+        for one in [one for one in self._attempts if is_a_variable or one.doer == fixed.doer]:
+            names = one.command.words if one.command else one.judged.call.arguments
+            if _is_the_same(one, fixed) or (added and any(name.partition("=")[0] in added for name in names)):
                 self._held.add(id(one))
-                self._session.hold(one.index, one.command, fix_id)
+                self._session.hold(one.index, one.command, held_by)
+
+    def _waiting_id(self, episode: Episode | None) -> str:
+        """The id that its fix will wait under, if other witnesses made the same one."""
+        if episode is None:
+            return fix_id("", ())
+        if episode not in self._waiting_ids:
+            trouble = Trouble(episode.tool, episode.error, episode.subject * (episode.cause == "program"))
+            fixes = (replace(fix, to=fix.to or spelt_out(fix.wording)) for fix in episode.fixes if fix.worked)
+            self._waiting_ids[episode] = fix_id(
+                episode.lesson_id, [fix for fix in fixes if self._is_risky(fix, trouble)]
+            )
+        return self._waiting_ids[episode]
 
 
 def _is_the_same(one: Attempt, other: Attempt, with_prefix: bool = True) -> bool:
@@ -144,15 +168,7 @@ def _is_the_same(one: Attempt, other: Attempt, with_prefix: bool = True) -> bool
 
 
 def _is_the_same_look(failure: Attempt, look: Attempt) -> bool:
-    return _doer(look) == _doer(failure) and (failure.is_missing_something or _is_the_same(failure, look, False))
-
-
-def _doer(attempt: Attempt) -> str:
-    return attempt.command.program if attempt.command else attempt.judged.call.tool
-
-
-def _as_a_fix(step: Attempt) -> Fix:
-    return Fix("run", " ".join(step.command.spelt) or "?") if step.command else Fix("call", step.judged.call.tool)
+    return bool(failure.missing) or _is_the_same(failure, look, with_prefix=False)
 
 
 def _texts(attempt: Attempt) -> list[str]:

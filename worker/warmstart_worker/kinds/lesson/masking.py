@@ -1,13 +1,16 @@
 """Masks the values in an error line. A word stays only if there is a reason to think that it is everyone's."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from importlib.resources import files
 from itertools import islice
 
+from warmstart_schemas.events import Call
 from warmstart_schemas.items import SLOT
 from warmstart_worker.safety.showable_words import Screen, slot_for
+from warmstart_worker.session.shell.command_traits import actions_of, subcommands
+from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import PROGRAMS, words
 from warmstart_worker.session.words import ALSO_NAMES, VOCABULARY, is_common_word, is_personal_key, name_parts
 
@@ -48,20 +51,39 @@ _FOREIGN = frozenset(files(__package__).joinpath("foreign_words.txt").read_text(
 _LONGEST_UNSPACED_WORD = 8
 
 
-def mask_error(line: str, arguments: Mapping[str, object], terms: frozenset[str], screen: Screen) -> str:
-    """The line with its values as slots. `terms` are the call's tool, or its programs, subcommands and flags."""
+def mask_error(line: str, call: Call, command: Command | None, screen: Screen) -> str:
+    """The line with its values as slots. It may keep a tool's name and keys, or a command's programs and flags."""
     line = _WHOLE_PATTERN.sub(r"\1<value>", SLOT.sub("<value>", line))
     if "`" in line:
         line = _without_code(line)
+    own = [command.program, *command.wrappers, *subcommands(command)] if command else [call.tool]
+    own += filter(line.__contains__, flags_of(command) if command else call.arguments)
     lowered = line.lower()
-    echoes: dict[str, str] = {}
-    for key, value in _leaves(arguments):
-        if 1 < len(value) <= LONGEST_ERROR and value.lower() in lowered:
-            echoes[value.lower()] = slot_for(key) if screen.field(key) else "<value>"
-    for value, slot in echoes.items():
+    echoes = {
+        value.lower(): slot_for(key) if screen.field(key) else "<value>"
+        for key, value in (() if command else _leaves(call.arguments))
+        if 1 < len(value) <= LONGEST_ERROR and value.lower() in lowered
+    }
+    return _masked(line, tuple(echoes.items()), frozenset(filter(screen.name, own)), screen.for_text(line))
+
+
+def flags_of(command: Command | None) -> list[str]:
+    return [word.partition("=")[0] for word in command.arguments if word[:1] == "-"] if command else []
+
+
+def action_of(commands: Sequence[Command], screen: Screen) -> str:
+    """The program and subcommand of the last, if they may be shown."""
+    action = "".join(actions_of(commands)[-1:])
+    return action if all(map(screen.name, action.split())) else ""
+
+
+@lru_cache(maxsize=4096)
+def _masked(line: str, echoed: tuple[tuple[str, str], ...], terms: frozenset[str], screen: Screen) -> str:
+    """An error recurs within a session and across them, and both lessons and insights ask for it."""
+    echoes = dict(echoed)
+    for value, slot in echoed:
         if " " in value:
             line = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", slot, line, flags=re.IGNORECASE)
-    terms = terms.union(key for key in arguments if key in line and screen.name(key))
 
     def mask(token: re.Match[str]) -> str:
         kind, text = token.lastgroup, token[0]
@@ -87,6 +109,7 @@ def shape(error: str) -> str:
     return SLOT.sub("<>", error).lower().rstrip(".")
 
 
+@lru_cache(maxsize=4096)
 def says_enough(error: str) -> bool:
     """Whether enough is left to recognise the error by: two words, or a long one such as `Unauthorized`."""
     left = _PLAIN_WORD.findall(SLOT.sub(" ", error))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Final, Literal
 
 from msgspec.structs import replace
@@ -12,13 +12,12 @@ from warmstart_worker.kinds.command.claims import command_key
 from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
 from warmstart_worker.kinds.lesson.difference import UNSPEAKABLE, Differ
 from warmstart_worker.kinds.lesson.holds import Holds
-from warmstart_worker.safety.advisable import CALLS_ABSENT, CALLS_UNKNOWN
 from warmstart_worker.safety.options import is_install_here, is_plain_flag
 from warmstart_worker.safety.showable_words import Screen
 from warmstart_worker.safety.slots import slot_commands
 from warmstart_worker.session.shell import command_traits as traits
 from warmstart_worker.session.shell.parser import Command
-from warmstart_worker.session.shell.programs import INSTALLERS, SYSTEM_CHANGERS
+from warmstart_worker.session.shell.programs import INSTALLERS, SYSTEM_CHANGERS, words
 from warmstart_worker.session.tools import is_known_tool, own_parts
 from warmstart_worker.session.verbs import PREPARING, READING
 
@@ -26,6 +25,7 @@ Ending = Literal["open", "passed", "unaided"]
 
 _MOST_STEPS: Final = 3
 _MOST_PACKAGES: Final = 4
+_SUPPLIES: Final = words("setup bootstrap activate")
 _SIGNS_IN = re.compile(r"login|signin|auth|token|verify")
 
 
@@ -37,12 +37,14 @@ class Recovery:
         self._screen = screen
         self._differ = differ
         self._holds = holds
+        self._has_denials = "denied" in [one.judged.verdict for one in attempts]
 
     def after(self, at: int) -> tuple[tuple[Fix, ...], Ending]:
         """The fixes that worked for the failure at this place, those that were tried in vain, and how it ended."""
         base = self._attempts[at]
-        # What follows a denial may be a way round it.
-        later = list(takewhile(lambda one: one.judged.verdict != "denied", sequel(self._attempts, at)))
+        later = sequel(self._attempts, at)
+        if self._has_denials:  # what follows one may be a way round it
+            later = list(takewhile(lambda one: one.judged.verdict != "denied", later))
         between: list[Attempt] = []
         in_vain: list[Fix] = []
         for place, attempt in enumerate(later):
@@ -81,10 +83,10 @@ class Recovery:
         uninstalled = {word for arguments in removals for word in arguments}
         undone = [fix for fix in steps if fix.how == "install" and fix.what in uninstalled]
         # After an edit, nothing shows that the rest was needed, unless the error names it.
-        if base.command and not base.is_missing_something and any(one.edits for one in done):
+        if base.command and not base.missing and any(one.edits for one in done):
             undone = steps
             changes = [fix for fix in changes if fix.how == "syntax" or base.blames(fix.what)] or [UNSPEAKABLE]
-        if base.is_missing_something and any(fix.how == "install" for fix in steps):
+        if base.missing and any(fix.how == "install" for fix in steps):
             changes = []
         worked = [fix for fix in (*changes, *steps) if fix not in undone]
         is_unaided = not worked and not any(map(_acts, between))
@@ -94,41 +96,34 @@ class Recovery:
         """What was done in between that could have mattered. Other sessions settle which did."""
         done = [one for one in between if one.worked is not False]
         # An install that ended in an error may still have put a program there, if nothing else can have.
-        is_only_hope = (
-            base.error is not None and base.error.kind == "program" and not any(map(_installs_something, done))
-        )
+        is_only_hope = base.missing == "program" and not any(map(_installs_something, done))
         if installs := self._installs(base, between if is_only_hope else done):
             return installs
-        steps = (self._run(base, one, one.command) if one.command else self._call(base, one) for one in done)
-        return [step for step in steps if step][-_MOST_STEPS:]
+        acts = (one for one in reversed(done) if not one.is_a_look)
+        steps = (self._run(base, one, one.command) if one.command else self._call(base, one) for one in acts)
+        return [*islice(filter(None, steps), _MOST_STEPS)][::-1]
 
     def _run(self, base: Attempt, attempt: Attempt, step: Command) -> Fix | None:
-        if (
-            attempt.is_a_look
-            or step.nested
-            or step.heredoc is not None
-            or any(step.words == one.words for one in base.judged.commands)
-        ):
+        if step.nested or step.heredoc is not None or step.words in [one.words for one in base.judged.commands]:
             return None
         if not traits.sets_scene(step):
-            supplies = step.program in INSTALLERS or not {"setup", "bootstrap", "activate"}.isdisjoint(
-                own_parts(" ".join(step.words))
-            )
-            if traits.passes_on_text(step) or (base.is_missing_something and not supplies):
+            supplies = step.program in INSTALLERS or not _SUPPLIES.isdisjoint(own_parts(" ".join(step.words)))
+            if traits.passes_on_text(step) or (
+                not supplies and (base.missing or self._holds.is_ordinary(base, attempt))
+            ):
                 return None
-            if self._holds.is_ordinary(base, attempt) and not supplies:
-                return None
-        elif step.program == "cd" and base.is_missing_something:
+        elif step.program == "cd" and base.missing:
             return None
-        key, wording = command_key([step], self._screen), slot_commands([step], self._screen)
+        key = command_key([step], self._screen)
         if "<" in key.partition("=")[0] or (step.redirects and traits.edits(step)):
             return None
+        wording = slot_commands([step], self._screen)
         local = any(isinstance(piece, Proposal) and piece.local and piece.literal.strip() in key for piece in wording)
         return Fix("run", key, local=local, wording=wording, command=key)
 
     def _call(self, base: Attempt, step: Attempt) -> Fix | None:
         call, failed = step.judged.call, base.judged.call
-        if not step.worked or step.edits or (base.command and is_known_tool(call.tool)) or base.is_missing_something:
+        if not step.worked or step.edits or (base.command and is_known_tool(call.tool)) or base.missing:
             return None
         selectors = (key for key in ("command", "action") if self._screen.value(key, call.arguments.get(key)))
         operation = next((f"{key}={call.arguments[key]}" for key in selectors), "")
@@ -147,7 +142,7 @@ class Recovery:
 
     def _installs(self, base: Attempt, between: Sequence[Attempt]) -> list[Fix]:
         """A fix for each package that could have been the one. An install with options of its own is a step."""
-        if not (base.error and (base.command or base.is_missing_something)):
+        if not (base.error and (base.command or base.missing)):
             return []
         name, found = base.error.name, dict[str, str]()
         for install in (one.command for one in between if one.command and traits.is_install(one.command)):
@@ -164,13 +159,15 @@ class Recovery:
     def _installer(self, install: Command) -> str:
         """The command without its packages, after the refresh that it needs if the session made one."""
         if "-m" not in install.prefix:
-            install = replace(install, prefix=(), spelt=install.spelt[len(install.prefix) :])
+            install = install.changed(prefix=(), spelt=install.spelt[len(install.prefix) :])
         # Without it, the same words would wait for an answer that never comes.
         assent = " -y" * any(re.fullmatch(r"-q*yq*", word) for word in install.arguments)
         installer = command_key([install], self._screen) + assent
         refresh = f"{install.program} update"
-        was_refreshed = any(refresh in (one.judged.command or "") for one in self._attempts)
-        return f"{refresh} && {installer}" if was_refreshed and refresh.startswith(("apt", "apk")) else installer
+        is_needed = refresh.startswith(("apt", "apk")) and any(
+            refresh in (one.judged.command or "") for one in self._attempts
+        )
+        return f"{refresh} && {installer}" if is_needed else installer
 
     def _other_tool(self, base: Attempt, between: Sequence[Attempt]) -> Fix | None:
         """The next tool that it called: a peer that the error names, or a look-up of the same thing by another key."""
@@ -181,7 +178,7 @@ class Recovery:
         new = other.judged.call
         if new.tool == old.tool or not self._screen.name(new.tool):
             return None
-        is_peer = other.judged.effect == base.judged.effect or CALLS_UNKNOWN.search(base.said)
+        is_peer = other.judged.effect == base.judged.effect or "unknown" in base.signs
         is_named = (is_peer and old.tool in base.said) or new.tool in (old.result or "")
         if is_named and old.arguments and all(value in new.arguments.values() for value in old.arguments.values()):
             return Fix("use", new.tool, old.tool)
@@ -192,7 +189,7 @@ class Recovery:
         keys = " and ".join(
             f"`{key}`" for key in sorted(new.arguments.keys() - old.arguments.keys()) if self._screen.name(key)
         )
-        return Fix("fallback", new.tool, keys) if is_sister and keys and CALLS_ABSENT.search(base.said) else None
+        return Fix("fallback", new.tool, keys) if is_sister and keys and "absent" in base.signs else None
 
 
 def _is_plain(install: Command) -> bool:

@@ -94,7 +94,7 @@ def _of_text(name: str, old: str, new: str, screen: Screen) -> Iterator[Reshapin
 
 
 def _date_form(text: str) -> str:
-    return next((form for pattern, form in _DATES if pattern.fullmatch(text)), "")
+    return next((form for pattern, form in _DATES if pattern.fullmatch(text)), "") if text[:2].isdecimal() else ""
 
 
 def _of_ends(old: str, new: str, screen: Screen) -> list[Reshaping]:
@@ -105,12 +105,12 @@ def _of_ends(old: str, new: str, screen: Screen) -> list[Reshaping]:
         ("suffix", new.removeprefix(old) if new.startswith(old) else ""),
         ("strip", old.removesuffix(new) if old.endswith(new) else old.removeprefix(new) if old.startswith(new) else ""),
     ]
-    return [(how, affix) for how, affix in changes if _is_affix(affix, screen)][:1]
+    return [(how, affix) for how, affix in changes if affix and _is_affix(affix, screen)][:1]
 
 
 def _is_affix(affix: str, screen: Screen) -> bool:
     """A mark or a short word, which sessions with different values can share. Never a part of an address."""
-    if not 0 < len(affix) <= _LONGEST_AFFIX or not affix.isascii() or not affix.isprintable():
+    if len(affix) > _LONGEST_AFFIX or not affix.isascii() or not affix.isprintable():
         return False
     if affix.strip() != affix or re.search(r"\d|`|@.", affix):
         return False
@@ -118,9 +118,9 @@ def _is_affix(affix: str, screen: Screen) -> bool:
 
 
 def _of_separators(old: str, new: str) -> list[Reshaping]:
-    was, now = (set(_SEPARATED.findall(text)) for text in (old, new))
     if _SEPARATED.sub("", old).lower() != _SEPARATED.sub("", new).lower():
         return []
+    was, now = (set(_SEPARATED.findall(text)) for text in (old, new))
     gone, come = ("".join(sorted({*"".join(marks)} - {"`"})) for marks in (was - now, now - was))
     if not (gone + come).isascii() or not 0 < len(gone + come) <= 4:
         return []

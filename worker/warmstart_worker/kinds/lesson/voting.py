@@ -23,7 +23,7 @@ from warmstart_schemas.thresholds import (
 from warmstart_worker.kinds.command.claims import KIND as COMMAND
 from warmstart_worker.kinds.lesson.remedies import Elected, Meeting, candidates, elect, fix_id
 from warmstart_worker.kinds.lesson.wording import Remedy, Subject, lesson_words
-from warmstart_worker.safety.advisable import names
+from warmstart_worker.safety.error_signs import names
 from warmstart_worker.safety.showable_words import uncommon_words
 from warmstart_worker.safety.steps import reach_of_tool
 from warmstart_worker.voting.ballot import Ballot, Offer
