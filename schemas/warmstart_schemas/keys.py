@@ -20,7 +20,7 @@ HALTED = f"{PREFIX}:@halted"  # string, why a worker stopped itself; workers; un
 ARCHIVE = f"{PREFIX}:@archive"  # hash: the archive's name, and where it was set up; workers; until it is abandoned
 TOKENS = f"{PREFIX}:@tokens"  # hash: a token's hash -> what it grants; operators; until it is revoked
 PROBE = f"{PREFIX}:@probe"  # string; `doctor`, to prove that writes work; deleted in the same script
-NOTHING = f"{PREFIX}:@nothing"  # never exists; a script that deletes it first may go on to write on a full server
+NOTHING = f"{PREFIX}:@nothing"  # never exists; scripts delete it to get past a full server, as essential.lua says
 STREAM_PATTERN = f"{PREFIX}:*"  # with TYPE stream, finds namespaces whose producers only XADD
 
 # Fields of the `view` hash.
@@ -114,7 +114,7 @@ class Keys(LogKeys):
         self.view = f"{prefix}:view"  # hash; workers, read by agents; the shared view and each own one
         self.listings = f"{prefix}:listings"  # hash: user key, or "" -> what a view leaves out; workers; as `view`
         self.own_counts = f"{prefix}:own-counts"  # hash: user key -> their counts, #name -> its total; as `view`
-        self.insights = f"{prefix}:insights"  # hash: its revision, and what operators are shown; workers; as `view`
+        self.insights = f"{prefix}:insights"  # hash: what operators are shown; any reader; until the next `view`
         self.of_format_2 = (f"{prefix}:private", f"{prefix}:index:common-templates")  # deleted by the upgrade
         self.dead = f"{prefix}:dead"  # hash: entry id -> DeadLetter; workers; until retried, dropped or forgotten
         self.dead_payloads = f"{prefix}:dead-payloads"  # hash: entry id -> the entry's fields; as `dead`

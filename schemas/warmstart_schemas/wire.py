@@ -6,12 +6,12 @@ import re
 import threading
 from collections.abc import Mapping
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import zstandard
 
-from warmstart_schemas.events import Event
+from warmstart_schemas.events import Event, spelt
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MAX_EVENT_VALUES, MEGABYTE
 from warmstart_schemas.text import well_formed
 
@@ -37,6 +37,14 @@ class InvalidEventError(ValueError):
     """An entry that can never be processed. The message names the cause and holds no transcript text."""
 
 
+class Refused(msgspec.Struct, frozen=True, tag_field="type", tag="refused"):
+    """Goes into the stream in place of an event that may not, so that its dead letter can say whose it was and why."""
+
+    cause: Annotated[str, spelt("[ -~]{1,400}")]
+    session_id: str | None = None
+    user: str | None = None
+
+
 class _Codecs(threading.local):
     """zstd contexts are costly to make and unsafe to share between threads."""
 
@@ -47,10 +55,10 @@ class _Codecs(threading.local):
 
 
 _codecs = _Codecs()
-_events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+_events: msgspec.json.Decoder[Event | Refused] = msgspec.json.Decoder(Event | Refused)
 
 
-def encode_event(event: Event) -> bytes:
+def encode_event(event: Event | Refused) -> bytes:
     """The value for PACKED_FIELD."""
     return _codecs.compressor.compress(_within_limits(msgspec.json.encode(event)))
 
@@ -71,9 +79,12 @@ def decode_event(fields: Mapping[bytes, bytes]) -> Event:
 def event_in(text: bytes) -> Event:
     """For what `entry_json` returned."""
     try:
-        return _events.decode(text)
+        event = _events.decode(text)
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InvalidEventError(cause_of(error)) from None
+    if isinstance(event, Refused):
+        raise InvalidEventError(event.cause)
+    return event
 
 
 def repaired_json(text: bytes) -> bytes:

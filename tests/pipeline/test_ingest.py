@@ -1,6 +1,7 @@
 """Nothing lost, nothing counted twice."""
 
 import json
+import time
 
 import msgspec
 import pytest
@@ -9,10 +10,10 @@ from redis import ResponseError
 from tests.pipeline.harness import everything_stored, index_of, learn, namespace_on, publish, settled
 from tests.sessions import READ, RECOVERY, RUN, SEARCH, WRITE, chat, shell
 from warmstart_schemas.events import OutcomeReported
-from warmstart_schemas.hashing import session_key
-from warmstart_schemas.wire import entry_json
+from warmstart_schemas.hashing import session_key, user_key
+from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event, encode_event, entry_json
 from warmstart_worker.errors import BrokenWorkerError, RefusedError
-from warmstart_worker.index.dead_letters import dead_letters, retry
+from warmstart_worker.index.dead_letters import dead_letters, retry, stand_in
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_status
 from warmstart_worker.operations.curation import templates_of
@@ -251,3 +252,28 @@ def test_a_pending_entry_that_was_deleted_is_let_go(space):
     space.server.xdel(space.keys.events, space.events.take_new(1)[0].id)
     learn(space, settled("t", READ))
     assert (counts(space), read_status(space).backlog) == ((1, 1, 0), 0)
+
+
+def test_a_report_that_takes_a_failure_back_brings_the_example(server, space):
+    failed = settled("s", *RECOVERY, outcome="failure", user="ada", at=time.time() - 60)
+    report = OutcomeReported(version=1, session_id="s", at=failed.at + 1, outcome="success")
+    learn(space, failed)
+    assert read_status(space).templates == 0
+    learn(space, report)
+    assert read_status(space).templates > 0
+    other = namespace_on(server, "other")
+    for event in (report, failed):
+        learn(other, event)
+    assert index_of(space) == index_of(other)
+
+
+def test_the_dead_letter_of_an_event_that_was_not_kept_says_whose_it_was_and_why(space):
+    payload = encode_event(msgspec.structs.replace(settled("s", READ, user="bo"), status="odd"))
+    with pytest.raises(InvalidEventError) as refusal:
+        decode_event({PACKED_FIELD: payload})
+    space.publish([stand_in(payload, refusal.value, "ada")])
+    catch_up(space)
+    (letter,) = dead_letters(space)
+    assert (letter.session_id, letter.user_key) == ("s", user_key("ada"))
+    assert f"{len(payload)} bytes was not kept" in letter.cause
+    assert letter.cause.endswith("unknown value at `$.status`")

@@ -1,7 +1,13 @@
-from tests.pipeline.harness import publish, settled
-from tests.sessions import RECOVERY
+from tests.pipeline.harness import learn, lessons_of, publish, settled
+from tests.sessions import RECOVERY, RUN
+from warmstart_schemas.control import ItemDeleted
 from warmstart_schemas.hashing import owner_key
+from warmstart_worker.index import views
 from warmstart_worker.index.views import read_view
+from warmstart_worker.index.whole_server import WholeServer
+from warmstart_worker.operations import curation
+from warmstart_worker.pipeline import catch_up
+from warmstart_worker.pipeline import refresh as refreshing
 from warmstart_worker.pipeline.batches import index_entries
 from warmstart_worker.pipeline.refresh import refresh
 
@@ -19,3 +25,59 @@ def test_the_shared_view_does_not_wait_for_own_views_that_there_is_no_time_for(s
     assert (bool(read_view(space).items), served(), space.is_stale()) == (True, 0, True)
     refresh(space)
     assert (served(), space.is_stale()) == (25, False)
+
+
+def sessions_of(user, *calls):
+    return [settled(f"{user}{n}", *calls, user=user) for n in range(3)]
+
+
+def own_ids(space, user):
+    return {item.id for item in read_view(space, owner_key(user)).items}
+
+
+def test_whoever_has_just_settled_goes_first_and_then_those_with_no_view(space, monkeypatch):
+    monkeypatch.setattr(views, "_JUST_SETTLED", 1)
+    known, new = [f"known{n}" for n in range(8)], [f"new{n}" for n in range(4)]
+    learn(space, *(settled(user, RUN, user=user) for user in known))
+    for user in (*new, *known):
+        publish(space, settled(f"{user}-later", RUN, user=user))
+        index_entries(space, space.events.take_new(1))
+    first, *others = views.stale_users(space)
+    assert (first, set(others[:4]), len(others)) == (owner_key(known[-1]), set(map(owner_key, new)), 11)
+
+
+def test_a_deletion_votes_only_the_own_views_that_it_can_change(space, monkeypatch):
+    learn(space, *sessions_of("ada", *RECOVERY), *sessions_of("bo", RUN))
+    voted, view_of, lesson = [], refreshing.view_of, lessons_of(space)[0]
+    monkeypatch.setattr(refreshing, "view_of", lambda one, *rest: voted.append(one.user) or view_of(one, *rest))
+    curation.delete(space, lesson)
+    assert (set(voted), lesson.id in own_ids(space, "ada")) == ({"", "ada"}, False)
+
+
+def test_a_deleted_item_is_not_served_from_own_views_that_are_left_to_the_workers(space, client, monkeypatch):
+    learn(space, *sessions_of("ada", *RECOVERY), *sessions_of("bo", RUN))
+    lesson, bos = lessons_of(space)[0], own_ids(space, "bo")
+    assert lesson.id in client.preview(prompt="Fix the failing test", user="ada").item_ids
+    for role in ("dispatch", "work"):
+        WholeServer(space.server).beat(f"{role} here 1", 60)
+    monkeypatch.setattr(catch_up, "OWN_VIEWS_SECONDS", 0)
+    curation.delete(space, lesson)
+    assert (own_ids(space, "ada"), own_ids(space, "bo"), space.is_stale()) == (set(), bos, True)
+    assert lesson.id not in client.preview(prompt="Fix the failing test", user="ada").item_ids
+    refresh(space)
+    assert (bool(own_ids(space, "ada")), lesson.id in own_ids(space, "ada"), space.is_stale()) == (True, False, False)
+
+
+def test_an_own_view_that_a_decision_overtakes_is_voted_again(space, monkeypatch):
+    learn(space, *sessions_of("ada", *RECOVERY))
+    deletions, view_of = [ItemDeleted(version=1, at=1, item_id=(lesson := lessons_of(space)[0]).id)], refreshing.view_of
+
+    def overtaken(*arguments):
+        if deletions:
+            space.decide(deletions.pop())
+        return view_of(*arguments)
+
+    views.mark_users_stale(space)
+    monkeypatch.setattr(refreshing, "view_of", overtaken)
+    refresh(space)
+    assert (bool(own_ids(space, "ada")), lesson.id in own_ids(space, "ada")) == (True, False)

@@ -1,6 +1,6 @@
 """The workers' connection to Redis, and the Lua scripts that they run on it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha1
 from importlib.resources import files
@@ -85,6 +85,11 @@ def server_time(server: Redis) -> float:
 
 def read_counters(server: Redis, key: str) -> dict[str, int]:
     return {field.decode(): int(amount) for field, amount in server.hgetall(key).items()}
+
+
+def named_after(prefix: str, counters: Mapping[str, int]) -> dict[str, int]:
+    """Those whose names start with the prefix, by the rest of their names."""
+    return {name.removeprefix(prefix): n for name, n in sorted(counters.items()) if name.startswith(prefix)}
 
 
 @cache

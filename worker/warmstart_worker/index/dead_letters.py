@@ -16,7 +16,7 @@ from warmstart_schemas.keys import GROUP, NOTHING
 from warmstart_schemas.limits import MAX_EVENT_BYTES
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.terms import FORMAT_VERSION
-from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, entry_json
+from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, Refused, encode_event, entry_json
 from warmstart_worker.index.connection import Word, run_script, write_essential
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.streams import Entry, order
@@ -66,6 +66,13 @@ def without_secrets(entry: Entry, settings: Settings) -> Entry:
     texts = {name: value.decode(errors="replace") for name, value in entry.fields.items()}
     redacted = {name: redact(text, settings.secret_patterns) for name, text in texts.items()}
     return entry if redacted == texts else Entry(entry.id, {name: text.encode() for name, text in redacted.items()})
+
+
+def stand_in(payload: bytes, error: InvalidEventError, user: str | None) -> bytes:
+    """For a token's invalid event. That is not kept: a later release might read it, and believe whom it names."""
+    session_id, named, _ = _owner(_text(Entry("", {PACKED_FIELD: payload})))
+    cause = f"a token's event of {len(payload):,} bytes was not kept, so it must be sent again: {error}"
+    return encode_event(Refused(re.sub("[^ -~]", "?", cause), session_id, user or named))
 
 
 def bury(space: Namespace, entry: Entry, cause: str, stream: StreamName = "events", attempts: int = 0) -> DeadLetter:

@@ -1,13 +1,13 @@
-"""Publishes and reads the insights, under a key that agents cannot read. Neither costs more as sessions grow."""
+"""Works out the insights on demand, and keeps them where agents cannot read. Their cost does not grow with sessions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from warmstart_schemas.digests import Digest
+from warmstart_schemas.keys import NOTHING
 from warmstart_schemas.wire import pack, unpack
 from warmstart_worker.index.connection import run_script
-from warmstart_worker.index.namespace import Namespace, State
+from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.kinds.insight.findings import ROWS_WITH_TRENDS, Error, Insights, insights_of
@@ -20,24 +20,23 @@ _MOST_ERRORS = 500
 _TALLIES = ("calls", "tokens")
 
 
-def publish_insights(space: Namespace, at_hand: Mapping[str, Digest], read_at: State) -> None:
-    """`at_hand` are digests that need not be read again."""
-    postings = Postings(space.server, space.keys.index)
+def read_insights(space: Namespace) -> Insights:
+    """At least as new as the view. No agent waits for them, so a refresh does not."""
+    if body := space.server.hget(space.keys.insights, "body"):
+        return unpack(body, Insights)
+    served, postings = space.state().view_revision, Postings(space.server, space.keys.index)
     keys = [posting.session_key for posting in postings.newest_first(SETTLED, _LATEST_SESSIONS)]
-    digests = {key: at_hand[key] for key in keys if key in at_hand} | Sessions(space).digests({*keys} - at_hand.keys())
-    found = insights_of(Sample(digests, keys, {}, [], {}, False).typical)
+    found = insights_of(Sample(Sessions(space).digests(keys), keys, {}, [], {}, False).typical)
     errors = found.errors[:_MOST_ERRORS]
     if errors and len(keys) == _LATEST_SESSIONS:
         errors = _over_all_sessions(space, errors)
-    script_keys = [space.keys.insights, space.keys.state]
-    run_script(
-        space.server, "publish_insights", script_keys, [read_at.revision, pack(replace(found, errors=errors))], int
-    )
+    body = pack(found := replace(found, errors=errors))
+    run_script(space.server, "publish_insights", [space.keys.insights, space.keys.state, NOTHING], [served, body], int)
+    return found
 
 
-def read_insights(space: Namespace) -> Insights:
-    body = space.server.hget(space.keys.insights, "body")
-    return unpack(body, Insights) if body else Insights()
+def publish_insights(space: Namespace, *_: object) -> None:
+    space.server.delete(space.keys.insights)
 
 
 def read_trends(space: Namespace, list_names: Sequence[str]) -> Iterator[Trend]:

@@ -24,7 +24,8 @@ class Listing(NamedTuple):
 
 
 def member_of(posting: Posting) -> str:
-    return f"{_from_time(posting.list_name, posting.at)}|{posting.session_key}|{posting.note}"
+    list_name, at, session_key, note = posting
+    return f"{_from_time(list_name, at)}|{session_key}|{note}"
 
 
 def _from_time(list_name: str, at: float) -> str:

@@ -1,7 +1,6 @@
 """Session records, and the atomic commit that keeps the index in step with them."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -22,6 +21,7 @@ from warmstart_worker.index.streams import BEGINNING
 from warmstart_worker.voting.contribution import (
     READ_WHOLE,
     WITNESSES_OF_ITEM,
+    Contribution,
     Posting,
     contribution_of,
     fact_id,
@@ -32,6 +32,7 @@ from warmstart_worker.voting.contribution import (
 _READ_AT_ONCE = 500
 _COMMITTED_AT_ONCE = 64  # keeps the script to a few milliseconds
 _COLD = "sessions"  # the field of `folded` that counts them
+_NO_SHARE = Contribution(set(), {})
 
 
 class Stored(NamedTuple):
@@ -98,9 +99,8 @@ class Sessions:
         return {name: found[name].union(keys) for name, keys in self.cold.members(list_names).items()}
 
     def count(self) -> int:
-        return int(self.space.server.hlen(self.keys.sessions)) + int(
-            self.space.server.hget(self.keys.folded, _COLD) or 0
-        )
+        server = self.space.server
+        return int(server.hlen(self.keys.sessions)) + int(server.hget(self.keys.folded, _COLD) or 0)
 
     def keys_in_redis(self) -> set[str]:
         return {key.decode() for key, _ in self.space.server.hscan_iter(self.keys.sessions, count=_READ_AT_ONCE)}
@@ -176,42 +176,29 @@ def _planned(change: Change) -> dict[str, Any]:
     changed = before != after
     was_cold, goes_cold = bool(change.before.cold_id), change.goes_cold
     differs = changed or was_cold or goes_cold
-    old, new = contribution_of(before if differs else None), contribution_of(after if differs else None)
-    (old_places, old_folded), (new_places, new_folded) = (
-        _places(old.postings, was_cold),
-        _places(new.postings, goes_cold),
-    )
+    old, new = (contribution_of(one) if one and differs else _NO_SHARE for one in (before, after))
+    found_by = [one.list_name for one in new.postings if one.list_name.startswith(READ_WHOLE)] if goes_cold else []
+    old, new = _while_cold(old) if was_cold else old, _while_cold(new) if goes_cold else new
     return {
         "key": change.before.key,
         "revision": change.before.revision,
         "cold_id": change.before.cold_id,
         "goes_cold": goes_cold,
-        "found_by": [one.list_name for one in new.postings if one.list_name.startswith(READ_WHOLE)]
-        if goes_cold
-        else (),
+        "found_by": found_by,
         "changed": changed,
         "mined": change.mined,
         "erases": change.erases,
         "facts": [fact_id(one, claim) for one in (before, after) if one and one.work for claim in one.work.claims],
         "owners": sorted(owners_of(before) | owners_of(after)) if changed else [],
-        "remove": [member_of(posting) for posting in old_places - new_places],
-        "add": [member_of(posting) for posting in (*(new_places - old_places), *change.reminders)],
-        "counters": {
-            "totals": _difference(old.totals, new.totals),
-            "tallies": _difference(old.tallies, new.tallies),
-            "arms": _difference(old.arms, new.arms),
-            "folded": _difference(old_folded, new_folded),
-            "meters": change.meters,
-        },
+        "remove": [member_of(posting) for posting in old.postings - new.postings],
+        "add": [member_of(posting) for posting in (*(new.postings - old.postings), *change.reminders)],
+        "counted": {**new.counters, "meters": change.meters},
+        "taken_back": old.counters,
         "acknowledge": change.acknowledge,
         "drop": change.drop,
     }
 
 
-def _places(postings: set[Posting], is_cold: bool) -> tuple[set[Posting], Counter[str]]:
-    """A session's postings in Redis, and the counters that stand for them while it is cold."""
-    return (set(), folded(postings) + Counter([_COLD])) if is_cold else (postings, Counter())
-
-
-def _difference(old: Counter[str], new: Counter[str]) -> dict[str, int]:
-    return {name: amount for name in (*old, *new) if (amount := new[name] - old[name])}
+def _while_cold(share: Contribution) -> Contribution:
+    """A cold session has no postings. Counters stand for them."""
+    return Contribution(set(), {**share.counters, "folded": {**folded(share.postings), _COLD: 1}})

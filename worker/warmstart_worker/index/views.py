@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
+from heapq import nlargest
 from itertools import islice
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from warmstart.choosing.prompts import packed_words
 from warmstart.choosing.templates import code_first
 from warmstart_schemas.hashing import owner_key
 from warmstart_schemas.items import LESSON, TEMPLATE, Fact, Learnt, Lesson, Template
-from warmstart_schemas.keys import STALE, VIEW_SECRET_PATTERNS, VIEW_SUMMARY, view_fields, view_top
+from warmstart_schemas.keys import NOTHING, STALE, VIEW_SECRET_PATTERNS, VIEW_SUMMARY, view_fields, view_top
 from warmstart_schemas.settings import Settings
 from warmstart_schemas.view import View
 from warmstart_schemas.wire import pack, unpack
@@ -26,6 +27,7 @@ from warmstart_worker.voting.view import Scored, is_served
 Kind = TypeVar("Kind", Template, Lesson, Fact)
 
 _USERS_AT_ONCE = 200
+_JUST_SETTLED = 20
 _NOT_USERS = (b"", b"fields")
 
 
@@ -58,6 +60,7 @@ class _Listing(msgspec.Struct, frozen=True, array_like=True):
     user: str = ""
     entries: list[_Entry] = []
     depends_on: list[str] = []
+    """The ids of other items on which a decision could change it."""
 
 
 def publish_view(
@@ -74,12 +77,13 @@ def publish_view(
     fields |= {view_top(None): bytes(item.body) for item in code_first(templates)[:1]}
     arguments: list[Word] = [space.name, read_at.revision, read_at.generation, now, f"{seconds:.4f}", _listing(scored)]
     arguments += [word for pair in fields.items() for word in pair]
-    keys = [space.keys.view, space.keys.state, STALE, space.keys.listings]
+    keys = [space.keys.view, space.keys.state, STALE, space.keys.listings, space.keys.insights, NOTHING]
     return bool(run_script(space.server, "publish", keys, arguments, int))
 
 
-def publish_own_views(space: Namespace, views: Sequence[Scored], read_at: State) -> None:
-    arguments: list[Word] = [read_at.revision, read_at.generation]
+def publish_own_views(space: Namespace, views: Sequence[Scored], read_at: State, control_tip: str) -> bool:
+    """False if they came too late: a rebuild has switched over, or something has been decided."""
+    arguments: list[Word] = [read_at.revision, read_at.generation, control_tip]
     for scored in views:
         view = scored.view
         tag, body = _tag_and_body(view) if view.items or view.withdrawn else (b"", b"")
@@ -87,29 +91,41 @@ def publish_own_views(space: Namespace, views: Sequence[Scored], read_at: State)
         arguments += view.owner, tag_field, tag, body_field, body, _listing(scored) if scored.user else b""
         arguments.append(msgspec.json.encode(dict(+_counts(scored))) if scored.offers else b"")
     keys = [space.keys.view, space.keys.state, space.keys.index.stale_users, space.keys.listings, space.keys.own_counts]
-    run_script(space.server, "publish_own", keys, arguments, int)
+    return bool(run_script(space.server, "publish_own", [*keys, space.keys.control, NOTHING], arguments, int))
 
 
 def stale_users(space: Namespace) -> list[str]:
-    """Their keys, shuffled, so that everyone gets a turn though there is time for only some."""
-    owners = [*{key.decode() for key, _ in space.server.hscan_iter(space.keys.index.stale_users, count=1000)}]
-    return random.sample(owners, len(owners))
+    """Their keys, for a refresh that may have time for only some.
+
+    First come the few who have just settled, then those with no view yet. The rest are shuffled, so each gets a turn.
+    """
+    changed_at = dict(space.server.hscan_iter(space.keys.index.stale_users, count=1000))
+    owners = random.sample([*changed_at], len(changed_at))
+    if len(owners) > _JUST_SETTLED:
+        latest = set(nlargest(_JUST_SETTLED, owners, key=lambda owner: int(changed_at[owner])))
+        with_a_view = set(space.server.hkeys(space.keys.listings))
+        owners.sort(key=lambda owner: (owner not in latest, owner in with_a_view))
+    return [owner.decode() for owner in owners]
 
 
 def mark_users_stale(space: Namespace, item_ids: Collection[str] | None = None) -> None:
     """Those whose own views have to do with any of these items, or all."""
     space.mark_stale()
     revision = space.state().revision
-    for page in _own_listings(space):
-        wanted = (
-            owner
-            for owner, one in page.items()
-            if item_ids is None
-            or any(item in item_ids for item in (*one.depends_on, *(entry.id for entry in one.entries)))
-        )
-        if fields := [word for owner in wanted for word in (owner, revision)]:
-            write_essential(space.server, ("HSET", space.keys.index.stale_users, *fields))
+    for owners in _concerned_with(space, item_ids):
+        write_essential(space.server, _marking(space, owners, revision))
     space.mark_stale()
+
+
+def take_down_stale_views(space: Namespace, item_ids: Collection[str]) -> None:
+    """The own views that may still hold these items. Until they are voted again, their users get the shared one."""
+    if stale := set(stale_users(space)):
+        revision = space.state().revision
+        for owners in filter(None, map(stale.intersection, _concerned_with(space, item_ids))):
+            fields = [field for owner in owners for field in view_fields(owner)]
+            removals = ("HDEL", space.keys.view, *fields), ("HDEL", space.keys.listings, *owners)
+            write_essential(space.server, *removals, _marking(space, owners, revision))
+        space.mark_stale()
 
 
 def read_view(space: Namespace, owner: str | None = None) -> View:
@@ -208,6 +224,21 @@ def _listing(scored: Scored) -> bytes:
         for one in scored.offers
     ]
     return pack(_Listing(scored.user, entries, sorted(scored.depends_on)))
+
+
+def _concerned_with(space: Namespace, item_ids: Collection[str] | None) -> Iterator[list[str]]:
+    for page in _own_listings(space):
+        owners = [
+            owner
+            for owner, one in page.items()
+            if item_ids is None
+            or any(item in item_ids for item in (*one.depends_on, *(entry.id for entry in one.entries)))
+        ]
+        yield from [owners] if owners else ()
+
+
+def _marking(space: Namespace, owners: Collection[str], revision: int) -> list[Word]:
+    return ["HSET", space.keys.index.stale_users, *(word for owner in owners for word in (owner, revision))]
 
 
 def _own_listings(space: Namespace) -> Iterator[dict[str, _Listing]]:

@@ -23,7 +23,7 @@ from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import exists
-from warmstart_worker.index.views import items_of, read_cues, read_items, some_owners
+from warmstart_worker.index.views import items_of, read_cues, read_items, some_owners, take_down_stale_views
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.kinds.template.kept import words_of
 from warmstart_worker.pipeline.catch_up import catch_up, take_effect
@@ -236,7 +236,9 @@ def delete(space: Namespace, reference: Reference) -> str:
 
 def delete_all(space: Namespace, items: Sequence[Learnt]) -> None:
     words = {item.id: words_of(item) if isinstance(item, Template) else b"" for item in items}
-    _decide(space, *(control.ItemDeleted(**stamp(), item_id=one, words=words[one]) for one in words))
+    space.decide(*(control.ItemDeleted(**stamp(), item_id=one, words=words[one]) for one in words))
+    take_effect(space, in_every_view=False)
+    take_down_stale_views(space, words)
 
 
 def deleted_items(space: Namespace) -> list[Deleted]:
@@ -266,7 +268,8 @@ def restore(space: Namespace, reference: str) -> str:
         raise RefusedError(
             f"Give the id of a deleted item of namespace {space.name}: {', '.join(deleted) or 'there are none'}."
         )
-    _decide(space, control.ItemRestored(**stamp(), item_id=found[0]))
+    space.decide(control.ItemRestored(**stamp(), item_id=found[0]))
+    take_effect(space, in_every_view=False)
     return found[0]
 
 

@@ -15,7 +15,7 @@ from warmstart_worker.logs import log
 from warmstart_worker.pipeline.archiving import archive_in_passing
 from warmstart_worker.pipeline.batches import BATCH_ENTRIES, index_entries, index_one_by_one, index_parked
 from warmstart_worker.pipeline.decisions import apply_decisions
-from warmstart_worker.pipeline.refresh import refresh
+from warmstart_worker.pipeline.refresh import OWN_VIEWS_SECONDS, refresh
 
 # Workers that make no headway for this long get help. A commit is safe to repeat, so helping can do no harm.
 _PATIENCE_SECONDS = 2.0
@@ -39,10 +39,13 @@ def catch_up(space: Namespace, on_progress: Callable[[], None] | None = None) ->
         archive_in_passing(space)
 
 
-def take_effect(space: Namespace) -> None:
-    """Returns once every control event so far has been carried out and shows in the view."""
+def take_effect(space: Namespace, *, in_every_view: bool = True) -> None:
+    """Returns once every control event so far has been carried out and shows in the views.
+
+    Unless it must show `in_every_view`, the own views that a moment is not enough for are left to any workers.
+    """
     apply_all_decisions(space)
-    recount_and_refresh(space)
+    recount_and_refresh(space, own_seconds=math.inf if in_every_view or not has_workers(space) else OWN_VIEWS_SECONDS)
     apply_all_decisions(space)  # the refresh may have paused serving
     if space.is_stale() and not has_workers(space):
         recount_and_refresh(space)

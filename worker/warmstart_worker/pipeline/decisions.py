@@ -2,22 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from warmstart_schemas.control import (
-    ApprovalWithdrawn,
-    ControlEvent,
-    ItemApproved,
-    ItemDeleted,
-    ItemEdited,
-    ItemPinned,
-    ItemRestored,
-    ItemUnpinned,
-    SessionForgotten,
-    SettingsChanged,
-    TemplateCreated,
-    TemplateKept,
-    UserForgotten,
-    WordingRestored,
-)
+from warmstart_schemas import control
 from warmstart_schemas.wire import InvalidEventError
 from warmstart_worker.index.dead_letters import bury, dead_letters, drop
 from warmstart_worker.index.namespace import Namespace, decode_control
@@ -27,15 +12,16 @@ from warmstart_worker.logs import log
 from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.voting.contribution import KIN_OF, SESSIONS_OF_USER
 
-_UNDOES = ItemUnpinned | ItemRestored | WordingRestored | ApprovalWithdrawn
-_BEARS_ON_OWN_VIEWS = SettingsChanged | ItemPinned | ItemDeleted | ItemEdited | ItemApproved | _UNDOES
+_DOES = control.ItemPinned | control.ItemDeleted | control.ItemEdited | control.ItemApproved
+_UNDOES = control.ItemUnpinned | control.WordingRestored | control.ApprovalWithdrawn
 
 
 def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:
     """Safe to repeat, and acknowledges last."""
     tombstones: set[str] = set()
     users: set[str] = set()
-    decided: list[ControlEvent] = []
+    items: set[str] = set()
+    bears_on_all = False
     for entry in space.control.fetch(entry_ids):
         try:
             event = decode_control(entry)
@@ -43,19 +29,21 @@ def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:
             log.warning("control.invalid", entry=entry.id, cause=bury(space, entry, str(error), "control").cause)
             continue
         match event:
-            case SessionForgotten():
+            case control.SessionForgotten():
                 tombstones.add(event.tombstone)
-            case UserForgotten():
+            case control.UserForgotten():
                 users.add(event.tombstone)
-            case TemplateCreated() | TemplateKept():
+            case control.TemplateCreated() | control.TemplateKept():
                 _drop_lost_templates(space)
-            case SettingsChanged():
+            case control.SettingsChanged():
                 space.set_state(rescore_wanted=1)
-        decided += [event] if isinstance(event, _BEARS_ON_OWN_VIEWS) else []
-    if decided:
-        # A deleted command leaves every template that has it, so that cannot be told from ids.
-        is_of_all = any(isinstance(one, SettingsChanged | ItemDeleted | ItemRestored) for one in decided)
-        mark_users_stale(space, None if is_of_all else {getattr(one, "item_id", "") for one in decided})
+                bears_on_all = True
+            case control.ItemRestored():  # no view says that it would have had a template that was deleted
+                bears_on_all = True
+            case _ if isinstance(event, _DOES | _UNDOES):
+                items.add(event.item_id)
+    if bears_on_all or items:
+        mark_users_stale(space, None if bears_on_all else items)
     if tombstones or users:
         _erase(space, tombstones, users)
     space.mark_stale()

@@ -35,8 +35,9 @@ _WAIT_SECONDS, _LONGEST_WAIT = 0.05, 2.0
 _READ_SECONDS_PER_NAMESPACE, _SURVEY_SECONDS_PER_NAMESPACE = 0.00075, 0.01
 # A view is left alone for this many times as long as it took to compute: while the workers are behind, since catching
 # up comes first; while entries keep coming; and otherwise.
-_BEHIND_REST, _BUSY_REST, _IDLE_REST = 40, 10, 1
-_BEHIND_SECONDS = 1.0  # since the queue was last full
+_BEHIND_REST, _BUSY_REST, _IDLE_REST = 25, 10, 1
+_SHORTEST_BEHIND_REST = 15.0  # seconds. A backlog can make the next view far costlier than the last
+_BEHIND_SECONDS = 1.0  # since a queue that was full ran dry
 
 
 class _Every:
@@ -61,7 +62,8 @@ class Dispatcher:
         self._roster = Roster(server, self._upgrade)
         self._each_second = each_second
         self._lease, self._tail = lease_seconds(), tail_seconds()
-        self._queue_room, self._server_full, self._queue_full_at = 4, False, -math.inf
+        self._queue_room, self._server_full = 4, False
+        self._is_backed_up, self._behind_until = False, -math.inf
         self._discovery, self._housekeeping, self._unparking = _Every(0.25), _Every(1.0), _Every(0.25)
         self._reclaiming = _Every(min(self._lease / 4, 5.0))
         self._reading_all, self._surveying_all = _Every(0), _Every(0)
@@ -95,9 +97,11 @@ class Dispatcher:
         if self._housekeeping:
             self._keep_house()
         # The queue stays short, so leases do not run out in it, and no namespace waits behind another's flood.
-        has_room = self._server_full or len(self._jobs) < self._queue_room
-        if not has_room:
-            self._queue_full_at = time.monotonic()
+        queued = 0 if self._server_full else len(self._jobs)
+        has_room = queued < self._queue_room
+        self._is_backed_up = not has_room or (self._is_backed_up and queued > 0)
+        if self._is_backed_up:
+            self._behind_until = time.monotonic() + _BEHIND_SECONDS
         self._refresh_views()
         if has_room:
             self._tend()
@@ -119,13 +123,16 @@ class Dispatcher:
             self._each_second()
 
     def _refresh_views(self) -> None:
-        is_behind = time.monotonic() < self._queue_full_at + _BEHIND_SECONDS
         for name in self._whole.stale() & self._roster.spaces.keys():
             self._roster.watch(space := self._roster.spaces[name])
             state = space.state()
-            rest = (_BEHIND_REST if is_behind else _BUSY_REST) if space.events.pending(1) else _IDLE_REST
-            lease = Lease(space, "refresh")
-            if abs(time.time() - state.view_at) >= rest * state.view_seconds and lease.hold(self._lease):
+            if not space.events.pending(1):
+                rest = _IDLE_REST * state.view_seconds
+            elif time.monotonic() < self._behind_until:
+                rest = max(_BEHIND_REST * state.view_seconds, _SHORTEST_BEHIND_REST)
+            else:
+                rest = _BUSY_REST * state.view_seconds
+            if abs(time.time() - state.view_at) >= rest and (lease := Lease(space, "refresh")).hold(self._lease):
                 self._submit("refresh", space, [lease.token])
 
     def _tend(self) -> None:

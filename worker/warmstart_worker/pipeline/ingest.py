@@ -14,7 +14,7 @@ from warmstart.recent import ENTRY_BYTES, Recent
 from warmstart.transcript import TranscriptError
 from warmstart_schemas.control import SessionForgotten
 from warmstart_schemas.digests import Digest, SessionRecord
-from warmstart_schemas.events import Event, SessionSettled
+from warmstart_schemas.events import Event, OutcomeReported, SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.limits import MEGABYTE
 from warmstart_schemas.settings import Settings
@@ -26,11 +26,12 @@ from warmstart_worker.index.sessions import Change, Sessions, Stored
 from warmstart_worker.index.streams import Entry, order
 from warmstart_worker.index.subagents import reminders_for
 from warmstart_worker.logs import log
-from warmstart_worker.mining.digesting import digest_of, merged_digests
+from warmstart_worker.mining.digesting import digest_of, merged_digests, with_work
 from warmstart_worker.mining.upgrade import upgraded
 from warmstart_worker.mining.work import mine_work
 from warmstart_worker.pipeline.long_session_delay import end_of_rest, rest_after
 from warmstart_worker.pipeline.tombstones import is_someone_elses, new_tombstones
+from warmstart_worker.voting.jury import grouped
 from warmstart_worker.voting.policy import Policy
 
 _DECODED_AT_ONCE = 16 * MEGABYTE
@@ -113,9 +114,8 @@ def update_sessions(sessions: Sessions, updates: Mapping[str, Update]) -> None:
     while keys:
         tip, policy = space.policy_at_tip()
         stored = sessions.load(keys)
-        if doomed := [
-            tombstone for one in stored for tombstone in _tombstones(sessions, one, updates[one.key], policy)
-        ]:
+        suspects = stored if policy.forgotten_users or policy.forgotten_sessions else ()
+        if doomed := [each for one in suspects for each in _tombstones(sessions, one, updates[one.key], policy)]:
             space.decide(*doomed)
             continue
         changes = [_change(sessions, one, updates[one.key], policy) for one in stored]
@@ -151,10 +151,11 @@ def _tombstones(sessions: Sessions, stored: Stored, update: Update, policy: Poli
 def _change(sessions: Sessions, stored: Stored, update: Update, policy: Policy) -> Change:
     known = set(stored.record.entries if stored.record else ())
     new = [arrival for arrival in update.arrivals if arrival.id not in known]
+    unseen = update._replace(arrivals=new) if known else update
     if stored.key in policy.forgotten_sessions:
-        change = _erased(sessions, stored, update._replace(arrivals=new), policy)
+        change = _erased(sessions, stored, unseen, policy)
     else:
-        change = _revised(sessions, stored, update._replace(arrivals=new), policy.settings)
+        change = _revised(sessions, stored, unseen, policy.settings)
         change.meters = readings((arrival.id for arrival in new), time.time()) if sessions.live else {}
     change.reminders = reminders_for(stored.key, stored.digest, change.record.digest if change.record else None)
     change.drop = [*change.drop, *(arrival.replaces for arrival in update.arrivals if arrival.replaces)]
@@ -203,36 +204,42 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
         noticed = work.noticed and msgspec.structs.replace(work.noticed, corrections=())
         work = msgspec.structs.replace(work, examples=(), noticed=noticed)
 
-    fresh = [(one.id, one.event) for one in update.arrivals if isinstance(one.event, SessionSettled)]
+    fresh = [one for one in update.arrivals if isinstance(one.event, SessionSettled)]
     must_mine = update.remine or update.expire or update.adopted is not None
-    if fresh or must_mine:
+    had_failed = bool(earlier and work and earlier.outcome == "failure")  # so no example was looked for
+    settled: dict[str, SessionSettled] = {}
+    if fresh or must_mine or (had_failed and any(isinstance(one.event, OutcomeReported) for one in update.arrivals)):
         logged = _logged(sessions, entries, settings)
         if missing := [entry_id for entry_id in entries if entry_id not in logged]:
             # Those in a damaged file stay listed, or `forget` would not find their bytes.
             entries, partial = [*logged, *in_any(sessions.space.events.damaged(), missing)], True
-        settled = {entry_id: event for entry_id, event in logged.items() if isinstance(event, SessionSettled)}
-        by_time = defaultdict(list)
-        for event in settled.values():
-            by_time[event.at].append(event)
-        for entry_id, event in fresh:
-            if event in by_time[event.at]:
-                copies.append(entry_id)
-            else:
-                by_time[event.at].append(event)
-                settled[entry_id] = event
-                must_mine = True
-        if must_mine := must_mine and bool(settled):
-            timed = [one for pair in settled.items() if isinstance(one := Arrival(*pair).timed, SessionSettled)]
-            work = mine_work(timed, settings, work if partial else None)
-            log.debug("session.mined", session=session_id, calls=work.calls, task_type=work.task_type)
+        copies = _copies(fresh, logged.values())
+        logged |= {one.id: one.event for one in fresh if one.id not in copies}
+        settled = {one: event for one, event in logged.items() if isinstance(event, SessionSettled)}
+
+    told = digest_of(session_id, [one.timed for one in update.arrivals if one.id not in copies], None, earlier)
+    has_failed = told.outcome == "failure"
+    if must_mine := bool(settled) and (must_mine or len(copies) < len(fresh) or (had_failed and not has_failed)):
+        timed = [one for pair in settled.items() if isinstance(one := Arrival(*pair).timed, SessionSettled)]
+        work = mine_work(timed, settings, work if partial else None, has_failed)
+        log.debug("session.mined", session=session_id, calls=work.calls, task_type=work.task_type)
 
     # Only the live index may delete a copy: a rebuild could pick the very entry that the live one kept.
     dropped = copies if sessions.live else []
     entries += [arrival.id for arrival in update.arrivals if arrival.id not in dropped]
-    digest = digest_of(session_id, [one.timed for one in update.arrivals if one.id not in copies], work, earlier)
-    return Change(
-        stored, SessionRecord(digest, tuple(sorted(entries, key=order)), partial), drop=dropped, mined=must_mine
-    )
+    record = SessionRecord(with_work(told, work), tuple(sorted(entries, key=order)), partial)
+    return Change(stored, record, drop=dropped, mined=must_mine)
+
+
+def _copies(arrivals: Sequence[Arrival], logged: Iterable[Event]) -> list[str]:
+    """The ids of those that repeat a logged event, or an earlier one of themselves."""
+    by_time, copies = grouped((event.at, event) for event in logged), []
+    for entry_id, event, _ in arrivals:
+        if event in by_time.setdefault(event.at, []):
+            copies.append(entry_id)
+        else:
+            by_time[event.at].append(event)
+    return copies
 
 
 def _logged(sessions: Sessions, entry_ids: Sequence[str], settings: Settings) -> dict[str, Event]:

@@ -11,6 +11,7 @@ from rq.serializers import JSONSerializer
 
 from warmstart_schemas.keys import QUEUE
 from warmstart_worker.index.connection import Redis
+from warmstart_worker.index.insights import read_insights
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.whole_server import WholeServer
@@ -19,6 +20,7 @@ from warmstart_worker.pipeline.batches import index_batch, index_one_by_one, ind
 from warmstart_worker.pipeline.catch_up import recount_and_refresh
 from warmstart_worker.pipeline.decisions import apply_decisions
 from warmstart_worker.pipeline.maintenance import Maintenance
+from warmstart_worker.pipeline.refresh import OWN_VIEWS_SECONDS
 from warmstart_worker.pipeline.rescore import rescore
 from warmstart_worker.pipeline.timing import job_seconds, tail_seconds
 
@@ -26,7 +28,6 @@ Kind = Literal["index", "parked", "retry", "control", "refresh", "rescore", "arc
 
 _FUNCTION = f"{__name__}.run_job"
 _ID_PREFIX = "warmstart-"
-_OWN_VIEWS_SECONDS = 2  # in each refresh. With thousands of users, all of theirs would outlast the job
 _RESCORE_SECONDS = 6 * 3600
 _ABANDONED_SECONDS = 2 * _RESCORE_SECONDS
 
@@ -43,8 +44,10 @@ def run_job(kind: Kind, space: Namespace, arguments: Sequence[str], on_progress:
             apply_decisions(space, arguments)
         case "refresh":
             if space.is_stale():
-                recount_and_refresh(space, own_seconds=_OWN_VIEWS_SECONDS)
+                recount_and_refresh(space, own_seconds=OWN_VIEWS_SECONDS)
             Lease(space, "refresh", arguments[0]).release()
+            if not (space.is_stale() or space.events.pending(1)):
+                read_insights(space)  # while there is nothing else to do, so that no operator has to wait for them
         case "rescore":
             _rescore_once(space, float(arguments[0]), on_progress)
         case "archive":

@@ -6,15 +6,18 @@ from collections.abc import Callable
 
 from warmstart_schemas.control import ServingPaused
 from warmstart_schemas.terms import FORMAT_VERSION
-from warmstart_worker.index.insights import publish_insights
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.status import read_lift
 from warmstart_worker.index.views import publish_own_views, publish_view, stale_users
 from warmstart_worker.logs import log
+from warmstart_worker.voting.contribution import items_in
 from warmstart_worker.voting.lift_words import difference_words, verdict_words
-from warmstart_worker.voting.view import view_of
+from warmstart_worker.voting.policy import Policy
+from warmstart_worker.voting.sample import Sample
+from warmstart_worker.voting.view import Scored, view_of
 
+OWN_VIEWS_SECONDS = 1.5  # where workers will do the rest. With thousands of users, all of theirs take minutes
 _USERS_AT_ONCE = 20
 
 
@@ -29,22 +32,31 @@ def refresh(
     Users' own views get about `own_seconds`. Those that are left keep the namespace stale, for the next refresh.
     """
     _pause_if_it_hurts(space)
+    until = time.time() + own_seconds
     while True:
-        started, state, policy = time.time(), space.state(), space.policy()
+        started, state, (tip, policy) = time.time(), space.state(), space.policy_at_tip()
         at = started if now is None else now
-        waiting = stale_users(space)
-        while waiting and time.time() - started < own_seconds:
+        waiting, is_current = stale_users(space), True
+        while waiting and is_current and time.time() < until:
             owners, waiting = waiting[:_USERS_AT_ONCE], waiting[_USERS_AT_ONCE:]
-            publish_own_views(space, [view_of(own, policy, at) for own in read_own_samples(space, owners)], state)
+            views = [_own_view(own, policy, at) for own in read_own_samples(space, owners)]
+            is_current = publish_own_views(space, views, state, tip)
             on_progress()
+        if not is_current:
+            continue
         if waiting:
             space.mark_stale()
-        scored = view_of(sample := read_sample(space, policy), policy, at)
-        publish_insights(space, sample.digests, state)
+        scored = view_of(read_sample(space, policy), policy, at)
         seconds = time.time() - started
         if publish_view(space, scored, policy.settings, state, time.time(), seconds):
             log.info("view.published", items=len(scored.view.items), ms=int(seconds * 1000))
             return
+
+
+def _own_view(sample: Sample, policy: Policy, now: float) -> Scored:
+    """A deleted command or fix leaves the templates that have it, so it depends on all that its sessions witnessed."""
+    scored = view_of(sample, policy, now)
+    return scored._replace(depends_on=scored.depends_on.union(*map(items_in, sample.digests.values())))
 
 
 def _pause_if_it_hurts(space: Namespace) -> None:

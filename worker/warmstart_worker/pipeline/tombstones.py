@@ -17,8 +17,6 @@ def new_tombstones(
     sessions: Sessions, key: str, digests: Sequence[Digest], events: Sequence[Event], policy: Policy
 ) -> Iterator[SessionForgotten]:
     """What must be recorded before the session is touched. Its later events may name no user, parent or first call."""
-    if not (policy.forgotten_users or policy.forgotten_sessions):
-        return
     settled = [event for event in events if isinstance(event, SessionSettled)]
     users = {*(user for one in digests for user in one.users), *(user_key(one.user) for one in settled if one.user)}
     parents = {*(one.parent_key for one in digests), *(one.parent_id and session_key(one.parent_id) for one in settled)}

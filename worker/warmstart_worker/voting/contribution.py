@@ -3,7 +3,7 @@
 Both can be taken back exactly, so replacing a session's digest gives the same index as if it had always been so.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from warmstart_schemas.claims import Claim
@@ -14,7 +14,7 @@ from warmstart_worker.voting.lift import arm_counts
 
 # The names of the lists. Each is kept in order of time.
 SETTLED = "a"  # every settled session
-EXAMPLES = "x"  # sessions that propose an example
+EXAMPLES = "x"  # sessions that propose an example, or count against those of like tasks by having failed
 TRIALS = "t:"  # sessions that read a template and have an outcome: by its owner, if it has one
 EXAMPLES_OF_TYPE = "y:"
 OWN_SESSIONS = "o:"
@@ -55,9 +55,8 @@ class Contribution(NamedTuple):
     """One digest's share of the index."""
 
     postings: set[Posting]
-    totals: Counter[str]
-    tallies: Counter[str]
-    arms: Counter[str]
+    counters: dict[str, dict[str, int]]
+    """By the name of the hash that they are in."""
 
 
 def tally(item: str, name: str) -> str:
@@ -91,24 +90,27 @@ def items_in(digest: Digest) -> list[str]:
     return [*(one.lesson_id for one in work.episodes), *(fact_id(digest, one) for one in work.claims)] if work else []
 
 
-def contribution_of(digest: Digest | None) -> Contribution:
-    postings, totals, tallies, arms = contribution = Contribution(set(), Counter(), Counter(), Counter())
-    if digest is None:
-        return contribution
+def contribution_of(digest: Digest) -> Contribution:
     key, outcome, work, served = session_key(digest.session_id), digest.judged_outcome, digest.work, digest.served
+    postings: set[Posting] = set()
+    totals: dict[str, int] = {}
+    tallies: dict[str, int] = defaultdict(int)
 
     if work:
-        totals.update({"sessions": 1, "calls": work.calls, "failed_calls": work.failed_calls})
-        totals.update((f"type:{digest.task_type}", f"outcome:{digest.outcome}"))
-        totals.update(() if digest.parent_key else (f"roots:{'named' if digest.user_key else 'unnamed'}",))
-        lists = []
-        lists += [EXAMPLES, EXAMPLES_OF_TYPE + digest.task_type] if work.examples else []
-        lists += [OWN_SESSIONS + digest.owner] if digest.owner else []
+        task_type, ending = digest.task_type, digest.outcome
+        totals |= {"sessions": 1, "calls": work.calls, "failed_calls": work.failed_calls}
+        totals |= {f"type:{task_type}": 1, f"outcome:{ending}": 1}
+        if not digest.parent_key:
+            totals["roots:named" if digest.user_key else "roots:unnamed"] = 1
+        is_evidence = work.examples or (ending == "failure" and work.actions)
+        lists = [EXAMPLES, EXAMPLES_OF_TYPE + task_type] if is_evidence else []
+        lists += [OWN_SESSIONS + owner] if (owner := digest.owner) else []
         lists += [SESSIONS_OF_USER + user for user in digest.users]
         lists += [KIN_OF + kin for kin in (digest.parent_key, *work.marks[:1]) if kin]
         for failure in work.noticed.failures if work.noticed else ():
             lists.append(MET_ERROR + failure.id)
-            tallies.update({tally(failure.id, "calls"): failure.calls, tally(failure.id, "tokens"): failure.tokens})
+            tallies[tally(failure.id, "calls")] += failure.calls
+            tallies[tally(failure.id, "tokens")] += failure.tokens
         postings.update(Posting(name, work.at, key) for name in lists)
         # Named users sort last, which is where a reader starts.
         family = f"s{digest.parent_key or key}" if digest.parent_key or not digest.user_key else f"u{digest.user_key}"
@@ -120,8 +122,7 @@ def contribution_of(digest: Digest | None) -> Contribution:
         postings.add(Posting(TOLD, max(one.at for one in tellings), key))
     given = set(digest.hinted)
     if served:
-        totals[f"briefings:{served.reason}"] += 1
-        arms.update(arm_counts(digest, served))
+        totals[f"briefings:{served.reason}"] = 1
         if served.reason == "served":
             given.update(served.lesson_ids, served.fact_ids)
     for template, owner in digest.templates_read:
@@ -136,4 +137,5 @@ def contribution_of(digest: Digest | None) -> Contribution:
         tallies[tally(item, "served")] += 1
         if outcome != "unknown":
             tallies[tally(item, f"served_{outcome}")] += 1
-    return contribution
+    arms = arm_counts(digest, served) if served else {}
+    return Contribution(postings, {"totals": totals, "tallies": tallies, "arms": arms})

@@ -38,8 +38,7 @@ for index, change in ipairs(plan.changes) do
   end
 end
 
--- A full server refuses a script only if its first write needs memory, and the backlog must still drain.
-redis.call('DEL', KEYS[22])
+redis.call('DEL', KEYS[22]) -- see essential.lua
 
 local function call_with(command, key, values)
   for first = 1, #values, 1000 do
@@ -71,6 +70,13 @@ end
 
 local counter_keys = { totals = KEYS[3], tallies = KEYS[4], arms = KEYS[5], folded = folded, meters = KEYS[20] }
 local sums = { totals = {}, tallies = {}, arms = {}, folded = {}, meters = {} }
+local function count(counters, sign)
+  for group, amounts in pairs(counters) do
+    local sum = sums[group]
+    for field, amount in pairs(amounts) do sum[field] = (sum[field] or 0) + sign * amount end
+  end
+end
+
 local added, removed, touched, is_fact, changed, mined = {}, {}, {}, {}, false, false
 for _, change in ipairs(accepted) do
   for _, item in ipairs(change.facts) do is_fact[item] = true end
@@ -88,11 +94,8 @@ for _, change in ipairs(accepted) do
     added[#added + 1] = posting
     touched[string.match(posting, '^[^|]*')] = true
   end
-  for group, amounts in pairs(change.counters) do
-    for field, amount in pairs(amounts) do
-      sums[group][field] = (sums[group][field] or 0) + amount
-    end
-  end
+  count(change.counted, 1)
+  count(change.taken_back, -1)
   if change.erases then redis.call('HSET', state, 'holds_erased', 1) end
   changed, mined = changed or change.changed, mined or change.mined
 end
@@ -101,7 +104,7 @@ call_with('ZADD', postings, added)
 
 for group, amounts in pairs(sums) do
   for field, amount in pairs(amounts) do
-    if redis.call('HINCRBY', counter_keys[group], field, string.format('%.0f', amount)) == 0 then
+    if amount ~= 0 and redis.call('HINCRBY', counter_keys[group], field, string.format('%.0f', amount)) == 0 then
       redis.call('HDEL', counter_keys[group], field)
     end
   end

@@ -4,7 +4,9 @@
 -- ARGV  for each command, its number of words and then the words
 --
 -- Returns the last command's reply.
-redis.call('DEL', KEYS[1]) -- a full server refuses a script only if its first write needs memory
+
+-- A full server refuses a script only if its first write needs memory. Deleting needs none, so the rest get through.
+redis.call('DEL', KEYS[1])
 local index, reply = 1, nil
 while index <= #ARGV do
   local words = tonumber(ARGV[index])

@@ -1,8 +1,7 @@
--- Swaps in new insights, unless newer ones are there: older ones may quote a session that has been forgotten since.
+-- Keeps insights until the next view, unless that has been published while they were being computed.
 --
--- KEYS  1 insights, 2 state
--- ARGV  1 the revision that they were computed from, 2 the insights
-if not redis.call('HGET', KEYS[2], 'revision') then return 0 end -- the namespace was dropped, or never had anything
-if tonumber(redis.call('HGET', KEYS[1], 'revision') or 0) > tonumber(ARGV[1]) then return 0 end
-redis.call('HDEL', KEYS[1], 'body') -- a full server refuses a script only if its first write needs memory
-return redis.call('HSET', KEYS[1], 'revision', ARGV[1], 'body', ARGV[2])
+-- KEYS  1 insights, 2 state, 3 a key that never exists
+-- ARGV  1 the revision of the view that was being served when they were begun, 2 the insights
+if redis.call('HGET', KEYS[2], 'view_revision') ~= ARGV[1] then return 0 end
+redis.call('DEL', KEYS[3]) -- see essential.lua
+return redis.call('HSET', KEYS[1], 'body', ARGV[2])

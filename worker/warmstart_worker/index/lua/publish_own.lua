@@ -1,15 +1,18 @@
 -- Swaps in some users' own views. A user stays stale if one of their sessions has changed since it was read.
 --
--- KEYS  1 view, 2 state, 3 stale users, 4 listings, 5 own counts
--- ARGV  1 the revision and 2 the generation that they were computed from; then for each user: their key, the field and
---       value of the tag, those of the body, what the view leaves out, and its counts as JSON. An empty value deletes
---       its field.
-
+-- KEYS  1 view, 2 state, 3 stale users, 4 listings, 5 own counts, 6 control, 7 a key that never exists
+-- ARGV  1 the revision, 2 the generation and 3 the newest control entry that they were computed from; then for each
+--       user: their key, the field and value of the tag, those of the body, what the view leaves out, and its counts
+--       as JSON. An empty value deletes its field.
+--
+-- Returns 0, changing nothing, if the index has been replaced or something has been decided since.
+local tip = redis.call('XREVRANGE', KEYS[6], '+', '-', 'COUNT', 1)[1]
+if (tip and tip[1] or '') ~= ARGV[3] then return 0 end
 if tonumber(redis.call('HGET', KEYS[2], 'generation') or 0) ~= tonumber(ARGV[2]) then return 0 end
+redis.call('DEL', KEYS[7]) -- see essential.lua
 
 local function set(key, field, value)
-  redis.call('HDEL', key, field) -- a full server refuses a script only if its first write needs memory
-  if value ~= '' then redis.call('HSET', key, field, value) end
+  if value == '' then redis.call('HDEL', key, field) else redis.call('HSET', key, field, value) end
 end
 
 -- Adds a user's counts to everyone's, or takes them away. The field of a total is its name after a #.
@@ -19,7 +22,7 @@ local function tally(user, sign)
   end
 end
 
-for index = 3, #ARGV, 7 do
+for index = 4, #ARGV, 7 do
   local user = ARGV[index]
   local stale_since = redis.call('HGET', KEYS[3], user)
   if stale_since then -- otherwise a view at least as new has been published meanwhile

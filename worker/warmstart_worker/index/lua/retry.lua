@@ -4,7 +4,7 @@
 -- ARGV  1 the letter's id; then the entry's fields and values
 --
 -- Returns the new entry's id, or ''.
-redis.call('DEL', KEYS[1]) -- a full server refuses a script only if its first write needs memory
+redis.call('DEL', KEYS[1]) -- see essential.lua
 if redis.call('HEXISTS', KEYS[3], ARGV[1]) == 0 then
   return ''
 end
