@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import Final, Literal, NamedTuple
+
+from msgspec import Struct
 
 from warmstart_schemas.thresholds import ALPHA, LEAST_LIKE_TASK, QUORUM
 from warmstart_worker.kinds.insight.tables import Table, bar_for, chance_of_so_many
@@ -24,7 +26,7 @@ _OTHER_WAY_Z: Final = -1.64
 _ONE_OFF: Final = -1
 
 
-class Feature(NamedTuple):
+class Feature(Struct, frozen=True, order=True, gc=False):
     """Something that a session did or did not. An order has two names, and an error its id."""
 
     kind: Kind
@@ -53,17 +55,35 @@ class Comparison:
 
     def __init__(self, sessions: Sequence[Sampled], likeness: Likeness) -> None:
         self.sessions = [one for one in sessions if one.digest.judged_outcome != "unknown"]
-        self.failed = sum(1 << at for at, one in enumerate(self.sessions) if one.digest.judged_outcome == "failure")
+        self.failed = _set_of(at for at, one in enumerate(self.sessions) if one.digest.judged_outcome == "failure")
         # With few ways to deal the outcomes, even the most lopsided is not unlikely. Most users' own are so few.
         could_show = math.comb(len(self.sessions), self.failed.bit_count()) >= 1 / _LEAST_CHANCE
-        tasks = _tasks(self.sessions, likeness) if could_show else {}
-        self.tasks = {task: some for task, some in tasks.items() if some & self.failed and some & ~self.failed}
+        self.tasks = self._tasks(likeness) if could_show else {}
         self.did: dict[Feature, int] = defaultdict(int)
-        common = Counter(action for one in self.sessions for action in one.work.actions)
+        common = Counter(action for one in self.sessions if self.tasks for action in one.work.actions)
         ordered = set(sorted(common, key=lambda action: (-common[action], action))[:_ACTIONS_ORDERED])
         for at, one in enumerate(self.sessions if self.tasks else ()):
             for feature in _features(one, ordered):
                 self.did[feature] |= 1 << at
+
+    def _tasks(self, likeness: Likeness) -> dict[Task, int]:
+        """Those that have both outcomes. Comparing prompts is slow, so sessions that ended alike are not divided."""
+        tasks: dict[Task, int] = defaultdict(int)
+        words = [words_in(one.work.prompt) for one in self.sessions]
+        for place, members in grouped((one.place, at) for at, one in enumerate(self.sessions)).items():
+            prompts = [words[at] for at in members] if self._is_mixed(_set_of(members)) else []
+            for number, group in enumerate(groups_of(prompts, likeness.weight, LEAST_LIKE_TASK)):
+                sort = [members[at] for at in group]
+                if len(sort) == 1:
+                    tasks[Task(place, _ONE_OFF, _ONE_OFF)] |= _set_of(sort)
+                elif self._is_mixed(_set_of(sort)):
+                    for wording, alike in enumerate(likeness.like_tasks([words[at] for at in sort])):
+                        task = Task(place, number, wording if len(alike) > 1 else _ONE_OFF)
+                        tasks[task] |= _set_of(sort[at] for at in alike)
+        return {task: some for task, some in tasks.items() if self._is_mixed(some)}
+
+    def _is_mixed(self, some: int) -> bool:
+        return some & self.failed not in (0, some)
 
     def members(self, some: int) -> list[Sampled]:
         return [one for at, one in enumerate(self.sessions) if some >> at & 1]
@@ -100,10 +120,12 @@ class Comparison:
         could = did | self.did.get(Feature("order", feature.names[::-1]), 0) if feature.kind == "order" else -1
         tables = {}
         for task, some in self.tasks.items():
-            if some & did and (some := some & could) & ~did and some & self.failed and some & ~self.failed:
+            if some & did and (some := some & could) & ~did and self._is_mixed(some):
                 tables[task] = Table(
                     *map(int.bit_count, (some, some & self.failed, some & did, some & did & self.failed))
                 )
+        if _least_chance(tables) >= _LEAST_CHANCE:  # nor then could fewer of them show anything
+            return
         scopes = grouped((task[:depth], task) for depth in range(len(Task._fields) + 1) for task in tables)
         for scope in dict.fromkeys(map(tuple, scopes.values())):
             if _least_chance(within := {task: tables[task] for task in scope}) < _LEAST_CHANCE:
@@ -121,23 +143,17 @@ def calls_going_with_failure(sessions: Sequence[Sampled], likeness: Likeness) ->
     return dict(calls)
 
 
-def _tasks(sessions: Sequence[Sampled], likeness: Likeness) -> dict[Task, int]:
-    tasks: dict[Task, int] = defaultdict(int)
-    words = [words_in(one.work.prompt) for one in sessions]
-    for place, members in grouped((one.place, at) for at, one in enumerate(sessions)).items():
-        for number, sort in enumerate(groups_of([words[at] for at in members], likeness.weight, LEAST_LIKE_TASK)):
-            for wording, alike in enumerate(likeness.like_tasks([words[members[at]] for at in sort])):
-                task = Task(place, number if len(sort) > 1 else _ONE_OFF, wording if len(alike) > 1 else _ONE_OFF)
-                tasks[task] |= sum(1 << members[sort[at]] for at in alike)
-    return tasks
+def _set_of(places: Iterable[int]) -> int:
+    return sum(1 << at for at in places)
 
 
-def _features(session: Sampled, ordered: set[str]) -> Iterator[Feature]:
+def _features(session: Sampled, ordered: set[str]) -> list[Feature]:
     work = session.work
-    yield from (Feature("call", (action,)) for action in work.actions)
+    features = [Feature("call", (action,)) for action in work.actions]
     if work.noticed:
-        yield from (Feature("error", (failure.id,)) for failure in work.noticed.failures)
-        yield from (Feature("order", pair) for pair in combinations(filter(ordered.__contains__, work.actions), 2))
+        features += [Feature("error", (failure.id,)) for failure in work.noticed.failures]
+        features += [Feature("order", pair) for pair in combinations(filter(ordered.__contains__, work.actions), 2)]
+    return features
 
 
 def _without_contrary(tables: dict[Task, Table]) -> dict[Task, Table]:

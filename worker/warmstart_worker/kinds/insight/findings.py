@@ -192,7 +192,7 @@ class _Rows:
         ]
 
     def contrast(self, found: Found, comparison: Comparison) -> Contrast:
-        kind, names = found.feature
+        kind, names = found.feature.kind, found.feature.names
         tables, did = [*found.tables.values()], comparison.did[found.feature] & comparison.failed
         worst = sorted(found.tables, key=lambda task: -found.tables[task].excess)
         failed = comparison.members(did & sum(comparison.tasks[task] for task in worst))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from importlib.resources import files
 from itertools import islice
+from operator import itemgetter
 
 from warmstart_schemas.events import Call
 from warmstart_schemas.items import SLOT
@@ -22,7 +23,7 @@ _TOKEN = re.compile(
     r"""(?!\w)|(?P<group>\{.*\}?|\[[^\]]*[,='"][^\]]*\]?)|[\w~/\\$#@%*.+-](?:[\w~/\\$#@%*.+&=?-]|[:'](?=[\w/\\]))*"""
 )
 # A shell echoes a pattern whole, and its brackets and marks would split one error into many.
-_WHOLE_PATTERN = re.compile(r"^(no matches found: ).*")
+_UNMATCHED = "no matches found: "
 _EVERYDAY = VOCABULARY - ALSO_NAMES | {"s"}
 _NUMBER = re.compile(r"[$#+-]?\d[\d.,]*%?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d\S*")
@@ -53,7 +54,7 @@ _LONGEST_UNSPACED_WORD = 8
 
 def mask_error(line: str, call: Call, command: Command | None, screen: Screen) -> str:
     """The line with its values as slots. It may keep a tool's name and keys, or a command's programs and flags."""
-    line = _WHOLE_PATTERN.sub(r"\1<value>", SLOT.sub("<value>", line))
+    line = f"{_UNMATCHED}<value>" if line.startswith(_UNMATCHED) else SLOT.sub("<value>", line)
     if "`" in line:
         line = _without_code(line)
     own = [command.program, *command.wrappers, *subcommands(command)] if command else [call.tool]
@@ -100,7 +101,7 @@ def _masked(line: str, echoed: tuple[tuple[str, str], ...], terms: frozenset[str
             return text
         return (echoes.get(word.lower()) or _word(word, token, terms, screen)) + text[len(word) :]
 
-    masked = _RUN_OF_SLOTS.sub(r"\1", _TOKEN.sub(mask, line))
+    masked = _RUN_OF_SLOTS.sub(itemgetter(1), _TOKEN.sub(mask, line))
     return masked if len(masked) <= LONGEST_ERROR else masked[:LONGEST_ERROR].rpartition(" ")[0]
 
 

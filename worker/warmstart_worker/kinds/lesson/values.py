@@ -26,6 +26,7 @@ _DATES: Final = tuple(
         (r"\d\d:\d\d", "HH:MM"),
     )
 )
+_DRIVE = re.compile(r"/([a-z])/")
 _SEPARATED = re.compile(r"([\W_]+)")
 _MARKED_NUMBER = re.compile(r"(\W?[A-Z]{0,4}\W?)\d+")
 _MEANS_SOMETHING_TO_A_SHELL = re.compile(r"[][?*(){}&!#<>|;^ \\]")
@@ -40,11 +41,13 @@ def respelt(line: str, error: str, new: Command, new_line: str) -> tuple[list[Fi
         if called in error and refused in line and refused not in new_line and taken in new_line:
             fixes.append(Fix("syntax", refused, taken))
             line = line.replace(refused, taken)
-    for word, spelt in zip(new.words, new.spelt, strict=False):
-        if len(word) > _LONGEST_COMPARED or spelt in line:
+    has_backslashes = "\\" in line
+    for word, spelt in zip(new.words, new.spelt, strict=False) if has_backslashes or new.words != new.spelt else ():
+        if len(word) > _LONGEST_COMPARED or (word == spelt and "/" not in word) or spelt in line:
             continue
-        if "\\" in line and "/" in word:
-            backslashed = re.sub(r"^/([a-z])/", lambda drive: f"{drive[1].upper()}:/", word).replace("/", "\\")
+        if has_backslashes and "/" in word:
+            drive = _DRIVE.match(word)
+            backslashed = (f"{drive[1].upper()}:{word[2:]}" if drive else word).replace("/", "\\")
             fixes += [Fix("syntax", "\\", "/")] * (backslashed in line)
             line = line.replace(backslashed, word)
         if word != spelt and f" {word} " in f" {line} " and _MEANS_SOMETHING_TO_A_SHELL.search(word):
