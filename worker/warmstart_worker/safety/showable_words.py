@@ -37,6 +37,7 @@ _TOKEN = re.compile(r"[^\W_]+")
 _IS_A_PATH = re.compile(r"^[^@]*[./]")
 _SMALL_NUMBER = re.compile(r"v?\d{1,4}(?:\.\d{1,3}){0,2}[a-z]?|-{1,2}|\+x", re.ASCII)
 _KNOWN_FOLDER = re.compile(r"\$\{?(?:PWD|TMPDIR|\w*PATH)\b\}?")
+_BETWEEN_PARTS = re.compile(r"[,:]|(?<=.)@")
 _NAMES_A_PLACE = re.compile(r"(?i)(?:path|file|dir|directory|folder|cwd|workspace|project)$")
 
 # Values under these names are the task's own data, however ordinary the word.
@@ -75,7 +76,7 @@ class Screen(Struct, frozen=True, gc=False):
 
     def name(self, name: str) -> bool:
         """For a tool, program, package, flag, argument or variable: software may be called anything but a code."""
-        return _is_name(name) and not (self.personal and self.is_somebodys(name))
+        return _is_name(name) and not self.is_somebodys(name)
 
     def field(self, name: str) -> bool:
         """For a key inside a value, which in a map is data: so only everyday words will do."""
@@ -106,7 +107,7 @@ class Screen(Struct, frozen=True, gc=False):
         if (holds_data(key) and not _NAMES_A_PLACE.search(key)) or self.is_somebodys(word, even_common=True):
             return False
         word = word.replace(".", "/") if key.lower().endswith("module") else word  # `settings.test` is no host
-        parts = filter(None, re.split(r"[,:]|(?<=.)@", _KNOWN_FOLDER.sub("", word)))
+        parts = filter(None, _BETWEEN_PARTS.split(_KNOWN_FOLDER.sub("", word)))
         return (" " not in word and self.value(key, word)) or all(
             _SMALL_NUMBER.fullmatch(part) or (self.path(part) if _IS_A_PATH.search(part) else self.name(part))
             for part in parts
@@ -118,7 +119,7 @@ class Screen(Struct, frozen=True, gc=False):
 
     def is_somebodys(self, text: str, even_common: bool = False) -> bool:
         """In a name, an everyday word is nobody's even if someone is called it."""
-        return not self.personal.isdisjoint(_telling_parts(text, even_common))
+        return bool(self.personal) and not self.personal.isdisjoint(_telling_parts(text, even_common))
 
 
 @lru_cache(maxsize=16384)

@@ -19,12 +19,17 @@ _FILE = re.compile(r"/|^[~.]|\.[A-Za-z]\w{0,7}(?:\Z|::)")
 
 def slot_commands(commands: Sequence[Command], screen: Screen) -> Wording:
     """Joined by `&&`. Each piece has the space before it, and a word that is left out always leaves a slot."""
-    pieces: Wording = ()
+    pieces: list[str | Proposal] = []
     for command in commands:
-        text = " ".join(command.words)
-        is_short = len(text) <= _LONGEST_REMEMBERED and command.heredoc is None
-        pieces += (" &&", *(_remembered_pieces if is_short else _pieces)(command, screen.for_text(text)))
-    return pieces[1:]
+        words, owner = command.words[:_MAX_WORDS], ""
+        narrowed = screen.for_text(" ".join(words))
+        pieces.append(" &&")
+        for word, spelt in zip(words, command.spelt, strict=False):
+            slotter = _pieces if len(spelt) <= _LONGEST_REMEMBERED else _pieces.__wrapped__
+            pieces += slotter(command.program, word == command.path, owner, word, spelt, narrowed)
+            owner = word if word[:1] == "-" and takes_value(command.program, word) else ""
+        pieces.append(" <arguments>" * (len(command.words) > _MAX_WORDS))
+    return tuple(pieces[1:])
 
 
 def is_showable_flag(flag: str, screen: Screen) -> bool:
@@ -34,28 +39,20 @@ def is_showable_flag(flag: str, screen: Screen) -> bool:
     return flag in KNOWN_FLAGS or is_short or (is_named and screen.name(flag))
 
 
-@lru_cache(maxsize=4096)
-def _remembered_pieces(command: Command, screen: Screen) -> Wording:
-    return tuple(_pieces(command, screen))
-
-
-def _pieces(command: Command, screen: Screen) -> Iterator[str | Proposal]:
-    owner = ""
-    for word, spelt in zip(command.words[:_MAX_WORDS], command.spelt, strict=False):
+@lru_cache(maxsize=8192)
+def _pieces(program: str, is_program: bool, owner: str, word: str, spelt: str, screen: Screen) -> Wording:
+    """For one word. `owner` is the flag whose value it is, if any."""
+    if word[:1] == "-" or ASSIGNMENT.match(word):
         name, equals, value = word.partition("=")
-        if word[:1] == "-" or ASSIGNMENT.match(word):
-            slot = f" <option>{equals}" if word[0] == "-" else " <variable>="
-            is_secret = has_value_attached(command.program, word) and not word[2:].isdecimal()
-            shown = is_showable_flag(name, screen) and not is_secret if word[0] == "-" else screen.variable(name)
-            yield Proposal(f" {name}{equals}", slot) if shown else slot
-            if equals:
-                yield _value(name, value, spelt.partition("=")[2] if spelt.startswith(name) else value, "", screen)
-        elif word == command.path and (word in PROGRAMS or screen.name(word)):
-            yield Proposal(f" {word}", " <program>")
-        else:
-            yield _value(owner, word, spelt, " ", screen, "cd" if command.program == "cd" else "")
-        owner = word if takes_value(command.program, word) else ""
-    yield " <arguments>" * (len(command.words) > _MAX_WORDS)
+        slot = f" <option>{equals}" if word[0] == "-" else " <variable>="
+        is_secret = has_value_attached(program, word) and not word[2:].isdecimal()
+        shown = is_showable_flag(name, screen) and not is_secret if word[0] == "-" else screen.variable(name)
+        first = Proposal(f" {name}{equals}", slot) if shown else slot
+        spelt = spelt.partition("=")[2] if spelt.startswith(name) else value
+        return (first, _value(name, value, spelt, "", screen)) if equals else (first,)
+    if is_program and (word in PROGRAMS or screen.name(word)):
+        return (Proposal(f" {word}", " <program>"),)
+    return (_value(owner, word, spelt, " ", screen, "cd" if program == "cd" else ""),)
 
 
 def _value(key: str, word: str, spelt: str, space: str, screen: Screen, place: str = "") -> str | Proposal:

@@ -129,6 +129,7 @@ def _leaves(arguments: Mapping[str, object]) -> Iterator[tuple[str, str]]:
             yield key, str(value)
 
 
+@lru_cache(maxsize=8192)
 def _all_common(word: str) -> bool:
     """Whether this is an everyday word, or several joined as in `one_way` and `NotFound`."""
     return is_common_word(word) or (_LETTERS.fullmatch(word) is not None and all(map(is_common_word, name_parts(word))))
