@@ -51,7 +51,7 @@ def scored(digests, policy=None, user=None):
     """Everyone's view, or one user's own."""
     owner, lists, tallies = owner_key(user) if user else "", defaultdict(list), Counter()
     for contribution in map(contribution_of, digests):
-        tallies.update(contribution.tallies)
+        tallies.update(contribution.counters["tallies"])
         for posting in contribution.postings:
             lists[posting.list_name].append((posting.at, posting.session_key))
     witnesses = {
