@@ -12,7 +12,7 @@ from tests.web.site import COMMAND, teach_command
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.keys import FORMAT
 from warmstart_schemas.terms import STORE_FORMAT
-from warmstart_worker.cli.app import app
+from warmstart_worker.cli.app import app_for
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.whole_server import WholeServer
 
@@ -30,7 +30,7 @@ def leaves(command, path=()):
 
 
 def test_every_command_has_help_and_takes_a_url_and_a_namespace():
-    for path, command in leaves(get_command(app)):
+    for path, command in leaves(get_command(app_for())):
         assert command.help, path
         assert {"--url", "--namespace"} <= {option for parameter in command.params for option in parameter.opts}, path
 

@@ -67,7 +67,7 @@ def test_status_tells_of_shed_events_and_an_overdue_rescore(cli, billing):
 def test_events_that_wait_for_a_worker_are_read_on_this_machine_and_named_elsewhere(cli, client, monkeypatch):
     client.settle("waiting", chat(READ))
     with monkeypatch.context() as elsewhere:
-        elsewhere.setattr("warmstart_worker.cli.options.is_local", lambda _: False)
+        elsewhere.setattr("warmstart_worker.cli.place.is_local", lambda _: False)
         assert "has events that no worker has read" in cli("top").err
     cli("lessons")
     assert cli("status", "--json").json["sessions"] == 1

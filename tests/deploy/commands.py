@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["warmstart_worker.cli.app", "pytest"])
+_forks.set_forkserver_preload(["warmstart_worker.cli.app", "warmstart_worker.cli.curating", "pytest"])
 
 
 class Finished(NamedTuple):

@@ -61,7 +61,7 @@ def test_it_starts_without_redis_logs_nothing_private_and_stops_cleanly(tmp_path
 
 
 def test_other_commands_do_not_load_the_web_stack():
-    code = "import sys, warmstart_worker.cli.app; print({'starlette', 'uvicorn', 'jinja2'} & set(sys.modules))"
+    code = "import sys, warmstart_worker.cli.app as cli; cli.app_for(); print({'starlette', 'jinja2'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -8,11 +8,16 @@ import typer
 
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_worker.cli.demo_output import tell
-from warmstart_worker.cli.learning import Paths
-from warmstart_worker.cli.options import Json, UnusedNamespace, UnusedUrl, address_of
-from warmstart_worker.cli.output import counted, note, print_json, progress_bars
-from warmstart_worker.cli.panels import Panels
-from warmstart_worker.cli.running import DEFAULT_PORT
+from warmstart_worker.cli.options import DEFAULT_PORT, Json, Paths
+from warmstart_worker.cli.output import (
+    Problems,
+    note,
+    print_json,
+    progress,
+)
+from warmstart_worker.cli.place import (
+    address_of,
+)
 from warmstart_worker.demo.in_one_process import Crew
 from warmstart_worker.demo.secret import PlantedSecret
 from warmstart_worker.demo.story import Demo
@@ -26,8 +31,6 @@ def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Then serve the dashboard on its data, until Ctrl-C.")] = False,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The dashboard's port, on loopback.")] = DEFAULT_PORT,
     as_json: Json = False,
-    _url: UnusedUrl = None,
-    _namespace: UnusedNamespace = None,
 ) -> None:
     """Watch warmstart learn from the samples, or from your transcripts, and brief a new session.
 
@@ -36,21 +39,16 @@ def demo(
     with sandbox(DEFAULT_NAMESPACE) as box:
         secret = None if paths else PlantedSecret(box.folder)
         sources, run = Sources([secret.file] if secret else paths or []), Demo(box)
-        with progress_bars() as bars:
-            task = bars.add_task("Learning", total=sources.total_bytes() or None)
-            for problem in run.publish(sources, partial(bars.advance, task)):
-                note(problem, "yellow")
+        with progress("Learning", sources.total_bytes()) as advance:
+            (problems := Problems()).tell(run.publish(sources, advance))
         story = run.story(secret.look_in_log(box.space) if secret else None)
         (print_json if as_json else tell)(story)
         sys.stdout.flush()
-        if story.problems:
-            note(f"\nSkipped {counted(len(story.problems), 'part')} that could not be read, listed above.", "yellow")
         if serve:
             _serve(box, run.crew, port, samples=story.samples)
         elif not as_json:
             note("\nNext: `warmstart demo --serve` for the dashboard, `warmstart evaluate PATH` on your transcripts.")
-    if story.problems:
-        raise typer.Exit(1)
+    problems.exit_if_any(note)
 
 
 def _serve(box: Sandbox, crew: Crew, port: int, *, samples: bool) -> None:
@@ -62,6 +60,3 @@ def _serve(box: Sandbox, crew: Crew, port: int, *, samples: bool) -> None:
         crew.work_off()
     note(f"The dashboard is at http://127.0.0.1:{port}. Ctrl-C stops it and discards the data.", "bold")
     crew.run_beside(partial(serve, address_of(box.url), box.url, "127.0.0.1", port))
-
-
-PANELS: Panels = {"Learn": [demo]}

@@ -3,23 +3,20 @@
 from collections.abc import Iterator
 from itertools import count
 
-from rich.padding import Padding
-from rich.table import Table
-
-from warmstart_worker.cli.output import console, counted, fields, listed, say, table
+from warmstart_worker.cli.output import counted, fields, listed, quote, say, table
 from warmstart_worker.demo.story import Story
 
 _MOST_LESSONS, _MOST_NEW_LESSONS = 6, 3
-_PROMPT_CHARS = 300
+_PROMPT_CHARS, _INDENT = 300, 3
 
 
 def tell(story: Story) -> None:
     numbers = count(1)
 
-    def chapter(title: str, *parts: Table | str) -> None:
+    def chapter(title: str, *parts: str) -> None:
         say(f"\n{next(numbers)}. {title}", "bold")
         for part in parts:
-            console().print(Padding(part, (1, 0, 0, 3), expand=False))
+            quote("\n" + table(["~"], [[part]], _INDENT))
 
     server = "a throwaway Redis or Valkey" if story.server == "real" else "fakeredis, as no real server is on PATH"
     say(f"warmstart demo, on {server}. Nothing is kept.", "bold")

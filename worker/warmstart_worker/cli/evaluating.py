@@ -10,11 +10,17 @@ import typer
 
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.settings import Settings
-from warmstart_worker.cli.learning import SettingsFile
-from warmstart_worker.cli.options import Json, UnusedNamespace, UnusedUrl
-from warmstart_worker.cli.output import console, counted, note, print_json, progress_bars, quote, say, table
-from warmstart_worker.cli.panels import Panels
-from warmstart_worker.cli.report_tables import headline, recommendation, sections
+from warmstart_worker.cli.options import Json, Paths, SettingsFile
+from warmstart_worker.cli.output import (
+    Problems,
+    counted,
+    note,
+    print_json,
+    progress,
+    quote,
+    say,
+)
+from warmstart_worker.cli.report_tables import headline, print_section, recommendation, sections
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.evaluation.history import History
 from warmstart_worker.evaluation.replay import Replay
@@ -29,14 +35,12 @@ _MOST_ROWS = {"items": 10, "lessons": 5}
 
 
 def evaluate(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="One fleet's files or folders; `-` is stdin.")],
+    paths: Paths,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report with plots there.")] = None,
     settings_file: SettingsFile = None,
     as_json: Json = False,
-    _url: UnusedUrl = None,
-    _namespace: UnusedNamespace = None,
 ) -> None:
-    """Replay your transcripts, learning only from the past, and recommend which kinds of advice to serve.
+    """Replay one fleet's transcripts, learning only from the past, and recommend which kinds of advice to serve.
 
     It runs on a throwaway server and keeps nothing. Exits with 1 if anything had to be skipped.
     """
@@ -44,7 +48,7 @@ def evaluate(
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise RefusedError(f"--html takes a file in a folder that exists, which {html} is not.")
     found: list[Insights] = []
-    report = replay_files(paths, settings, found.append if html else None)
+    report = replay_files(paths or [], settings, found.append if html else None)
     if html:  # first, since a pipe that closes early ends the command
         from warmstart_worker.cli.report_page import render_page  # slow to import
 
@@ -60,23 +64,21 @@ def evaluate(
 def replay_files(
     paths: Sequence[Path], settings: Settings, on_insights: Callable[[Insights], None] | None = None
 ) -> Report:
-    sources, skipped = Sources(paths), 0
-    with sandbox(DEFAULT_NAMESPACE) as box, tempfile.TemporaryFile(dir=box.folder) as store, progress_bars() as bars:
+    sources, problems = Sources(paths), Problems()
+    with sandbox(DEFAULT_NAMESPACE) as box, tempfile.TemporaryFile(dir=box.folder) as store:
         history = History(store, settings)
-        reading = bars.add_task("Reading", total=sources.total_bytes() or None)
-        for problem in history.read(sources, partial(bars.advance, reading)):
-            note(problem, "yellow")
-            skipped += 1
+        with progress("Reading", sources.total_bytes()) as advance:
+            problems.tell(history.read(sources, advance))
         replay = Replay(box, history, settings)
-        report = replay.run(partial(bars.advance, bars.add_task("Replaying", total=len(replay.timeline.moments))))
+        with progress("Replaying", len(replay.timeline.moments)) as advance:
+            report = replay.run(partial(advance, 1))
         if on_insights:
             publish_insights(box.space, {}, box.space.state())
             on_insights(read_insights(box.space))
-    for cause in replay.problems:
-        note(cause, "yellow")
+    problems.tell(replay.problems)
     if not report.sessions:
         raise RefusedError("No sessions were found there.")
-    report.skipped = skipped + len(replay.problems)
+    report.skipped = len(problems)
     return report
 
 
@@ -87,13 +89,7 @@ def _print_report(report: Report) -> None:
     quote(f"    {report.decision.setting}", "cyan")
     say(f"\n{headline(report)}")
     for section in sections(report):
-        say(f"\n{section.title}", "bold")
-        if section.summary:
-            say(section.summary)
-        if rows := section.rows[: _MOST_ROWS.get(section.name)]:
-            console().print(table(section.headings, rows))
+        say()
+        print_section(section._replace(rows=section.rows[: _MOST_ROWS.get(section.name)]))
     say(f"\n{report.caveat}", "yellow")
     say(f"What is served was refreshed {counted(report.refreshes, 'time')}. --html and --json give the method.", "dim")
-
-
-PANELS: Panels = {"Learn": [evaluate]}

@@ -2,10 +2,18 @@
 
 from msgspec.structs import asdict
 
-from warmstart_worker.cli.options import Json, NamespaceName, Url, nothing_learnt, open_for_reading
-from warmstart_worker.cli.output import console, note, print_json, quote, say, table
-from warmstart_worker.cli.panels import Panels
-from warmstart_worker.cli.report_tables import insight_sections
+from warmstart_worker.cli.options import Json
+from warmstart_worker.cli.output import (
+    note,
+    print_json,
+    quote,
+    say,
+)
+from warmstart_worker.cli.place import (
+    Place,
+    nothing_learnt,
+)
+from warmstart_worker.cli.report_tables import insight_sections, print_section
 from warmstart_worker.index.insights import read_insights
 from warmstart_worker.operations.insights import recently_told
 from warmstart_worker.voting.sample import iso_time
@@ -13,9 +21,9 @@ from warmstart_worker.voting.sample import iso_time
 _MOST_TOLD = 5
 
 
-def insights(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+def insights(place: Place, as_json: Json = False) -> None:
     """Show the costliest errors, what goes with failure, what people keep saying, and what agents were told."""
-    space = open_for_reading(url, namespace)
+    space = place.open_for_reading()
     found, told = read_insights(space), recently_told(space, _MOST_TOLD)
     if as_json:
         print_json({**asdict(found), "told": told})
@@ -24,10 +32,7 @@ def insights(url: Url = None, namespace: NamespaceName = None, as_json: Json = F
         note(nothing_learnt(space, "settled sessions"), "")
         return
     for section in insight_sections(found):
-        say(section.title, "bold")
-        say(section.summary)
-        if section.rows:
-            console().print(table(section.headings, section.rows))
+        print_section(section)
         say()
     say("What agents were told", "bold")
     for one in told:
@@ -36,6 +41,3 @@ def insights(url: Url = None, namespace: NamespaceName = None, as_json: Json = F
         quote("\n".join([one.text, *(f"No room for: {lost}" for lost in one.left_out)]), "cyan")
     if not told:
         say("No session has been given a briefing or a hint lately.")
-
-
-PANELS: Panels = {"Read": [insights]}

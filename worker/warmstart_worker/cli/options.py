@@ -1,150 +1,49 @@
-"""The options that commands share, and the way from them to a server."""
+"""The options that commands share."""
 
-import os
-from contextlib import closing, suppress
-from difflib import get_close_matches
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from redis import RedisError
 
-from warmstart.hosts.namespace_change import carry_over_once
-from warmstart.hosts.projects import named_namespace, project_namespace
-from warmstart.hosts.servers import is_local
-from warmstart.transport.address import Address, redis_address, resolve_address
-from warmstart.transport.connection import Deadline, UnavailableError
-from warmstart.transport.open_channel import open_channel
-from warmstart_schemas.keys import DEFAULT_NAMESPACE, Keys
-from warmstart_worker.cli.output import note
-from warmstart_worker.errors import RefusedError, refusing_bad_values
-from warmstart_worker.index.connection import Redis, connect
-from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.status import exists
-from warmstart_worker.index.whole_server import WholeServer
-from warmstart_worker.operations.diagnosis import refuse_unusable
-from warmstart_worker.pipeline.catch_up import catch_up, has_workers
-from warmstart_worker.pipeline.rebuild import upgrade
-from warmstart_worker.pipeline.rescore import rescore_in_passing
-from warmstart_worker.pipeline.spools import drain_spools
-from warmstart_worker.servers import ensure_embedded
-from warmstart_worker.wording import command_in
+DEFAULT_PORT = 8734
 
 _URL_HELP = "The Redis or Valkey server. Default: WARMSTART_URL, else the embedded server."
 _NAMESPACE_HELP = (
     "The fleet or tenant; `.` is this project's. Default: WARMSTART_NAMESPACE, else this project's if it has one, "
     "else `default`."
 )
-_DRAIN_SECONDS, _ASKING_SECONDS = 60, 5
 
 Url = Annotated[str | None, typer.Option("--url", help=_URL_HELP, metavar="URL", show_default=False)]
-NamespaceName = Annotated[str | None, typer.Option("--namespace", "-n", help=_NAMESPACE_HELP, metavar="NAME")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-# Every command takes both options, so that a script can pass them to any.
-UnusedUrl = Annotated[str | None, typer.Option("--url", hidden=True)]
-UnusedNamespace = Annotated[str | None, typer.Option("--namespace", "-n", hidden=True)]
+Paths = Annotated[list[Path] | None, typer.Argument(metavar="PATH", help="Files or folders; `-` is standard input.")]
+SettingsFile = Annotated[Path | None, typer.Option("--settings", help="Mine with this settings file.", metavar="FILE")]
+ItemReference = Annotated[str, typer.Argument(metavar="ID", help="An id, the start of one, or a template's name.")]
 
 
-def address_of(url: str | None) -> Address:
-    with refusing_bad_values():
-        return redis_address(url)
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Every command takes --url and --namespace, so that a script can pass them to any.
 
+    One with a `place` parameter gets both in that. For any other, those that it does not declare are hidden and unused.
+    """
+    own = signature(command).parameters
+    is_placed = "place" in own
+    shared = {
+        "url": typer.Option("--url", help=_URL_HELP, metavar="URL", hidden=not is_placed),
+        "namespace": typer.Option("--namespace", "-n", help=_NAMESPACE_HELP, metavar="NAME", hidden=not is_placed),
+    }
+    added = {name: Annotated[str | None, option] for name, option in shared.items() if name not in own}
 
-def given_namespace(namespace: str | None) -> str | None:
-    """The namespace that the user chose, if any."""
-    name = namespace or os.environ.get("WARMSTART_NAMESPACE") or None
-    with refusing_bad_values():
-        return project_namespace(Path.cwd()) if name == "." else name and Keys(name).namespace
+    @wraps(command)
+    def run(**given: Any) -> None:
+        chosen = [given.pop(name) for name in added]
+        command(**given, **{"place": own["place"].annotation(*chosen)} if is_placed else {})
 
-
-def namespace_here(url: str | None, namespace: str | None) -> str | None:
-    """The namespace that the user chose, else that of the project in this folder, if it has one."""
-    if (chosen := given_namespace(namespace)) and namespace != ".":
-        return chosen
-    if not (own := given_namespace(".")):
-        return None
-    with refusing_bad_values():
-        if resolve_address(url).embedded:
-            reach_server(url)
-    if news := carry_over_once(str(Path.cwd()), own, url):
-        note(news)
-    if not chosen and (named_namespace(Path.cwd()) or _is_in_use(url, own)):
-        note(f"Using this project's namespace, {own}.")
-        return own
-    return chosen
-
-
-def _is_in_use(url: str | None, name: str) -> bool:
-    if not (address := resolve_address(url)).is_http:
-        with suppress(RedisError), closing(connect(address)) as server:
-            return exists(Namespace(server, name))
-    # An agent's rights show only the view.
-    with suppress(UnavailableError), closing(open_channel(address, name)) as channel:
-        return channel.views(None, (None, None), Deadline(_ASKING_SECONDS)).shared.tag is not None
-    return False
-
-
-def reach_server(url: str | None) -> Redis:
-    """Connects, starting the embedded server if need be."""
-    address = address_of(url)
-    if address.embedded and ensure_embedded():
-        note("Started the embedded server. It stays up for your agents; `warmstart down` stops it.")
-    return connect(address)
-
-
-def open_server(url: str | None) -> Redis:
-    """A server that warmstart can run on, holding whatever this machine had spooled for it."""
-    server = reach_server(url)
-    refuse_unusable(server)
-    drain_spools(address_of(url), _DRAIN_SECONDS)
-    return server
-
-
-def open_namespace(url: str | None, namespace: str | None) -> Namespace:
-    given_namespace(namespace)  # a wrong name is refused before a server is started for it
-    space = Namespace(open_server(url), name := namespace_here(url, namespace) or DEFAULT_NAMESPACE)
-    if space.is_outdated():
-        note(f"Upgrading namespace {name}, which an earlier release wrote. Agents are served meanwhile.")
-        upgrade(space)
-    return space
-
-
-def open_existing(url: str | None, namespace: str | None) -> Namespace:
-    """For a command that would otherwise create a mistyped namespace, and report success."""
-    check_exists(space := open_namespace(url, namespace))
-    return space
-
-
-def check_exists(space: Namespace, *, only_warn: bool = False) -> None:
-    """Refuses a namespace that the server lacks. A reader that may await its first event is only warned."""
-    if exists(space):
-        return
-    names = WholeServer(space.server).namespaces()
-    if space.name == DEFAULT_NAMESPACE and not names:  # a new server, on which there is nothing to mistake it for
-        return
-    close = get_close_matches(space.name, names, 1)
-    advice = f"Did you mean `--namespace {close[0]}`?" if close else "`warmstart namespaces` lists those that it has."
-    message = f"The server has no namespace {space.name}. {advice}"
-    if not only_warn:
-        raise RefusedError(message)
-    note(message, "yellow")
-
-
-def open_for_reading(url: str | None, namespace: str | None) -> Namespace:
-    """On a server of this machine's with no workers running, the backlog is worked off first."""
-    space = open_namespace(url, namespace)
-    if is_local(url or "") and not has_workers(space) and (space.events.oldest_unfinished() or space.is_stale()):
-        catch_up(space)
-    rescore_in_passing(space)
-    return space
-
-
-def nothing_learnt(space: Namespace, what: str) -> str:
-    """Says so, and points at the likeliest reason."""
-    if space.events.oldest_unfinished() and not has_workers(space):
-        return f"Namespace {space.name} has events that no worker has read. `warmstart doctor` says what to start."
-    if space.server.exists(space.keys.index.sessions):
-        return f"Namespace {space.name} has no {what} yet."
-    others = [name for name in WholeServer(space.server).namespaces() if name != space.name]
-    elsewhere = f" Other namespaces (--namespace): {', '.join(others[:20])}." if others else ""
-    return f"Namespace {space.name} has no sessions yet. Try {command_in(space.name, 'learn PATH')}.{elsewhere}"
+    parameters = [parameter for name, parameter in own.items() if name != "place"]
+    parameters += (Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=added[name]) for name in added)
+    # Typer reads both.
+    run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,4 +1,4 @@
-"""Commands that recompute the index, deal with dead letters or delete a namespace."""
+"""Commands that recompute the index, deal with dead letters, or archive or delete a namespace."""
 
 import shutil
 import time
@@ -9,27 +9,30 @@ from typing import Annotated
 import typer
 
 from warmstart.transport.spool import client_folder
-from warmstart_worker.cli.options import (
-    Json,
-    NamespaceName,
-    UnusedNamespace,
-    Url,
+from warmstart_worker.cli.options import Json, Url
+from warmstart_worker.cli.output import (
+    counted,
+    note,
+    print_json,
+    progress,
+    quote,
+    say,
+    table,
+)
+from warmstart_worker.cli.place import (
+    Place,
     address_of,
     check_exists,
     given_namespace,
-    namespace_here,
-    open_existing,
-    open_namespace,
     open_server,
 )
-from warmstart_worker.cli.output import console, counted, note, print_json, progress_bars, say, table
-from warmstart_worker.cli.panels import Panels
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index import dead_letters as dead
 from warmstart_worker.index.archive_check import refuse_damage
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import read_status
 from warmstart_worker.index.whole_server import WholeServer
+from warmstart_worker.operations.archiving import abandon_archive, archive_now
 from warmstart_worker.operations.dropping import drop_namespace
 from warmstart_worker.pipeline import rebuild as rebuilding
 from warmstart_worker.pipeline import rescore as rescoring
@@ -39,18 +42,18 @@ from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.voting.sample import iso_time
 from warmstart_worker.wording import command_in
 
-dead_app = typer.Typer(help="List, retry or drop entries that could not be processed.", no_args_is_help=True)
+dead_app = typer.Typer(help="List, retry or drop entries that could not be processed.")
 
 AsOf = Annotated[str | None, typer.Option("--as-of", metavar="TIME", help="Score as of this ISO 8601 time, not now.")]
 LetterIds = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Default: all of them.")]
 
 
-def rescore(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+def rescore(place: Place, as_of: AsOf = None, as_json: Json = False) -> None:
     """Do the nightly job now: decay, retire and prune templates, and trim the log.
 
     It covers every namespace unless one is named, or it is run inside a project.
     """
-    now, chosen, server = _timestamp(as_of), namespace_here(url, namespace), open_server(url)
+    now, chosen, server = _timestamp(as_of), place.name(), open_server(place.url)
     results = []
     for name in [chosen] if chosen else WholeServer(server).namespaces():
         space = Namespace(server, name)
@@ -73,18 +76,16 @@ def rescore(as_of: AsOf = None, url: Url = None, namespace: NamespaceName = None
 
 
 def rebuild(
+    place: Place,
     as_of: AsOf = None,
     without_damaged: Annotated[
         bool, typer.Option("--without-damaged", help="Give up digests that the archive has lost.")
     ] = False,
-    url: Url = None,
-    namespace: NamespaceName = None,
     as_json: Json = False,
 ) -> None:
     """Mine the whole log again beside the live index, then switch over. Agents are served throughout."""
-    now, space = _timestamp(as_of), open_existing(url, namespace)
-    with progress_bars() as bars, maintenance(space) as turn:
-        bars.add_task("Rebuilding", total=None)
+    now, space = _timestamp(as_of), place.open_existing()
+    with progress("Rebuilding"), maintenance(space) as turn:
         rebuilding.rebuild(space, turn, now, without_damaged=without_damaged)
     after = read_status(space)
     if as_json:
@@ -101,7 +102,6 @@ def drop(
     name: Annotated[str, typer.Argument(metavar="NAMESPACE", help="The namespace; `.` is this project's.")],
     yes: Annotated[bool, typer.Option("--yes", help="Really delete it.")] = False,
     url: Url = None,
-    _namespace: UnusedNamespace = None,
 ) -> None:
     """Delete a namespace for good: its sessions, all that was learnt from them, its notes and its settings."""
     if not (chosen := name and given_namespace(name)):  # an unset shell variable must not stand for the default
@@ -110,25 +110,38 @@ def drop(
     if chosen not in WholeServer(space.server).registered():  # which it may still be after a drop that was cut short
         check_exists(space)
     if not yes:
-        raise RefusedError(
-            f"This would delete namespace {chosen} for good. To go ahead, repeat the command with --yes."
-        )
+        raise RefusedError(f"This would delete namespace {chosen} for good. To go ahead, repeat it with --yes.")
     sessions = drop_namespace(space)
     shutil.rmtree(client_folder(address_of(url)) / chosen, ignore_errors=True)
     say(f"Deleted namespace {chosen}, with {counted(sessions, 'session')}. A new event would start it anew.")
 
 
+def archive(
+    place: Place,
+    abandon: Annotated[
+        bool, typer.Option("--abandon", help="Have the whole server do without an archive that is lost.")
+    ] = False,
+) -> None:
+    """Move a namespace's indexed events from Redis to the archive now."""
+    if abandon:
+        abandon_archive(open_server(place.url))
+        say("The server no longer has an archive. The digests in Redis stay; delete any files that are left of it.")
+    else:
+        space = place.open_existing()
+        say(f"Moved {counted(archive_now(space), 'event')} of namespace {space.name} to the archive.")
+
+
 @dead_app.command("list")
-def list_dead(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+def list_dead(place: Place, as_json: Json = False) -> None:
     """List the dead letters with their causes."""
-    check_exists(space := open_namespace(url, namespace), only_warn=as_json)
+    check_exists(space := place.open(), only_warn=as_json)
     letters = dead.dead_letters(space)
     if as_json:
         print_json(letters)
     elif letters:
         say(f"Namespace {space.name} has {counted(len(letters), 'dead letter')}.")
         rows = ((one.id, iso_time(one.at), one.session_id or "-", one.cause) for one in letters)
-        console().print(table(["id", "since", "~session", "~cause"], rows))
+        quote(table(["id", "since", "~session", "~cause"], rows))
         retry, drop = command_in(space.name, "dead retry"), command_in(space.name, "dead drop --all")
         note(f"{retry} tries them again, and {drop} discards them.")
     else:
@@ -136,9 +149,9 @@ def list_dead(url: Url = None, namespace: NamespaceName = None, as_json: Json = 
 
 
 @dead_app.command("retry")
-def retry_dead(ids: LetterIds = None, url: Url = None, namespace: NamespaceName = None) -> None:
+def retry_dead(place: Place, ids: LetterIds = None) -> None:
     """Put dead letters back in the stream and see them through. Exits with 1 if any fail again."""
-    space = open_existing(url, namespace)
+    space = place.open_existing()
     retried = dead.retry(space, _chosen(space, ids))
     catch_up(space)
     again = dead.failed_again(space, retried)
@@ -151,15 +164,14 @@ def retry_dead(ids: LetterIds = None, url: Url = None, namespace: NamespaceName 
 
 @dead_app.command("drop")
 def drop_dead(
+    place: Place,
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="The letters to discard.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Discard all of them.")] = False,
-    url: Url = None,
-    namespace: NamespaceName = None,
 ) -> None:
     """Discard dead letters for good."""
     if bool(ids) == every:
         raise RefusedError("Give either some ids or --all.")
-    space = open_existing(url, namespace)
+    space = place.open_existing()
     say(f"Dropped {counted(dead.drop(space, _chosen(space, ids)), 'dead letter')} from namespace {space.name}.")
 
 
@@ -181,6 +193,3 @@ def _timestamp(text: str | None) -> float | None:
     except ValueError:
         raise RefusedError("--as-of takes a time such as 2027-01-31 or 2027-01-31T03:00:00Z.") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-PANELS: Panels = {"Operate": [rescore, rebuild, drop]}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from warmstart_worker.cli.output import counted
+from warmstart_worker.cli.output import counted, quote, say, table
 from warmstart_worker.evaluation.report import EARLY_TURNS, Account, Cost, Errors, Report
 from warmstart_worker.kinds.insight.findings import Insights, captions, error_words
 
@@ -25,6 +25,14 @@ class Section(NamedTuple):
     summary: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+
+def print_section(section: Section) -> None:
+    say(section.title, "bold")
+    if section.summary:
+        say(section.summary)
+    if section.rows:
+        quote(table(section.headings, section.rows))
 
 
 def share(part: int, whole: int) -> str:

@@ -12,9 +12,15 @@ from typing import Annotated
 import redis
 import typer
 
-from warmstart_worker.cli.options import UnusedNamespace, UnusedUrl, Url, address_of, open_server
-from warmstart_worker.cli.output import note, say
-from warmstart_worker.cli.panels import Panels
+from warmstart_worker.cli.options import DEFAULT_PORT, Url
+from warmstart_worker.cli.output import (
+    note,
+    say,
+)
+from warmstart_worker.cli.place import (
+    address_of,
+    open_server,
+)
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.connection import Redis
 from warmstart_worker.logs import configure_logs, log
@@ -29,7 +35,6 @@ from warmstart_worker.pipeline.timing import job_seconds, lease_seconds
 from warmstart_worker.pipeline.worker import Worker
 from warmstart_worker.servers import revive_embedded, sharing_embedded, stop_embedded
 
-DEFAULT_PORT = 8734
 _LOOPBACK = "127.0.0.1"
 
 RescoreAt = Annotated[
@@ -41,20 +46,18 @@ RescoreAt = Annotated[
 Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]  # by `up`, whose workers are starting too
 
 
-def dispatch(supervised: Supervised = False, url: Url = None, _namespace: UnusedNamespace = None) -> None:
+def dispatch(supervised: Supervised = False, url: Url = None) -> None:
     """Hand every namespace's new and abandoned entries to the workers."""
     server = _server_for("dispatch", url, supervised)
     _run(Dispatcher(server, partial(drain_spools, address_of(url), 1.0)))
 
 
-def work(url: Url = None, _namespace: UnusedNamespace = None) -> None:
+def work(url: Url = None) -> None:
     """Run an RQ worker for every namespace. SIGTERM finishes the batch in hand."""
     _run(Worker(_server_for("work", url)))
 
 
-def clock(
-    at: RescoreAt = "03:00", supervised: Supervised = False, url: Url = None, _namespace: UnusedNamespace = None
-) -> None:
+def clock(at: RescoreAt = "03:00", supervised: Supervised = False, url: Url = None) -> None:
     """Ask for every namespace's rescore once a night, and make up any that was missed."""
     when = _time_of_day(at)
     _run(Clock(_server_for("clock", url, supervised), when))
@@ -68,7 +71,6 @@ def up(
     dashboard: Annotated[bool, typer.Option(help="Whether to serve them.")] = True,
     at: RescoreAt = "03:00",
     url: Url = None,
-    _namespace: UnusedNamespace = None,
 ) -> None:
     """Run everything on this machine, supervised. Ctrl-C stops it all, and the last `up` the embedded server."""
     configure_logs()
@@ -98,7 +100,7 @@ def up(
         supervise(commands, environment, each_turn)
 
 
-def down(_url: UnusedUrl = None, _namespace: UnusedNamespace = None) -> None:
+def down() -> None:
     """Stop the embedded server. Its data stays, and the next command starts it again."""
     say("Stopped the embedded server." if stop_embedded() else "The embedded server was not running.")
 
@@ -106,8 +108,6 @@ def down(_url: UnusedUrl = None, _namespace: UnusedNamespace = None) -> None:
 def alive(
     file: Annotated[Path, typer.Argument(envvar="WARMSTART_LIVENESS_FILE", help="The file that the process touches.")],
     within: Annotated[float, typer.Option(help="The most seconds since its loop last turned.")] = 150,
-    _url: UnusedUrl = None,
-    _namespace: UnusedNamespace = None,
 ) -> None:
     """A liveness check: exits with 1 if the loop of a `dispatch`, `work` or `clock` process has stalled."""
     if not file.exists() or time.time() - file.stat().st_mtime > within:
@@ -151,6 +151,3 @@ def _time_of_day(text: str) -> time_of_day:
         return time_of_day(*map(int, text.split(":", 2)))  # type: ignore[arg-type]
     except ValueError:
         raise RefusedError(f"{text!r} is not a time of day such as 03:00.") from None
-
-
-PANELS: Panels = {"Run": [up, down, dispatch, work, clock], "Operate": [alive]}

@@ -7,9 +7,11 @@ import typer
 
 from warmstart import Client
 from warmstart.hosts.projects import chosen_namespace
-from warmstart_worker.cli.options import UnusedNamespace, Url, address_of, given_namespace
-from warmstart_worker.cli.panels import Panels
-from warmstart_worker.cli.running import DEFAULT_PORT
+from warmstart_worker.cli.options import DEFAULT_PORT, Url
+from warmstart_worker.cli.place import (
+    address_of,
+    given_namespace,
+)
 from warmstart_worker.errors import refusing_bad_values
 
 _PROJECTS_NAMESPACE = "The fleet or tenant. Default: WARMSTART_NAMESPACE, else this project's, as hooks name it."
@@ -19,7 +21,6 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs tokens.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="PORT", min=0, max=65535, help="The port to listen on.")] = DEFAULT_PORT,
     url: Url = None,
-    _namespace: UnusedNamespace = None,
 ) -> None:
     """Serve the dashboard, the HTTP API, `/metrics` and the health checks.
 
@@ -48,6 +49,3 @@ def mcp(
         client = Client(url, chosen_namespace(given_namespace(namespace), folder), holdout=0)
     with client:
         mcp_server(client, folder).run()
-
-
-PANELS: Panels = {"Run": [serve, mcp]}

@@ -6,23 +6,27 @@ from typing import Annotated
 import msgspec
 import typer
 from rich.live import Live
-from rich.table import Table
 
-from warmstart_worker.cli.options import (
-    Json,
-    NamespaceName,
-    UnusedNamespace,
-    Url,
+from warmstart_worker.cli.options import Json, Url
+from warmstart_worker.cli.output import (
+    console,
+    counted,
+    fields,
+    listed,
+    note,
+    plain,
+    print_json,
+    quote,
+    say,
+    table,
+)
+from warmstart_worker.cli.place import (
+    Place,
     address_of,
     check_exists,
-    namespace_here,
-    open_for_reading,
-    open_namespace,
     open_server,
     reach_server,
 )
-from warmstart_worker.cli.output import console, counted, fields, listed, note, print_json, say, table
-from warmstart_worker.cli.panels import Panels
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import Status, Unreadable, read_lift, read_status, read_statuses
 from warmstart_worker.index.whole_server import WholeServer
@@ -37,14 +41,13 @@ _WATCH_SECONDS = 1.0
 
 
 def status(
+    place: Place,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Keep it up to date until Ctrl-C.")] = False,
-    url: Url = None,
-    namespace: NamespaceName = None,
     as_json: Json = False,
 ) -> None:
     """Show what has been learnt, the backlog, dead letters and live processes."""
-    space = open_namespace(url, namespace)
-    spool = local_spool(address_of(url), space.name)
+    space = place.open()
+    spool = local_spool(address_of(place.url), space.name)
     check_exists(space, only_warn=watch or as_json or bool(spool))
     with Live(console=console(), auto_refresh=False, redirect_stdout=False) as screen:
         while True:
@@ -53,16 +56,16 @@ def status(
             if as_json:
                 print_json(msgspec.structs.asdict(current) | local)
             elif watch and console().is_terminal:
-                screen.update(_status_table(current, local), refresh=True)
+                screen.update(plain(_status_table(current, local)), refresh=True)
             else:
-                console().print(_status_table(current, local))
+                quote(_status_table(current, local))
             if not watch:
                 return
             print(end="", flush=True)
             time.sleep(_WATCH_SECONDS)
 
 
-def _status_table(now: Status, local: dict[str, int]) -> Table:
+def _status_table(now: Status, local: dict[str, int]) -> str:
     waiting = f" ({now.unread:,} unread, {now.pending:,} pending; oldest {now.oldest_pending_seconds:,.0f} s)"
     learnt = {"template": now.templates, "lesson": now.lessons, "command": now.commands, "note": now.notes}
     running = (
@@ -72,38 +75,29 @@ def _status_table(now: Status, local: dict[str, int]) -> Table:
     shed = f"{counted(now.shed_events, 'event')} left the log early for lack of memory"
     unnamed = f"nobody is named in {counted(now.unnamed_sessions, 'session')}. {NAMING_ADVICE}"
     overdue = f" (OVERDUE: run `warmstart clock`, or {command_in(now.namespace, 'rescore')})"
-    return fields(
-        [
-            ("namespace", now.namespace),
-            (
-                "PAUSED",
-                now.paused_because and f"{now.paused_because} ({command_in(now.namespace, 'resume')} serves again)",
-            ),
-            ("HALTED", now.halted_because),
-            ("sessions", f"{now.sessions:,}" + (f" ({listed(now.task_types)})" if now.sessions else "")),
-            (
-                "users",
-                unnamed if now.unnamed_sessions else None,
-            ),
-            ("outcomes", listed(now.outcomes)),
-            ("calls", f"{now.calls:,} ({now.failed_calls:,} failed)"),
-            (
-                "learnt",
-                ", ".join(map(counted, learnt.values(), learnt)),
-            ),
-            ("to review", review_words(now.namespace, now.awaiting_review, now.waiting_fixes, now.waiting_sessions)),
-            ("briefings", listed(now.briefings)),
-            ("backlog", f"{now.backlog:,}" + (waiting if now.unread + now.pending else "")),
-            ("dead letters", now.dead),
-            ("shed", now.shed_at and f"{shed}, last at {iso_time(now.shed_at)}; raise maxmemory to keep them"),
-            ("this machine", listed({name.replace("_", " "): count for name, count in local.items() if count})),
-            ("running", running),
-            ("last rescore", rescored + overdue * now.rescore_overdue),
-        ]
-    )
+    paused = f"{now.paused_because} ({command_in(now.namespace, 'resume')} serves again)"
+    rows = {
+        "namespace": now.namespace,
+        "PAUSED": now.paused_because and paused,
+        "HALTED": now.halted_because,
+        "sessions": f"{now.sessions:,}" + (f" ({listed(now.task_types)})" if now.sessions else ""),
+        "users": unnamed if now.unnamed_sessions else None,
+        "outcomes": listed(now.outcomes),
+        "calls": f"{now.calls:,} ({now.failed_calls:,} failed)",
+        "learnt": ", ".join(map(counted, learnt.values(), learnt)),
+        "to review": review_words(now.namespace, now.awaiting_review, now.waiting_fixes, now.waiting_sessions),
+        "briefings": listed(now.briefings),
+        "backlog": f"{now.backlog:,}" + (waiting if now.unread + now.pending else ""),
+        "dead letters": now.dead,
+        "shed": now.shed_at and f"{shed}, last at {iso_time(now.shed_at)}; raise maxmemory to keep them",
+        "this machine": listed({name.replace("_", " "): count for name, count in local.items() if count}),
+        "running": running,
+        "last rescore": rescored + overdue * now.rescore_overdue,
+    }
+    return fields(rows.items())
 
 
-def namespaces(url: Url = None, _namespace: UnusedNamespace = None, as_json: Json = False) -> None:
+def namespaces(url: Url = None, as_json: Json = False) -> None:
     """List the server's namespaces."""
     whole = WholeServer(open_server(url))
     found = read_statuses(whole, [Namespace(whole.server, name) for name in whole.namespaces()])
@@ -111,7 +105,7 @@ def namespaces(url: Url = None, _namespace: UnusedNamespace = None, as_json: Jso
         print_json(found)
     elif found:
         headings = ["~namespace", ">sessions", ">templates", ">lessons", ">backlog", ">dead", "~"]
-        console().print(table(headings, map(_namespace_row, found)))
+        quote(table(headings, map(_namespace_row, found)))
     else:
         note("No namespaces yet. Try `warmstart learn PATH`.", "")
 
@@ -124,9 +118,9 @@ def _namespace_row(one: Status | Unreadable) -> list[object]:
     return [one.namespace, one.sessions, one.templates, one.lessons, one.backlog, one.dead, remark]
 
 
-def lift(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+def lift(place: Place, as_json: Json = False) -> None:
     """Compare served sessions with the holdout. The intervals stay valid however often you look."""
-    space = open_for_reading(url, namespace)
+    space = place.open_for_reading()
     check_exists(space, only_warn=True)
     result = read_lift(space)
     if as_json:
@@ -152,7 +146,7 @@ def _print_comparison(title: str, comparison: Comparison) -> None:
         f"{comparison.holdout:,} held out ({comparison.holdout_unsettled:,} never settled)"
     )
     rows = [_measure_row(name, measure) for name, measure in comparison.measures.items()]
-    console().print(table(["per session", ">served", ">held out", ">difference", ">95% interval"], rows))
+    quote(table(["per session", ">served", ">held out", ">difference", ">95% interval"], rows))
 
 
 def _measure_row(name: str, measure: Measure) -> list[str]:
@@ -163,30 +157,25 @@ def _measure_row(name: str, measure: Measure) -> list[str]:
     return [MEASURES[name], *means, gap, "-" if measure.low is None else f"{low} to {high}"]
 
 
-def doctor(url: Url = None, namespace: NamespaceName = None, as_json: Json = False) -> None:
+def doctor(place: Place, as_json: Json = False) -> None:
     """Check the server, the processes and every namespace, and name the fix for what is wrong.
 
     Exits with 1 if anything risks data or stops learning.
     """
-    chosen, server = namespace_here(url, namespace), reach_server(url)
+    chosen, server = place.name(), reach_server(place.url)
     findings = diagnose(server, names := [chosen] if chosen else None)
     if not any(finding.severity == "fatal" for finding in findings):
-        findings += diagnose_spools(address_of(url), names)
+        findings += diagnose_spools(address_of(place.url), names)
         if chosen:  # only a warning: the server is worth checking before any agent runs
             check_exists(Namespace(server, chosen), only_warn=True)
     if as_json:
         print_json(findings)
     else:
         where = f"namespace {chosen} on " if chosen else ""
-        say(
-            f"Checked {where}{address_of(url)!r}: {counted(len(findings), 'finding') if findings else 'all is well'}.",
-            "bold",
-        )
+        found = counted(len(findings), "finding") if findings else "all is well"
+        say(f"Checked {where}{address_of(place.url)!r}: {found}.", "bold")
         for finding in findings:
             say(f"\n{finding.severity}: {finding.message}", "yellow" if finding.severity == "notice" else "red")
             say(f"  {finding.fix}")
     if any(finding.severity != "notice" for finding in findings):
         raise typer.Exit(1)
-
-
-PANELS: Panels = {"Read": [lift], "Operate": [status, namespaces, doctor]}

@@ -13,33 +13,38 @@ from warmstart.hosts.user_name import person
 from warmstart.transport.address import resolve_address
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
-from warmstart_worker.cli.options import Url, given_namespace, namespace_here, open_for_reading, open_server
-from warmstart_worker.cli.output import counted, note, quote, say
+from warmstart_worker.cli.output import (
+    counted,
+    note,
+    quote,
+    say,
+)
+from warmstart_worker.cli.place import (
+    Place,
+    given_namespace,
+    open_server,
+)
 from warmstart_worker.errors import RefusedError, refusing_bad_values
 from warmstart_worker.index.views import read_summary
 from warmstart_worker.operations.curation import require
 from warmstart_worker.operations.sync import FileChange, Source, carry_out, plan
 from warmstart_worker.wording import command_in, review_words
 
-_NAMESPACE_HELP = "Default: WARMSTART_NAMESPACE, else this project's, else `default`."
 _ASKING_SECONDS = 30
 _STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def sync(
+    place: Place,
     file: Annotated[Path | None, typer.Argument(help="Default: AGENTS.md at the top of the checkout.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Change nothing, and exit with 1 if it is stale.")] = False,
-    prune: Annotated[
-        bool, typer.Option("--prune", help="Also remove what came from teammates or other servers.")
-    ] = False,
-    url: Url = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help=_NAMESPACE_HELP, metavar="NAME")] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Also remove teammates' and other servers' items.")] = False,
 ) -> None:
     """Keep a marked block of notes, lessons and commands up to date in AGENTS.md, or another file."""
     checkout = checkout_root(Path.cwd())
     file = file or (checkout or Path.cwd()) / agents_md.DEFAULT_FILE
     with refusing_bad_values():
-        name, source = _source(url, namespace, checkout)
+        name, source = _source(place, checkout)
     change = plan(source, file, prune=prune)
     if not check:
         carry_out(source, change)
@@ -60,18 +65,17 @@ def sync(
         raise typer.Exit(1)
     else:
         say(f"Wrote {items} to {file}.")
-        if file.name == agents_md.DEFAULT_FILE and not agents_md.items_in(change.after) <= agents_md.known_items(
-            file.parent, "claude-code"
-        ):
+        is_read = agents_md.items_in(change.after) <= agents_md.known_items(file.parent, "claude-code")
+        if file.name == agents_md.DEFAULT_FILE and not is_read:
             note(f"Claude Code reads CLAUDE.md here, and not {file.name}. Add the line `@{file.name}` to it.", "yellow")
 
 
-def _source(url: str | None, namespace: str | None, checkout: Path | None) -> tuple[str, Source]:
+def _source(place: Place, checkout: Path | None) -> tuple[str, Source]:
     """A folder outside Git counts as a project once hooks have sent sessions from it."""
-    if not (address := resolve_address(url)).is_http:
+    if not (address := resolve_address(url := place.url)).is_http:
         open_server(url)
-    name = namespace_here(url, namespace) or (checkout and given_namespace(".")) or DEFAULT_NAMESPACE
-    if space := None if address.is_http else open_for_reading(url, name):
+    name = place.name() or (checkout and given_namespace(".")) or DEFAULT_NAMESPACE
+    if space := None if address.is_http else Place(url, name).open_for_reading():
         require(space)
     with Client(url, name, deadline=_ASKING_SECONDS) as client:
         if (catalogue := client.catalogue(user := person(Path.cwd()))) is None:
