@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from warmstart.briefing import Briefing
 from warmstart.files import write_whole
+from warmstart.hosts.quiet_calls import drop_all_errors
 from warmstart.recent import Recent
 from warmstart.transport.slow_links import SAVED_VIEW
-from warmstart.transport.spool import file_names
+from warmstart.transport.spool import file_names, namespace_folders
 from warmstart_schemas.hashing import owner_key, session_key
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.text import well_formed
@@ -62,36 +63,50 @@ class KeptBriefings:
     """The briefings of the latest sessions. If the disk cannot be written, it still serves this process."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder / "briefings"
-        self._packed = Recent[str, bytes](_IN_PROCESS)
+        self._namespace, self._folder = folder.name, folder / "briefings"
+        # Nothing else is held in memory, where a `forget` by another process could not reach it.
+        self._unwritten = Recent[str, Kept](_IN_PROCESS)
         self._next_sweep = 0.0
 
     def recall(self, session_id: str) -> Kept | None:
         key = session_key(session_id)
         try:
-            return _decoded(self._packed.get(key) or self._file(key).read_bytes())
+            return self._unwritten.get(key) or _decoded(self._file(key).read_bytes())
         except (OSError, msgspec.DecodeError):
             return None
 
     def keep(self, session_id: str, kept: Kept) -> None:
-        key, packed = session_key(session_id), msgspec.msgpack.encode(kept)
-        self._packed.put(key, packed)
+        key = session_key(session_id)
+        try:
+            write_whole(file := self._file(key), msgspec.msgpack.encode(kept))
+        except OSError:
+            self._unwritten.put(key, kept)
+            return
+        self._unwritten.drop(key)
         with suppress(OSError):
-            write_whole(file := self._file(key), packed)
             if key.endswith("0") and len(names := file_names(file.parent)) > _PER_FOLDER:
                 by_age = sorted((file.parent / name for name in names), key=lambda old: old.stat().st_mtime)
                 for old in by_age[:-_PER_FOLDER]:
                     old.unlink()
             self._expire(time.time())
 
-    def erase(self, is_affected: Callable[[str, Briefing], bool]) -> None:
-        """Deletes the briefings that this picks by session key and content, and any that are unreadable."""
-        (self._folder.parent / SAVED_VIEW).unlink(missing_ok=True)  # more could be chosen from it
-        for file in self._folder.glob("*/*"):
-            with suppress(msgspec.DecodeError, FileNotFoundError):
-                if not is_affected(file.name, msgspec.msgpack.decode(file.read_bytes(), type=Kept).briefing):
-                    continue
-            file.unlink(missing_ok=True)
+    def erase(self, is_affected: Callable[[str, Briefing], bool], user: str | None = None) -> None:
+        """Deletes this user's briefings, those that `is_affected` picks by session key and content, and all caches.
+
+        It covers the namespace under every address, since one server may be reached both directly and over HTTP.
+        """
+        drop_all_errors()
+        for folder in namespace_folders(self._namespace):
+            (folder / SAVED_VIEW).unlink(missing_ok=True)
+            for file in folder.glob("briefings/*/*"):
+                with suppress(msgspec.DecodeError, FileNotFoundError):
+                    kept = _decoded(packed := file.read_bytes())
+                    # An older release's file holds more than is read from it, such as the ids of other sessions.
+                    is_understood = msgspec.msgpack.encode(kept) == packed
+                    is_theirs = user and kept.user_key == reader_key(user)
+                    if is_understood and not is_theirs and not is_affected(file.name, kept.briefing):
+                        continue
+                file.unlink(missing_ok=True)
 
     def _expire(self, now: float) -> None:
         """Once a day. A briefing may hold a user's own work, which the server does not keep for ever either."""

@@ -5,7 +5,7 @@ some word of every one of them needs no second look.
 """
 
 # Importing pathlib, or finding warmstart's usual folder, would take longer than all of this.
-# ruff: noqa: PTH103, PTH108, PTH111, PTH118, PTH120, PTH123, PTH204
+# ruff: noqa: PTH103, PTH108, PTH111, PTH118, PTH123, PTH204
 
 import json
 import os
@@ -32,10 +32,10 @@ def note_errors(session_id: str, errors: Iterable[str]) -> None:
     """`errors` are all that could bring this session a hint, less their slots."""
     words = {tuple(re.findall("[a-z]+", error.casefold())) for error in errors}
     with suppress(OSError):
-        os.makedirs(folder := os.path.dirname(path := _file(session_id)), 0o700, exist_ok=True)
-        with open(path, "w") as file:  # a hook that reads half of it just takes the long way
+        os.makedirs(_folder(), 0o700, exist_ok=True)
+        with open(_file(session_id), "w") as file:  # a hook that reads half of it just takes the long way
             json.dump(list(words), file)
-        for other in os.scandir(folder):
+        for other in os.scandir(_folder()):
             if not _is_fresh(other.path):
                 os.unlink(other)
 
@@ -45,10 +45,22 @@ def drop_errors(session_id: str) -> None:
         os.unlink(_file(session_id))
 
 
+def drop_all_errors() -> None:
+    """For `forget`. A user's own lessons are among the errors, and a session that was killed leaves its file."""
+    with suppress(FileNotFoundError):
+        for file in os.scandir(_folder()):
+            with suppress(FileNotFoundError):
+                os.unlink(file)
+
+
 def _is_fresh(path: str) -> bool:
     return abs(time.time() - os.path.getmtime(path)) < _FRESH_SECONDS
 
 
-def _file(session_id: str) -> str:
+def _folder() -> str:
     folder = os.environ.get("WARMSTART_HOME") or f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/warmstart"
-    return os.path.join(os.path.expanduser(folder), "known-errors", f"{crc32(ascii(session_id).encode()):08x}")
+    return os.path.join(os.path.expanduser(folder), "known-errors")
+
+
+def _file(session_id: str) -> str:
+    return os.path.join(_folder(), f"{crc32(ascii(session_id).encode()):08x}")

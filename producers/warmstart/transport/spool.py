@@ -35,6 +35,11 @@ def client_folder(address: Address) -> Path:
     return home() / "clients" / ("embedded" if address.embedded else stable_hash(repr(address) + holder, 16))
 
 
+def namespace_folders(namespace: str) -> list[Path]:
+    """Its folder under each address and token that clients on this machine have used."""
+    return list(home().glob(f"clients/*/{namespace}"))
+
+
 def file_names(folder: Path) -> list[str]:
     """The finished files in a folder, which need not exist."""
     try:
@@ -76,6 +81,14 @@ class Spool:
     def set_aside_in_all(self) -> int:
         return len(file_names(self.set_aside_folder))
 
+    def refusals(self) -> set[tuple[str, int]]:
+        """The name of each event that is set aside, and when it was last refused."""
+        found = set()
+        for name in file_names(self.set_aside_folder):
+            with suppress(OSError):
+                found.add((name, (self.set_aside_folder / name).stat().st_mtime_ns))
+        return found
+
     def dropped_in_all(self) -> int:
         """How many events all processes have dropped, as far as the folder let them say so."""
         try:
@@ -96,9 +109,10 @@ class Spool:
     def set_aside(self, payload: bytes, name: str, cause: Exception) -> None:
         """Keeps an event out of the way of later ones. The name is of its content, so that it is kept once."""
         folder = self.set_aside_folder
-        if any(kept.startswith(name) for kept in file_names(folder)):
-            return
         try:
+            if known := next((kept for kept in file_names(folder) if kept.startswith(name)), None):
+                (folder / known).touch()
+                return
             self._add(folder, name, payload, _size_of(folder))
         except OSError as error:
             self._drop(1, error)
