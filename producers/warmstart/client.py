@@ -88,6 +88,7 @@ class Client:
         else:
             self._channel = patient = SlowLinkChannel(self._channel, folder)
             self._outbox = Outbox(patient, folder, patient.wake)
+        self._earlier_refusals, self._dropped_at_flush = self._outbox.spool.refusals(), 0
         self.kept = KeptBriefings(folder)
         self._shared, self._own = _NO_VIEW, Recent[str | None, _Fetched](_USERS_KEPT)
 
@@ -292,10 +293,15 @@ class Client:
         return self._catalogue(reader_key(user), Deadline(self.deadline))
 
     def flush(self, seconds: float = 5.0) -> bool:
-        """Sends what is in the spool, and returns whether that emptied it. Call it before a machine goes away."""
+        """Sends what is in the spool, and returns whether all went. Call it before a machine goes away.
+
+        Not all did if an event is still waiting, has been set aside since this client was made, or was dropped since
+        the last flush.
+        """
         with suppress(UnavailableError):
             self._outbox.drain(seconds)
-        return not self._outbox.spool
+        spool, dropped_before, self._dropped_at_flush = self._outbox.spool, self._dropped_at_flush, self.dropped
+        return not spool and spool.refusals() <= self._earlier_refusals and self.dropped == dropped_before
 
     @property
     def dropped(self) -> int:

@@ -172,7 +172,9 @@ def test_an_unwritable_spool_does_not_break_the_agent_or_lose_later_turns(server
     client.settle("s", chat(READ))
     assert (client.dropped, "dropped 1 event(s)" in caplog.text) == (1, True)
     server.start()
+    assert not client.flush()
     client.settle("s", chat(READ, WRITE))
+    assert client.flush()
     catch_up(space)
     assert read_status(space).calls == 2
     assert client.start("next") == client.start("next")

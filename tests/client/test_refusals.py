@@ -1,5 +1,6 @@
 """Servers and proxies that will never take some request."""
 
+import os
 import random
 
 import msgspec
@@ -89,6 +90,10 @@ def test_a_call_that_cannot_be_split_is_set_aside_once_and_can_be_sent_later(por
         far.settle("s", chat(READ, write(0, 5)), "failure")
         assert (len(spool), spool.set_aside_in_all(), caplog.text.count("set aside")) == (0, 1, 1)
         assert (len(union_of(stored(space))), stored(space)[-1].outcome) == (1, "failure")
+        for file in spool.set_aside_folder.iterdir():
+            os.utime(file, (0, 0))
+        (later := remote(proxy.url)).settle("s", chat(READ, write(0, 5)), "failure")
+        assert (far.flush(30), later.flush(30)) == (False, False)
         proxy.limit *= 10
         for file in spool.set_aside_folder.iterdir():
             file.rename(file.parent.with_name("spool") / file.name)
@@ -107,7 +112,7 @@ def test_any_refusal_of_one_event_lets_the_others_by(status, port, space):
         for name in ("a", "b", "bad", "c"):
             far.settle(name, chat(READ, READ))
         proxy.judge = lambda body: status if names_bad(body) else None
-        assert far.flush(30)
+        assert [far.flush(30), far.flush(30), remote(proxy.url).flush(30)] == [False, False, True]
     assert ([event.session_id for event in stored(space)], spool_of(proxy.url).set_aside_in_all()) == (list("abc"), 1)
 
 
