@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.rendering.briefings import FULL, lesson
 from warmstart.outgoing import CUT_MARKER, scrub, scrub_id, scrub_text, to_event
-from warmstart.redaction import REDACTED
+from warmstart.redaction import REDACTED, engine
 from warmstart.rendering import hint_text
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas import limits
@@ -354,3 +354,22 @@ def test_a_password_leaves_the_prompt_that_gave_it_once_a_call_shows_what_it_is(
     assert scrubbed(call, user_turns=(f"Sign in as mara with {PASSWORD}",)).user_turns == (
         f"Sign in as mara with {REDACTED}",
     )
+
+
+def test_a_long_session_is_searched_once_and_only_a_call_with_a_secret_is_rebuilt(monkeypatch):
+    calls = tuple(Call(str(n), "bash", {"command": f"ls {n}"}, "fine") for n in range(500))
+    searched, search = [], engine.may_hold_secret
+    monkeypatch.setattr("warmstart.outgoing.text.may_hold_secret", lambda data: searched.append(data) or search(data))
+    assert scrub(SessionSettled(version=1, session_id="s", at=1.0, calls=calls)).calls is calls
+    assert len(searched) == 1
+    mixed = (*calls, Call("a", "t", result="token = $TOKEN"), Call("b", "t", result=TOKEN))
+    kept = [after is before for before, after in zip(mixed, scrubbed(*mixed).calls, strict=True)]
+    assert kept == [True] * 501 + [False]
+
+
+@pytest.mark.parametrize(
+    "key", ["123456789:AA" + "b" * 33, "abc8Q~" + "b" * 33, "a" * 14 + ".atlasv1." + "b" * 50, "a" * 32 + "-us1"]
+)
+def test_a_key_that_opens_with_an_ordinary_run_goes_only_if_the_run_is_there(key):
+    assert result(f"use {key} now") == f"use {REDACTED} now"
+    assert result(f"use {key[3:]} now") == f"use {key[3:]} now"

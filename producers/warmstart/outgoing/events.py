@@ -2,18 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from operator import is_
 
 from msgspec.structs import replace
 
 from warmstart.outgoing.arguments import collect_strings, scrub_arguments
 from warmstart.outgoing.echoes import KnownSecrets
-from warmstart.outgoing.text import are_clean, scrub_id, scrub_text
+from warmstart.outgoing.text import scrub_id, scrub_text, unclean
 from warmstart.rendering.labels import EXAMPLE_OPENING, is_example_call
 from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.limits import MAX_FOLDER_CHARS, MAX_NAME_CHARS, MAX_RESULT_CHARS, MAX_USER_TURN_CHARS
-
-# Enough to spread the cost of a search, and few enough that one match does not send a long session down the slow path.
-_CALLS_IN_A_PASS = 16
 
 
 def scrub(
@@ -31,15 +30,11 @@ def scrub(
         known.learn(turn, scrubbed)
         if scrubbed.strip() or scrubbed == turn:
             turns[number] = scrubbed
-    calls, real = [], _real_calls(event.calls, event.user_turns)
-    for before, call in zip(real, _scrub_calls(real, patterns), strict=True):
-        if call.arguments is not before.arguments:
-            known.learn(before.arguments, call.arguments)
-        if call.result is not before.result:
-            known.learn(before.result, call.result)
-        echoes = known.secrets and known.patterns_for(call.arguments, call.result, call.folder)
-        calls.append(_scrub_call(call, patterns + echoes) if echoes else call)
-    for number, turn in turns.items():
+    real = _real_calls(event.calls, event.user_turns)
+    calls = _scrub_calls(real, patterns)
+    if known.secrets or calls is not real:
+        calls = [_without_echoes(before, call, known, patterns) for before, call in zip(real, calls, strict=True)]
+    for number, turn in turns.items() if known.secrets else ():
         if echoes := known.patterns_for(turn):
             turns[number] = scrub_text(turn, MAX_USER_TURN_CHARS, patterns + echoes)
     return replace(
@@ -90,16 +85,21 @@ def _real_calls(calls: Sequence[Call], user_turns: Sequence[str]) -> Sequence[Ca
     return [call if call.turn is None or call.turn < first else replace(call, turn=call.turn - shift) for call in real]
 
 
-def _scrub_calls(calls: Sequence[Call], patterns: tuple[str, ...]) -> tuple[Call, ...]:
-    """Most sessions hold no secret, so the strings of many calls are searched together first."""
+def _scrub_calls(calls: Sequence[Call], patterns: tuple[str, ...]) -> Sequence[Call]:
+    """Most sessions hold no secret, so the strings of all calls are searched together first."""
     if patterns:  # They may be anchored, so they have to see each string alone.
-        return tuple([_scrub_call(call, patterns) for call in calls])
-    scrubbed: list[Call] = []
-    for start in range(0, len(calls), _CALLS_IN_A_PASS):
-        strings: list[str] = []
-        batch = [_collect(call, strings) for call in calls[start : start + _CALLS_IN_A_PASS]]
-        scrubbed += batch if are_clean(strings) else [_scrub_if_needed(call) for call in batch]
-    return tuple(scrubbed)
+        return [_scrub_call(call, patterns) for call in calls]
+    strings: list[str] = []
+    scrubbed, starts = [], [0]
+    for call in calls:
+        scrubbed.append(_collect(call, strings))
+        starts.append(len(strings))
+    if found := unclean(strings):
+        return [
+            call if found.isdisjoint(strings[start:end]) else _scrub_call(call, ())
+            for call, (start, end) in zip(scrubbed, pairwise(starts), strict=True)
+        ]
+    return calls if all(map(is_, calls, scrubbed)) else scrubbed
 
 
 def _collect(call: Call, strings: list[str]) -> Call:
@@ -121,10 +121,14 @@ def _collect(call: Call, strings: list[str]) -> Call:
     return call
 
 
-def _scrub_if_needed(call: Call) -> Call:
-    strings: list[str] = []
-    call = _collect(call, strings)
-    return call if are_clean(strings) else _scrub_call(call, ())
+def _without_echoes(before: Call, call: Call, known: KnownSecrets, patterns: tuple[str, ...]) -> Call:
+    """Learns the secrets that scrubbing took out of this call, and takes out those known so far."""
+    if call.arguments is not before.arguments:
+        known.learn(before.arguments, call.arguments)
+    if call.result is not before.result:
+        known.learn(before.result, call.result)
+    echoes = known.secrets and known.patterns_for(call.arguments, call.result, call.folder)
+    return _scrub_call(call, patterns + echoes) if echoes else call
 
 
 def _scrub_call(call: Call, patterns: tuple[str, ...]) -> Call:

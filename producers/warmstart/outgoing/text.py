@@ -1,5 +1,7 @@
 """Scrubs one string."""
 
+import re
+
 from warmstart.redaction import may_hold_secret, redact
 from warmstart.rendering.labels import LABEL_START, without_blocks
 from warmstart_schemas.hashing import stable_hash
@@ -9,7 +11,9 @@ from warmstart_schemas.text import well_formed
 CUT_MARKER = "[... cut by warmstart ...]"
 
 MAX_ROUNDS = 8
-_LABEL_START = LABEL_START.encode()
+_LABEL_START = re.compile(re.escape(LABEL_START).encode())  # quicker than `in`
+# Strings that may hold something are split into this many parts, until few enough are left to try each.
+_PARTS = 12
 
 
 def scrub_text(text: str, limit: int, extra_patterns: tuple[str, ...] = ()) -> str:
@@ -35,13 +39,18 @@ def scrub_id(identifier: str, extra_patterns: tuple[str, ...] = ()) -> str:
     return f"hashed-{stable_hash(identifier, 24)}"
 
 
-def are_clean(texts: list[str]) -> bool:
-    """True only if the built-in rules leave all these strings alone. It takes one pass, which is why it exists."""
+def unclean(texts: list[str]) -> set[str]:
+    """Those of these strings that the built-in rules would change. Mostly there are none, and one pass shows it."""
     try:
-        data = "\n".join(texts).encode()
+        data = b"\n".join(map(str.encode, texts))
+        if not may_hold_secret(data) and not _LABEL_START.search(data):
+            return set()
     except UnicodeEncodeError:
-        return False
-    return not may_hold_secret(data) and _LABEL_START not in data
+        pass
+    if len(texts) <= _PARTS:
+        return {text for text in texts if redact(without_blocks(well_formed(text))) != text}
+    size = len(texts) // _PARTS + 1
+    return set().union(*(unclean(texts[start : start + size]) for start in range(0, len(texts), size)))
 
 
 def _cap(text: str, limit: int) -> str:

@@ -86,7 +86,7 @@ def _built_in_spans(data: bytes) -> Iterable[Span]:
 
 
 def _unescaped(data: bytes) -> bytes:
-    return _ESCAPED.sub(_character, data) if b"\\u" in data else data
+    return _ESCAPED.sub(_character, data)
 
 
 def _character(escape: re.Match[bytes]) -> bytes:

@@ -73,8 +73,10 @@ def card(hit: Hit) -> Stretch:
     """A number of a length that its issuer uses, whose last digit checks the others (the Luhn rule)."""
     number = hit.group.translate(None, b" -")
     is_issued = re.fullmatch(rb"3[47][0-9]{13}|(?:4[0-9]|5[1-5]|2[2-7]|35|6[0245])[0-9]{14}(?:[0-9]{3})?", number)
+    if not is_issued:
+        return Stretch(hit.group_start, hit.group_end, False)
     total = sum(sum(divmod((digit - ord("0")) << at % 2, 10)) for at, digit in enumerate(reversed(number)))
-    return Stretch(hit.group_start, hit.group_end, is_issued is not None and total % 10 == 0)
+    return Stretch(hit.group_start, hit.group_end, total % 10 == 0)
 
 
 def chosen_password(hit: Hit) -> Stretch:

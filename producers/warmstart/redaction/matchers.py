@@ -12,6 +12,8 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any, Protocol
 
+from warmstart.redaction.rules import SIGNS
+
 Span = tuple[int, int]
 Search = Callable[[int], Any]
 """Gives the first match from a position on, as `re.Pattern.search` does."""
@@ -27,10 +29,10 @@ class Patterns(Protocol):
     """The built-in patterns read each byte as a character. An operator's read UTF-8."""
 
     def searches(self, data: bytes) -> Iterator[tuple[int, Search]]:
-        """The index of each built-in pattern that matches, and a search for it in this text."""
+        """The index of each built-in pattern that may match, and a search for it in this text."""
 
     def any_matches(self, data: bytes) -> bool:
-        """Whether any built-in pattern does."""
+        """Whether any built-in pattern may."""
 
     def spans(self, data: bytes) -> Iterator[Span]:
         """Every match of an operator's patterns."""
@@ -59,14 +61,14 @@ class _Re2:
         options.max_mem = _SET_MEMORY
         if built_in:  # it makes a much smaller automaton
             options.encoding = re2.Options.Encoding.LATIN1
-        self._sources = [pattern.encode() for pattern in patterns]
+        self._sources = patterns
         self._compiled: dict[int, Any] = {}
         self._set = re2.Set.SearchSet(options)
         try:
-            for index, source in enumerate(self._sources):
+            for index, pattern in enumerate(patterns):
                 if not built_in:
                     self._pattern(index)  # a set does not say what is wrong with one
-                self._set.Add(source)
+                self._set.Add(SIGNS.get(pattern, pattern) if built_in else pattern)
             self._set.Compile()
         except re2.error:
             raise ValueError("the secret patterns are too large to compile together") from None
@@ -86,7 +88,7 @@ class _Re2:
             import re2
 
             try:
-                self._compiled[index] = re2.compile(self._sources[index], self._options)
+                self._compiled[index] = re2.compile(self._sources[index].encode(), self._options)
             except re2.error as error:
                 cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
                 raise ValueError(f"secret pattern {index + 1} is not valid RE2: {cause}") from None

@@ -37,7 +37,7 @@ _INNOCENT = (
 def label_kind(label: str) -> Kind | None:
     """The same for what a form calls a field, or a selector finds it by: `Password field`, `input#pwd`."""
     phrase = re.search(rf"(?i)(?:{PASSWORD}|card number|cv[vc]|security code|\bpin|\bpwd)(?![a-z_])", label[:200])
-    return "sure" if phrase else field_kind(label)
+    return "sure" if phrase else field_kind(label[-64:])
 
 
 @lru_cache(maxsize=4096)

@@ -1,5 +1,7 @@
 """The built-in rules: an RE2 pattern over bytes, and the finder that judges each of its matches."""
 
+import re
+
 from warmstart.redaction import finders
 from warmstart.redaction.finders import Finder
 from warmstart.redaction.names import PASSWORD, PASSWORD_ABROAD, SECRET_NAME
@@ -14,6 +16,13 @@ _GAP = rf"(?:[ \t]+|{_QUOTE}, ?)"
 _WEBHOOKS = r"hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2"
 _WORD = r"[^\s|;&<>]+"
 _OPTIONS = r"(?:[^\n|;&]|\\\n)*?"
+_KEY_AT_A_WORD = f"{_EDGE}({'|'.join(AT_A_WORD)})"
+
+# Looser patterns, for the one pass that says which rules are worth trying. Some keys open with a run such as 32 hex
+# digits. Counting that off in every word would double the time of the pass, so it looks only for what follows the run.
+_AFTER_A_RUN = {key: found[1] for key in AT_A_WORD if (found := re.fullmatch(r"\[[^]]*\]\{[0-9,]+\}(.+)", key))}
+_WITHOUT_A_RUN = "|".join(key for key in AT_A_WORD if key not in _AFTER_A_RUN)
+SIGNS = {_KEY_AT_A_WORD: "|".join((f"{_EDGE}(?:{_WITHOUT_A_RUN})", *_AFTER_A_RUN.values()))}
 
 
 def _option(programs: str, option: str) -> str:
@@ -23,7 +32,7 @@ def _option(programs: str, option: str) -> str:
 
 RULES: tuple[tuple[str, Finder], ...] = (
     (f"({'|'.join(ANYWHERE)})", finders.group),
-    (f"{_EDGE}({'|'.join(AT_A_WORD)})", finders.group),
+    (_KEY_AT_A_WORD, finders.group),
     (rf"{_EDGE}((?:{PREFIXES}){B64}{{20,}}(?:[+/.]{B64}{{16,}})*=*)", finders.random_group),
     (
         r"(?:^|[^\w.-]|\\[nt])([2-6][0-9]{3}(?:[0-9]{9,15}|(?:[ -][0-9]{4}){3}|[ -][0-9]{6}[ -][0-9]{5}))\b",
