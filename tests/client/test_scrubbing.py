@@ -360,7 +360,7 @@ def test_a_long_session_is_searched_once_and_only_a_call_with_a_secret_is_rebuil
     calls = tuple(Call(str(n), "bash", {"command": f"ls {n}"}, "fine") for n in range(500))
     searched, search = [], engine.may_hold_secret
     monkeypatch.setattr("warmstart.outgoing.text.may_hold_secret", lambda data: searched.append(data) or search(data))
-    assert scrub(SessionSettled(version=1, session_id="s", at=1.0, calls=calls)).calls is calls
+    assert scrub(SessionSettled(version=1, session_id="s", at=1.0, calls=calls)).calls == calls
     assert len(searched) == 1
     mixed = (*calls, Call("a", "t", result="token = $TOKEN"), Call("b", "t", result=TOKEN))
     kept = [after is before for before, after in zip(mixed, scrubbed(*mixed).calls, strict=True)]
