@@ -20,7 +20,7 @@ from warmstart_worker.pipeline.ingest import ingest
 from warmstart_worker.pipeline.long_session_delay import end_of_rest
 from warmstart_worker.pipeline.miner_check import check_miner
 
-BATCH_ENTRIES = 64
+BATCH_ENTRIES = 128  # RQ takes some milliseconds over each job
 MOST_ATTEMPTS = 5
 # Past this many with no session mined in between, the fault is more likely ours than the entries'.
 MOST_BURIED_IN_A_ROW = 10
