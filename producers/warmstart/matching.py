@@ -34,16 +34,15 @@ def quotes(note: Lesson, tool: str, result: str) -> bool:
 
 def reported_errors(result: str) -> list[str]:
     """Every line that mining could have taken for the error, whatever the call was."""
-    from warmstart import results  # its patterns are slow to compile, and a session's start needs none
+    # Their patterns are slow to compile, and a session's start needs none.
+    from warmstart.results import read_result
+    from warmstart.results.error_lines import message_line, vague_line
 
-    read = results.read_result(result)
+    read = read_result(result)
     if read.stated == "ok" and not read.from_host:
         return []
-    found = [error for error in results.error_lines(read.text) if not error.outlived]
-    vague = [results.message_line(read.text), results.vague_line(read.text)]
-    if read.exit_code == 0:
-        vague = [results.brief_complaint(read.text)]
-    return [error.text for error in (*found, *vague) if error]
+    vague = [read.complaint] if read.exit_code == 0 else [message_line(read.text), vague_line(read.text)]
+    return [error.text for error in (*read.errors, *vague) if error and not error.outlived]
 
 
 def covers(wide: Lesson, narrow: Lesson) -> bool:

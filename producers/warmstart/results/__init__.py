@@ -1,24 +1,10 @@
-"""The one reader of a call's result. Verdicts, lessons and hints all go by what it finds."""
+"""The one reader of a call's result: its wrapping, and the errors that it reports.
+
+A hint needs that much, so it is in the client. The worker reads a result with it once, and draws the verdict itself.
+"""
 
 from warmstart.results.envelopes import Result, read_result
-from warmstart.results.error_lines import (
-    ErrorLine,
-    brief_complaint,
-    error_lines,
-    marked_line,
-    message_line,
-    sounds_bad,
-    vague_line,
-)
+from warmstart.results.error_lines import ErrorLine
+from warmstart.results.error_lines import ends_badly as sounds_bad
 
-__all__ = [
-    "ErrorLine",
-    "Result",
-    "brief_complaint",
-    "error_lines",
-    "marked_line",
-    "message_line",
-    "read_result",
-    "sounds_bad",
-    "vague_line",
-]
+__all__ = ["ErrorLine", "Result", "read_result", "sounds_bad"]

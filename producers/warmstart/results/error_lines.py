@@ -1,22 +1,23 @@
 """Finds the lines of a result that name an error."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import islice
-from typing import Final, Literal, NamedTuple, cast
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import filterfalse, islice
+from typing import Final, Literal, cast
 
-from warmstart.results.exit_codes import is_exit_line
-from warmstart.results.wording import has_complaint, matches_any
+from msgspec import Struct
+from msgspec.structs import replace
+
+from warmstart.results.exit_codes import EXIT_LINE
+from warmstart.results.wording import has_complaint, speaks_of_trouble
 
 Kind = Literal["program", "module", "raised", "labelled", "complaint", "signed", "tests", "other"]
 """From the clearest to the vaguest: a missing program or module, an exception, a line that opens with `error:` or
 the like, a terser error, a complaint that only a program's name marks as one, a failed test run, and anything else."""
 
 _LINE_CHARS: Final = 400
-_BRIEF_LINES: Final = 4
 _MOST_ERRORS: Final = 12
-_MOST_CANDIDATES: Final = 200
 
 _TAG = re.compile(r"</?(?:tool_use_error|tool_error|output(?:_head|_tail)?|error|exception|stdout|stderr)>")
 _HOST_NOTE = re.compile(r"(?:Output|Stdout|Stderr):$|(?:Wall time|Chunk ID|Original token count|Total output lines): ")
@@ -29,6 +30,7 @@ _REPORTER = re.compile(
 _EXCEPTION_MODULE = re.compile(r"(?:[a-z_]\w{0,40}\.){1,8}(?=[A-Z]\w{0,60}(?:Error|Exception): )")
 _SENTENCE_END = re.compile(r"(?<=[a-z)'\"`\d][.!?])\s+(?=[A-Z])|; |\s[(\[]?[Dd]id you mean")
 
+_SAYS_MISSING = re.compile(r"not |Unknown|No module|no package")
 _NAME = r"(?P<name>[\w.+-]{1,60})"
 _MISSING: Final[tuple[tuple[Kind, str], ...]] = (
     ("program", rf"(?:\w+: )?(?P<error>{_NAME}: (?:command )?not found)$"),
@@ -39,9 +41,17 @@ _MISSING: Final[tuple[tuple[Kind, str], ...]] = (
     ("module", r"(?P<error>(?:Error \[\w+\]: )?Cannot find (?:module|package) '(?P<name>[\w@][\w/.-]*)')"),
     ("module", r"(?:.*: )?(?P<error>there is no package called ['\u2018](?P<name>[\w.]+)['\u2019])"),
 )
-# The line break in front lets the search skip from line to line. Only a test run's summary is ever indented.
+# Most lines can be passed over at a glance. The rest have a label in their first three words, or open as a test run's
+# summary or a crash does. The line break in front lets the search skip from line to line.
+_WORTH_READING = re.compile(
+    r"""\n((?:(?:[^ \n:]++\ ++){0,2}+[^ \n:]*+(?::[^ \n]*+(?<=:)|(?<=[rlcnRL\]]):|(?<=rror|tion)(?=\n|\Z))
+            | [ =]*+(?:\d++\ [a-z]|Test) | FAIL|OK|E|npm\ |Segm|Abort|No\ mod|'
+       ).*)""",
+    re.VERBOSE,
+)
+# Only a test run's summary is ever indented.
 _CANDIDATE = re.compile(
-    r"""\n(?!\ ++[^T\d])(?:
+    r"""(?!\ ++[^T\d])(?:
         (?P<tests>(?:=+\ )?(?:\d+\ \w+,\ ){0,6}[1-9]\d*\ (?:failed|errors?)\b.*\ in\ [\d.]+s
           | \ *+Tests?:?\ ++[1-9]\d*+\ failed | \ *+[1-9]\d*\ fail(?:ing)?$ | FAIL(?:ED)?(?:$|\t|\ \(|\ \S+::)
           | ---\ FAIL: | test\ result:\ FAILED)
@@ -55,30 +65,23 @@ _CANDIDATE = re.compile(
       | (?P<complaint>(?:[\w./-]{1,200}+|\S{1,200}[:(]\d+[:,]\d+\)?):\ (?:fatal\ error|fatal|error|ERROR)\b | E:[ ]
           | make(?:\[\d+\])?:\ \*\*\*\ | (?:Segmentation\ fault|Aborted)(?:\ \(core\ dumped\))?$)
       | (?P<signed>[\w./()\\-]{1,200}+\ ?:(?:\d+:)?\ |'[\w.+-]{1,60}'\ is\ not|No\ module|Error\ )
-    ).*""",
-    re.VERBOSE | re.MULTILINE,
+    )""",
+    re.VERBOSE,
 )
 _SPEAKER = re.compile(r"([\w./-]{1,60}) ?: ")
 _TRACEBACK = re.compile(r'\n(?:Traceback \(|(?:  )?File "|E  |[^\S\n]++at )')
 # Windows PowerShell gives the place and the source first, and then a message with no label.
 _UNPARSED = re.compile(r"\nAt line:\d+ char:\d+\n+(?:\+.*\n+){1,3}([^+\s].*)")
 _NOISE = re.compile(
-    r"(?:npm )?warn|npm (?:error|ERR!) (?:code|syscall|path|errno) "
+    r"\s|(?:npm )?warn|npm (?:error|ERR!) (?:code|syscall|path|errno) "
     r"|hint:|note:|usage:|help|for more|traceback \(|<ref|[$+>] |\d+[:|]",
     re.IGNORECASE,
 )
-_TROUBLE = re.compile(
-    r"(?i)(?<![\w/.-])(?:err(?:or)?s?|fail(?:ed|ures?)?|aborted|usage:|wrong|nothing to be)(?![a-z/-])"
-    r"|with (?:exit )?code [1-9]|n't (?:find|know)|\bno (?:\w+ ){1,3}found|not defined|(?-i:[a-z]Error)"
-)
-_ALL_CLEAR = re.compile(
-    r"(?i)\b(?:0|no|without) (?:\w+ )?(?:err|fail|issue|problem|warning|offen|vulnerab|change)\w*(?: found)?"
-    r"|(?:err|fail)\w*[:=] ?0\b"
-)
+_WARNING = re.compile(r"(?i)\s*+(?:npm )?warn")
 _HEADING = re.compile(r"following (?:issue|error|problem)s?:$")
 
 
-class ErrorLine(NamedTuple):
+class ErrorLine(Struct, frozen=True, gc=False):
     """One error: its first sentence, without who reported it."""
 
     text: str
@@ -91,75 +94,92 @@ class ErrorLine(NamedTuple):
     """For a missing thing, the text with a slot for its name."""
 
 
-def error_lines(text: str) -> list[ErrorLine]:
-    """What a process clearly reported as errors, in order. Of a chain of exceptions, the last comes first."""
+def reported(text: str) -> tuple[ErrorLine, ...]:
+    """The lines that are errors by their form."""
     text = "\n" + _TAG.sub("\n", text).replace("\r", "\n")
-    found: list[ErrorLine] = []
-    candidates = list(islice(_CANDIDATE.finditer(text), _MOST_CANDIDATES + 1))
-    has_traceback = bool(candidates) and _TRACEBACK.search(text) is not None
-    for match in candidates:
-        if match["passed"]:
-            passed = re.search(r"[1-9]\d* (?:fail|error)", match[0]) is None
-            found = [one._replace(outlived=passed and one.kind not in ("program", "module", "signed")) for one in found]
-        elif match["thrown"]:
-            # Not every exception is called an error, but outside a traceback this is how loggers sign their lines.
-            line = match[0][len(match["thrown"]) + 1 : _LINE_CHARS]
-            found += [ErrorLine(_first_sentence(line.strip()), "raised")] if has_traceback else []
-        elif (error := _error_in(line := match[0][1:_LINE_CHARS], match.lastgroup or "")) and not is_exit_line(line):
-            found.append(error)
-    raised = [error for error in found if error.kind == "raised"]
-    if raised and not has_traceback:
-        found = [error._replace(kind="labelled") if error.kind == "raised" else error for error in found]
-    elif raised:
-        found = [*(error for error in found if error.kind != "raised"), raised[-1]]
-    elif not found and (unparsed := _UNPARSED.search(text)):
+    read = [one for line in _WORTH_READING.findall(text) if (one := _read(line[:_LINE_CHARS]))]
+    found = _errors_among(read, text) if read else []
+    if not found and (unparsed := _UNPARSED.search(text)):
         found = [ErrorLine(_first_sentence(unparsed[1].strip()[:_LINE_CHARS]), "labelled")]
-    return list(dict.fromkeys(found))[:_MOST_ERRORS]
+    return tuple(dict.fromkeys(found))[:_MOST_ERRORS] if found else ()
 
 
 def message_line(text: str) -> ErrorLine | None:
     """A tool's message is its first line, or the one under a bare heading."""
-    worded = (line for line in islice(_lines(text), 2) if line[0] != "#" and not _HEADING.search(line))
-    line = next((bare for bare in map(_bare, worded) if bare and (" " in bare or not bare.endswith(":"))), None)
-    return None if line is None else _missing(line) or ErrorLine(_first_sentence(line))
+    for line in islice(lines_of(text), 2):
+        if line[0] != "#" and not _HEADING.search(line) and (bare := _bare(line)) and (" " in bare or bare[-1] != ":"):
+            return _missing(bare) or ErrorLine(_first_sentence(bare))
+    return None
 
 
 def vague_line(text: str) -> ErrorLine | None:
     """The likeliest cause in the output of a process that is known to have failed: a complaint at either end."""
-    flush = _ends(text, lambda line: not line[0].isspace() and not _NOISE.match(line))
-    line = next((line for line in flush[:2] + flush[2:][-3:] if has_complaint(line)), None)
-    if line is None and len(flush) == 1 and " " in flush[0] and len(list(islice(_lines(text), 2))) == 1:
+    flush = _ends(text, _NOISE, 3)
+    line = next(filter(has_complaint, flush), None)
+    if line is None and len(flush) == 1 and " " in flush[0] and len(list(islice(lines_of(text), 2))) == 1:
         line = flush[0]
-    return ErrorLine(_first_sentence(_bare(line))) if line else None
+    return as_error(line) if line else None
 
 
-def brief_complaint(text: str) -> ErrorLine | None:
-    """The error of a process that had little else to say, whatever its exit code."""
-    error = vague_line(text) if text.strip().count("\n") < _BRIEF_LINES and sounds_bad(text) else None
-    return error._replace(kind="complaint") if error else None
+def ends_badly(text: str) -> bool:
+    """Whether its first two or last three lines speak of trouble, and no tests passed near its end."""
+    lines = _ends(text, _WARNING, 5)
+    last = {one[0] for line in _WORTH_READING.findall("\n".join(["", *lines[-5:]])) if (one := _read(line))}
+    if "passed" in last or "mixed" in last:
+        return False
+    return "thrown" in last or speaks_of_trouble("\n".join(lines[:2] + lines[2:][-3:]))
 
 
-def sounds_bad(text: str) -> bool:
-    """Whether a process's first or last words speak of trouble, in any wording. It is no proof of a failure."""
-    lines = _ends(text, lambda line: not line.lstrip().lower().startswith(("warn", "npm warn")))
-    ends = _ALL_CLEAR.sub("", "\n".join(lines[:2] + lines[2:][-3:]))
-    last = {match.lastgroup for match in _CANDIDATE.finditer("\n" + "\n".join(lines[-5:]))}
-    return "passed" not in last and ("thrown" in last or has_complaint(ends) or _TROUBLE.search(ends) is not None)
+def as_error(line: str) -> ErrorLine:
+    """For a line that is known to be one."""
+    return ErrorLine(_first_sentence(_bare(line)))
 
 
-def marked_line(text: str, markers: Sequence[str]) -> ErrorLine | None:
-    """The first line that one of a namespace's own patterns matches."""
-    if not (markers and matches_any(tuple(markers), text)):
+def lines_of(text: str) -> Iterator[str]:
+    """Those that say something, and are not the host's own."""
+    return _worded(_TAG.sub("\n", text).splitlines())
+
+
+def _errors_among(read: list[tuple[str, ErrorLine]], text: str) -> list[ErrorLine]:
+    """What lines mean together: a test run outlives the errors before it, and a traceback ends in its exception."""
+    forms = [form for form, _ in read]
+    has_traceback = ("raised" in forms or "thrown" in forms) and _TRACEBACK.search(text) is not None
+    found: list[ErrorLine] = []
+    raised: list[ErrorLine] = []
+    last_run = None
+    for form, error in reversed(read):
+        if form in ("passed", "mixed"):
+            last_run = last_run or form
+            continue
+        if last_run == "passed" and error.kind not in ("program", "module", "signed"):
+            error = replace(error, outlived=True)
+        if error.kind != "raised":
+            found.append(error)
+        elif has_traceback:
+            raised = raised or [error]
+        # Not every exception is called an error, but outside a traceback this is how loggers sign their lines.
+        elif form != "thrown":
+            found.append(replace(error, kind="labelled"))
+    return found[::-1] + raised
+
+
+@lru_cache(maxsize=8192)
+def _read(line: str) -> tuple[str, ErrorLine] | None:
+    """Its form, which is a group of `_CANDIDATE`, and its error. A test run in which some failed is `mixed`."""
+    candidate = _CANDIDATE.match(line)
+    if candidate is None or ((form := candidate.lastgroup or "") == "signed" and not has_complaint(line)):
         return None
-    line = next((line for line in _lines(text) if matches_any(tuple(markers), line)), None)
-    return ErrorLine(_first_sentence(_bare(line))) if line else None
+    if form == "passed":
+        return "mixed" if re.search(r"[1-9]\d* (?:fail|error)", line) else form, ErrorLine(line)
+    if form == "thrown":
+        return form, ErrorLine(_first_sentence(line[candidate.end() :].strip()), "raised")
+    error = None if EXIT_LINE.match(line) else _error_in(line, form)
+    return (form, error) if error else None
 
 
 def _error_in(line: str, kind: str) -> ErrorLine | None:
     if kind == "tests":
         return ErrorLine(line.strip("= "), "tests")
-    if kind == "signed" and not has_complaint(line):
-        return None
     bare = _bare(line)
     if missing := _missing(bare):
         return missing
@@ -172,7 +192,7 @@ def _error_in(line: str, kind: str) -> ErrorLine | None:
 
 
 def _missing(line: str) -> ErrorLine | None:
-    for kind, wording in _missing_wordings():
+    for kind, wording in _missing_wordings() if _SAYS_MISSING.search(line) else ():
         if found := wording.match(line):
             before, after = (
                 line[found.start("error") : found.start("name")],
@@ -190,21 +210,17 @@ def _missing_wordings() -> list[tuple[Kind, re.Pattern[str]]]:
     return [(kind, re.compile(wording, re.ASCII)) for kind, wording in _MISSING]
 
 
-def _lines(text: str) -> Iterator[str]:
-    return _worded(_TAG.sub("\n", text).splitlines())
-
-
-def _ends(text: str, wanted: Callable[[str], bool]) -> list[str]:
-    """The first two and the last five of the wanted lines. Those in between are never looked at."""
+def _ends(text: str, unwanted: re.Pattern[str], last: int) -> list[str]:
+    """The first two and the last few of the other lines. Those in between are never looked at."""
     unread = iter(_TAG.sub("\n", text).splitlines())
-    first = list(islice(filter(wanted, _worded(unread)), 2))
-    return first + list(islice(filter(wanted, _worded(reversed(list(unread)))), 5))[::-1]
+    first = [*islice(_worded(filterfalse(unwanted.match, unread)), 2)]
+    return first + [*islice(_worded(filterfalse(unwanted.match, reversed([*unread]))), last)][::-1]
 
 
 def _worded(lines: Iterable[str]) -> Iterator[str]:
-    for line in lines:
-        if line.strip() and not is_exit_line(line) and not _HOST_NOTE.match(line):
-            yield line[:_LINE_CHARS]
+    return (
+        line[:_LINE_CHARS] for line in filter(str.strip, lines) if not (EXIT_LINE.match(line) or _HOST_NOTE.match(line))
+    )
 
 
 def _bare(line: str) -> str:

@@ -1,34 +1,9 @@
-"""How errors and refusals look in plain text. Each marker is anchored to the start of a result."""
+"""How errors and trouble are worded in plain text."""
 
 import re
-from functools import lru_cache
-from typing import Any, Final
+from typing import Final
 
-_HEAD_CHARS: Final = 400
 _SHORT_CHARS: Final = 300
-
-
-_LABELS = r"(?i:(?:<\w{1,30}>|\[?error\]?:?|tool error:)\s{0,3}){0,3}"
-_REFUSAL = re.compile(
-    _LABELS
-    + r"""(?ix:\[?(?:
-        (?:the\ )?user\ (?:has\ )?(?:doesn.t\ want|does\ not\ want|denied|rejected|declined|refused|cancell?ed|aborted
-                                    |interrupted|skipped|did\ not\ approve|chose\ not)
-      | (?:[\w`'"-]{1,40}\ ){0,5}(?:denied|rejected|declined|cancell?ed|aborted|interrupted|blocked|skipped)
-          \ by\ (?:the\ |a\ |your\ )?(?:[\w-]{1,20}\ )?(?:user|operator|policy|hook|guardrail|approval|administrator)
-          (?!\ request|'s)
-      | (?:the\ |this\ )?(?:tool(?:\ call|\ use|\ execution)?|command|execution|operation|request)\ (?:was\ )?
-          (?:has\ been\ )?(?:denied|rejected|cancell?ed|aborted|interrupted|blocked|skipped|not\ approved)
-          (?=[.:;\]<\n]|\ [-\u2014]|\Z)
-      | aborted\Z | sibling\ tool\ call | cancell?ed:\ parallel | (?-i:BLOCKED|DENIED):
-      | permission\ (?:to\ use|for\ this)\ .{0,300}?denied
-      | .{0,30}?requested\ permissions?\ to\ .{0,300}?granted
-      | (?:this\ )?(?:\w{1,20}\ )?(?:command|tool|action|operation)\ (?:requires|needs)\ (?:\w{1,20}\ )?approval
-      | (?:\w{1,20}\ ){0,2}not\ allowed\ by\ (?:the\ )?(?:\w{1,20}\ )?policy
-      | PreToolUse:\S{1,80}\ hook\ (?:blocking\ )?error | hook\ PreToolUse:\S{1,80}\ denied
-      | exec(?:_command|\ command)?\ (?:failed|error).{0,200}?rejected
-    ))"""
-)
 
 _ERROR_SENTENCE = re.compile(
     r"""(?ix)
@@ -54,38 +29,33 @@ _COMPLAINT = re.compile(
     r"|must |failed to|already exists|not (?:logged|authenticated|initiali|running|configured)|please run"
     r"|is a directory|syntax error|parse error|bad (?:option|substitution|pattern|interpreter)"
 )
+_END = r"(?![a-z/-])"
+# What stands before a word is checked after its first letter, for the same reason.
+_TROUBLE = re.compile(
+    rf"{_COMPLAINT.pattern}|e(?<![\w/.-].)rr(?:or)?s?{_END}|f(?<![\w/.-].)ail(?:ed|ures?)?{_END}"
+    rf"|a(?<![\w/.-].)borted{_END}|u(?<![\w/.-].)sage:{_END}|w(?<![\w/.-].)rong{_END}|nothing to be{_END}"
+    r"|with (?:exit )?code [1-9]|n't (?:find|know)|n(?<!\w.)o (?:\w+ ){1,3}found|not defined"
+)
+_EXCEPTION = re.compile(r"Error(?<=[a-z]Error)")
+_ALL_CLEAR = re.compile(
+    r"(?i)\b(?:0|no|without) (?:\w+ )?(?:err|fail|issue|problem|warning|offen|vulnerab|change)\w*(?: found)?"
+    r"|(?:err|fail)\w*[:=] ?0\b"
+)
 
 
 def has_complaint(text: str) -> bool:
     return _COMPLAINT.search(text.lower()) is not None
 
 
-def is_refusal(text: str) -> bool:
-    """Whether a person or a policy refused the call, or it was cancelled."""
-    return _REFUSAL.match(text, 0, _HEAD_CHARS) is not None
+def speaks_of_trouble(text: str) -> bool:
+    """In any wording, unless only to say that there was none."""
+    return _has_trouble(text) and _has_trouble(_ALL_CLEAR.sub("", text))
+
+
+def _has_trouble(text: str) -> bool:
+    return bool(_EXCEPTION.search(text) or _TROUBLE.search(text.lower()))
 
 
 def is_error_sentence(text: str) -> bool:
     """Whether the whole result is one short complaint, such as `Order 17 not found`."""
     return len(text) <= _SHORT_CHARS and text.count("\n") <= 1 and _ERROR_SENTENCE.match(text) is not None
-
-
-def matches_any(patterns: tuple[str, ...], text: str) -> bool:
-    """Whether one of a namespace's own RE2 markers occurs. `^` and `$` match at every line."""
-    encoded = text.encode(errors="replace")
-    return any(marker.search(encoded) for marker in _compile(patterns))
-
-
-@lru_cache(maxsize=64)
-def _compile(patterns: tuple[str, ...]) -> list[Any]:
-    import re2  # only a worker has patterns to match
-
-    options = re2.Options()
-    options.log_errors = False
-    markers = []
-    for pattern in patterns:
-        try:
-            markers.append(re2.compile(b"(?m)" + pattern.encode(errors="replace"), options))
-        except re2.error:
-            continue  # Settings are checked when applied; a bad one in the log must not stop all mining.
-    return markers

@@ -3,22 +3,24 @@
 import re
 import shlex
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, Final, Literal
 
 from msgspec import Struct
 
-from warmstart.results import exit_codes
+from warmstart.results import Result, read_result
+from warmstart.results.exit_codes import FAILURE_HEADER
 from warmstart_schemas.events import Call
 from warmstart_schemas.settings import Settings, ToolRule
 from warmstart_schemas.terms import Effect, ToolClass, Verdict
 from warmstart_worker.safety.destructive import commands_destroy
 from warmstart_worker.safety.destructive_arguments import arguments_destroy
 from warmstart_worker.session.blame import Try, tries_of
-from warmstart_worker.session.shell import command_traits
+from warmstart_worker.session.failure_signs import running_process
 from warmstart_worker.session.shell.parser import Command, Script, parse, read_script
-from warmstart_worker.session.shell.programs import DATABASE_CLIENTS, PAGE_FETCHERS, PROGRAMS
+from warmstart_worker.session.shell.programs import PROGRAMS
 from warmstart_worker.session.tools import TOOL_LOADERS, declared_rule, is_known_tool, plain_name, tool_traits
-from warmstart_worker.session.verdicts import Output, verdict_of
+from warmstart_worker.session.verdicts import Output, flagged_verdict, verdict_of
 
 COMMAND_KEYS: Final = ("command", "cmd", "commands", "Command", "CommandLine", "command_line", "keystrokes")
 _QUERY = re.compile(
@@ -29,6 +31,8 @@ _CHANGES_ROWS = re.compile(
 )
 CHARS_PER_TOKEN: Final = 4
 _SHELL_KEYS: Final = (*COMMAND_KEYS, "script", "input", "code")
+_WORKED: Final = attrgetter("worked")
+_NO_SCRIPT: Final = read_script("")
 
 
 class ShellInput(Struct, frozen=True, gc=False):
@@ -43,6 +47,8 @@ class _Tool(Struct, frozen=True, gc=False):
     rule: ToolRule
     tool_class: ToolClass
     effect: Effect
+    is_shell: bool
+    loads_tools: bool
 
 
 class JudgedCall(Struct, gc=False):
@@ -50,45 +56,42 @@ class JudgedCall(Struct, gc=False):
 
     call: Call
     shell_input: ShellInput | None
+    command: str | None
+    """The text of a shell call's command. An argv list is joined with quoting."""
+    script: Script
     commands: tuple[Command, ...]
     actions: tuple[str, ...]
     """The tool, or for a shell each program with its subcommand. Nothing for bookkeeping and no-ops."""
+    tool_class: ToolClass
+    """Never `shell`: a shell call has the class of what it runs."""
+    fetches_pages: bool
+    """Whether its result is text that anyone may have written, errors included."""
     _tool: _Tool
-    _class: ToolClass
     _effect: Effect | None
-    script: Script | None = None
-    _destroys: bool | None = None
-    _query: str | None = None
     verdict: Verdict = "ok"
     tries: Sequence[Try] = ()
     """How each of its commands went, or for any other tool the call itself."""
     failed: bool = False
     """In whole or in part. Stricter than the verdict: a result that overflowed is `ok`, and was still a waste."""
+    worked: bool = False
+    _result: Result | None = None
+    _destroys: bool | None = None
+    _query: str | None = None
 
     @property
-    def worked(self) -> bool:
-        return self.verdict == "ok" and not self.failed
-
-    @property
-    def fetches_pages(self) -> bool:
-        """Whether its result is text that anyone may have written, errors included."""
-        if self.commands:
-            return any(command.program in PAGE_FETCHERS for command in self.commands)
-        return "url" in self.call.arguments or self._tool.effect == "network"
+    def result(self) -> Result:
+        """The one reading of what it returned."""
+        if self._result is None:
+            self._result = read_result(self.call.result or "")
+        return self._result
 
     @property
     def brings_outside_text(self) -> bool:
         """Whether its result is fetched text or a record, rather than the workspace's own."""
         if self.commands:
-            programs = (command.program for command in self.commands)
-            return self.tool_class == "research" or self.fetches_pages or not DATABASE_CLIENTS.isdisjoint(programs)
-        is_local = self.tool_class in ("file", "code", "bookkeeping") or plain_name(self.call.tool) in TOOL_LOADERS
+            return self.tool_class == "research" or self.fetches_pages or self.script.shape.asks_a_database
+        is_local = self.tool_class in ("file", "code", "bookkeeping") or self._tool.loads_tools
         return self.fetches_pages or (not is_local and self.verdict == "ok")
-
-    @property
-    def command(self) -> str | None:
-        """The text of a shell call's command. An argv list is joined with quoting."""
-        return self.shell_input.text if self.shell_input else None
 
     @property
     def size(self) -> int:
@@ -99,16 +102,11 @@ class JudgedCall(Struct, gc=False):
     def query(self) -> str:
         """The SQL among its arguments, if that only reads."""
         if self._query is None:
-            texts = [word for one in self.commands for word in (*one.arguments, one.heredoc)]
-            self._query = next(filter(is_query, texts if self.commands else self.call.arguments.values()), None) or ""
+            texts = [text for text in self.call.arguments.values() if isinstance(text, str) and not self.commands]
+            for one in self.commands:
+                texts += (*one.arguments, one.heredoc or "")
+            self._query = next(filter(is_query, filter(_QUERY.match, texts)), "")
         return self._query
-
-    @property
-    def tool_class(self) -> ToolClass:
-        """Never `shell`: a shell call has the class of what it runs."""
-        if self._class == "shell":
-            self._class = command_traits.class_of(self.commands)
-        return self._class
 
     @property
     def destroys(self) -> bool:
@@ -117,14 +115,14 @@ class JudgedCall(Struct, gc=False):
             if self.shell_input:
                 self._destroys = commands_destroy(self.commands)
             else:
-                runs_code = self.tool_class == "code" or "shell" in (self._tool.tool_class, self._tool.rule.tool_class)
+                runs_code = self.tool_class == "code" or self._tool.is_shell
                 self._destroys = arguments_destroy(self.call.tool, runs_code, self.call.arguments)
         return self._destroys
 
     def edits(self, command: Command | None) -> bool:
         """For one of its commands, or for a call that has none."""
         if command:
-            return command_traits.edits(command)
+            return command.traits.edits
         return (self.tool_class, self.effect) == ("file", "write") and is_known_tool(self.call.tool)
 
     @property
@@ -133,7 +131,7 @@ class JudgedCall(Struct, gc=False):
             if self.destroys:
                 self._effect = "destructive"
             elif self.commands:
-                self._effect = command_traits.effect_of(self.commands)
+                self._effect = self.script.shape.effect
             elif (
                 self.call.effect is None and self.tool_class == "file" and self.call.arguments.get("command") == "view"
             ):
@@ -150,36 +148,48 @@ def is_query(text: object) -> bool:
 
 def judge_calls(calls: Sequence[Call], settings: Settings, host: str = "") -> list[JudgedCall]:
     """One for each call, in order."""
-    names = {call.tool for call in calls}
-    tools = {name: _Tool(declared_rule(name, settings), *tool_traits(name, host)) for name in names}
+    tools = {name: _tool(name, settings, host) for name in {call.tool for call in calls}}
     judged = [_read_call(call, tools[call.tool]) for call in calls]
     # A host that opens one failure with its exit code, and says nothing of success, does so for every failure.
-    checked = {call.tool for call in calls if call.flag != "ok" and exit_codes.failure_header(call.result or "")}
+    checked = {call.tool for call in calls if call.flag != "ok" and FAILURE_HEADER.match(call.result or "")}
+    markers = settings.error_markers
     running: dict[str, list[JudgedCall]] = {}
     for each in judged:
-        call = each.call
-        each.verdict, each.tries = verdict_of(call, _output(each, call.tool in checked), each.commands, settings)
-        if each.verdict == "unknown" and (handle := exit_codes.running_process(call.result or "")):
+        call, script, output = each.call, each.script, _output(each, each.call.tool in checked)
+        _settle(each, *flagged_verdict(call, output, script) or verdict_of(call, each.result, output, script, markers))
+        if each.verdict == "unknown" and (handle := running_process(call.result or "")):
             running.setdefault(handle, []).append(each)
         elif running and each.verdict == "ok":
             for earlier in running.pop(str(call.arguments.get("session_id")), ()):
-                earlier.verdict, earlier.tries = "ok", tries_of(earlier.commands, each.call.result or "", "ok")
-    for each in judged:
-        each.failed = each.verdict == "failed" or any(one.worked is False for one in each.tries)
+                _settle(earlier, "ok", tries_of(earlier.script, each.result, "ok"))
     return judged
 
 
+def _settle(each: JudgedCall, verdict: Verdict, tries: Sequence[Try]) -> None:
+    each.verdict, each.tries = verdict, tries
+    each.failed = verdict == "failed" or False in map(_WORKED, tries)
+    each.worked = verdict == "ok" and not each.failed
+
+
+def _tool(name: str, settings: Settings, host: str) -> _Tool:
+    rule, (tool_class, effect) = declared_rule(name, settings), tool_traits(name, host)
+    return _Tool(rule, tool_class, effect, "shell" in (tool_class, rule.tool_class), plain_name(name) in TOOL_LOADERS)
+
+
 def _read_call(call: Call, tool: _Tool) -> JudgedCall:
-    rule = tool.rule
-    if shell_input := _shell_input(call, tool):
-        commands = (script := read_script(shell_input.text)).commands
-        keys_for_a_process = call.arguments.get("is_input") in (True, "true")
-        actions = () if keys_for_a_process or rule.tool_class == "bookkeeping" else command_traits.actions_of(commands)
-        return JudgedCall(call, shell_input, commands, actions, tool, rule.tool_class or "shell", rule.effect, script)
-    tool_class = rule.tool_class or call.tool_class or tool.tool_class
-    return JudgedCall(
-        call, None, (), () if tool_class == "bookkeeping" else (call.tool,), tool, tool_class, rule.effect
-    )
+    rule, arguments = tool.rule, call.arguments
+    shell_input = _shell_input(call, tool)
+    text = shell_input.text if shell_input else None
+    script = read_script(text) if text else _NO_SCRIPT
+    commands, shape = script.commands, script.shape
+    tool_class = rule.tool_class or ("shell" if shell_input else call.tool_class or tool.tool_class)
+    actions = shape.actions if shell_input else (call.tool,)
+    if tool_class == "bookkeeping" or (shell_input and arguments.get("is_input") in (True, "true")):
+        actions = ()  # `is_input` marks keys for a process that is running
+    if tool_class == "shell":
+        tool_class = shape.tool_class
+    fetches = shape.fetches_pages if commands else "url" in arguments or tool.effect == "network"
+    return JudgedCall(call, shell_input, text, script, commands, actions, tool_class, fetches, tool, rule.effect)
 
 
 def _output(judged: JudgedCall, checked: bool) -> Output:
@@ -191,7 +201,7 @@ def _output(judged: JudgedCall, checked: bool) -> Output:
 
 
 def _shell_input(call: Call, tool: _Tool) -> ShellInput | None:
-    if tool.tool_class == "shell" or "shell" in (call.tool_class, tool.rule.tool_class):
+    if tool.is_shell or call.tool_class == "shell":
         if isinstance(text := call.arguments.get("command"), str) and "args" not in call.arguments:
             return ShellInput(("command",), "script", text)  # nearly every shell call
         if found := _find_command(call.arguments, _SHELL_KEYS, ()):

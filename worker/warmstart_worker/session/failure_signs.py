@@ -1,7 +1,9 @@
-"""How a result that states no verdict shows that its call failed. Each sign is at its start or its end."""
+"""How a result that states no verdict shows how its call went. Each sign is at its start or its end."""
 
 import re
 from typing import Final
+
+from warmstart.results.exit_codes import STATEMENT
 
 _HEAD_CHARS: Final = 400
 _TAIL_CHARS: Final = 600
@@ -11,6 +13,33 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
+_STILL_RUNNING = re.compile(r"(?:(?:Chunk ID|Wall time): .*+\n){0,3}Process running with session ID (\d{1,20})")
+_CODE_IN_FRONT = re.compile(rf"(?i)(?:(?:command(?: executed in|:)|cwd:|directory:|status:) .*+\n){{0,3}}{STATEMENT}")
+_CODE_AT_THE_END = re.compile(
+    rf"(?i)\n{STATEMENT}[.)\]]?(?:\n(?:signal|background pids|process group pgid|duration|elapsed|cwd): .*+)*+"
+    r"(?:\n</\w++>)?\Z"
+)
+_LABELS = r"(?i:(?:<\w{1,30}>|\[?error\]?:?|tool error:)\s{0,3}){0,3}"
+_REFUSAL = re.compile(
+    _LABELS
+    + r"""(?ix:\[?(?:
+        (?:the\ )?user\ (?:has\ )?(?:doesn.t\ want|does\ not\ want|denied|rejected|declined|refused|cancell?ed|aborted
+                                    |interrupted|skipped|did\ not\ approve|chose\ not)
+      | (?:[\w`'"-]{1,40}\ ){0,5}(?:denied|rejected|declined|cancell?ed|aborted|interrupted|blocked|skipped)
+          \ by\ (?:the\ |a\ |your\ )?(?:[\w-]{1,20}\ )?(?:user|operator|policy|hook|guardrail|approval|administrator)
+          (?!\ request|'s)
+      | (?:the\ |this\ )?(?:tool(?:\ call|\ use|\ execution)?|command|execution|operation|request)\ (?:was\ )?
+          (?:has\ been\ )?(?:denied|rejected|cancell?ed|aborted|interrupted|blocked|skipped|not\ approved)
+          (?=[.:;\]<\n]|\ [-\u2014]|\Z)
+      | aborted\Z | sibling\ tool\ call | cancell?ed:\ parallel | (?-i:BLOCKED|DENIED):
+      | permission\ (?:to\ use|for\ this)\ .{0,300}?denied
+      | .{0,30}?requested\ permissions?\ to\ .{0,300}?granted
+      | (?:this\ )?(?:\w{1,20}\ )?(?:command|tool|action|operation)\ (?:requires|needs)\ (?:\w{1,20}\ )?approval
+      | (?:\w{1,20}\ ){0,2}not\ allowed\ by\ (?:the\ )?(?:\w{1,20}\ )?policy
+      | PreToolUse:\S{1,80}\ hook\ (?:blocking\ )?error | hook\ PreToolUse:\S{1,80}\ denied
+      | exec(?:_command|\ command)?\ (?:failed|error).{0,200}?rejected
+    ))"""
+)
 # The host speaking, so these hold even for a tool that returns someone's text.
 _HOST_ERROR = _any_of(
     r"<(?:tool_use_error|tool_error|exception|error)>",
@@ -89,6 +118,23 @@ _CRASH_ENDING = re.compile(
 )
 
 
+def running_process(text: str) -> str | None:
+    """The handle of a process whose exit code will come with a later call."""
+    running = _STILL_RUNNING.match(text, 0, _HEAD_CHARS)
+    return running[1] if running else None
+
+
+def stated_exit_code(text: str) -> int | None:
+    """A code on a plain first or last line, which the command itself could have printed."""
+    line = _CODE_IN_FRONT.match(text, 0, _HEAD_CHARS) or _CODE_AT_THE_END.search(text[-_TAIL_CHARS:].rstrip())
+    return int(line[1]) if line else None
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a person or a policy refused the call, or it was cancelled."""
+    return _REFUSAL.match(text, 0, _HEAD_CHARS) is not None
+
+
 def is_host_error(text: str) -> bool:
     return _HOST_ERROR.match(text, 0, _HEAD_CHARS) is not None or text.endswith(_HOST_ERROR_FOOTERS)
 
@@ -107,15 +153,12 @@ def opens_with_file_error(text: str) -> bool:
 
 
 def ends_with_crash(text: str) -> bool:
-    return bool(_CRASH_LINE.match(_last_line(text)) or _CRASH_ENDING.search(text[-_TAIL_CHARS:].rstrip()))
+    tail = text[-_TAIL_CHARS:].rstrip()
+    return bool(_CRASH_LINE.match(tail, tail.rfind("\n") + 1) or _CRASH_ENDING.search(tail))
 
 
 def is_overflow(text: str) -> bool:
-    return _OVERFLOW.match(text, 0, _HEAD_CHARS) is not None and (
-        len(text) <= _TAIL_CHARS or _SPILLED.match(text, 0, _HEAD_CHARS) is not None
-    )
-
-
-def _last_line(text: str) -> str:
-    tail = text[-_TAIL_CHARS:].rstrip()
-    return tail[tail.rfind("\n") + 1 :]
+    head = text[:_HEAD_CHARS]
+    if "too " not in (lowered := head.lower()) and "exceeds " not in lowered:
+        return False
+    return _OVERFLOW.match(head) is not None and (len(text) <= _TAIL_CHARS or _SPILLED.match(head) is not None)

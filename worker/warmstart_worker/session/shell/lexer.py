@@ -1,7 +1,6 @@
 """Splits shell text into words, redirections and here-documents. It accepts anything, in linear time."""
 
 import re
-from collections.abc import Iterator
 from itertools import takewhile
 from typing import Final
 
@@ -20,17 +19,14 @@ _BLOCK_DEPTHS: Final = {
 }
 _LEADING_COMMENTS = re.compile(r"(?:\s++|\\\n|#[^\n]*+)*+")
 
-_BARE = r"""[^\s'"\\$`;&|<>()\#]++"""
-_WORD_END = r"(?![^\s;&|)])"
-# A match costs more than the text it covers, so one takes a run of plain words together with the token after them.
+# A match costs more than the text it covers, so one takes a whole command if it can: a run of plain words, then one
+# quoted word or redirection, then the operator. It stops short of a word that has several parts.
 _TOKEN = re.compile(
-    rf"""(?P<plain>[^\n'"\\$`;&|<>()\#]*(?:(?<=\s)|(?![^\n;&|)]))|)(?:
-        (?P<end>\Z) | (?P<operator>&&|\|[|&]?|;;&?|[;\n]|&(?![<>](?!\()))
-      | '(?P<single>[^']*+)'{_WORD_END} | "(?P<double>[^"\\$`]*+)"{_WORD_END}
-      | (?P<redirect>(?:\d{{0,2}}|&)(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))
-        (?:(?<![<-])[ \t]*+(?P<target>{_BARE}){_WORD_END})?
-      | (?P<ignored>\\\r?\n|\#[^\n]*+|\(\((?:[^()`]++|(?<!\$)\([^()`]*+\))*+\)\))
-      | (?P<open>\() | (?P<close>\)) | (?P<word>)
+    r"""(?P<plain>[^\n'"\\$`;&|<>()\#]*(?:(?<=\s)|(?![^\n;&|)]))|)(?:
+        (?P<aside>\\\r?\n | \#[^\n]*+ | \(\((?:[^()`]++|(?<!\$)\([^()`]*+\))*+\)\) | \( | \))
+      | (?:(?P<redirect>(?:\d\d?|&|)(?><<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))[ \t]*+|)
+        (?:(?P<simple>'[^']*+'|"[^"\\$`]*+"|[^\s'"\\$`;&|<>()\#]++)(?![^\s;&|)])|)
+        (?:[ \t]*+(?P<operator>&&|\|[|&]?|;;&?|;|\n|&(?![<>](?!\())|\Z)|)
     )""",
     re.VERBOSE,
 )
@@ -44,7 +40,6 @@ _QUOTED_RUN = re.compile(r'(?:[^"\\$`]++|\\.?|\$\(\([^()`]*+\)\)|\$(?!\())*+', r
 _QUOTED_ESCAPE = re.compile(r'\\(["\\$`])')
 _BACKTICK_BODY = re.compile(r"(?:[^`\\]++|\\.?)*+", re.DOTALL)
 _ARRAY_BODY = re.compile(r"[^()`]*+\)")
-_BLANKS = re.compile(r"[ \t]*+")
 _EXPANSION = re.compile(r"[$`](?<!\\.)(?:(?<=`)|\()")
 
 
@@ -66,14 +61,8 @@ class Phrase(Struct, gc=False):
     def clear(self) -> None:
         self.words, self.spelt = [], []
 
-    def redirect(self, operator: str, target: str) -> None:
-        if len(self.redirects) < _MAX_REDIRECTS:
-            self.redirects += ((operator, target),)
-        elif self.words[:1] != [UNREADABLE]:
-            self.words, self.spelt = [UNREADABLE, *self.words], [UNREADABLE, *self.spelt]
 
-
-def split_statements(text: str, depth: int = 0, nested: bool = False) -> Iterator[tuple[str, str, list[Phrase]]]:
+def split_statements(text: str, depth: int = 0, nested: bool = False) -> list[tuple[str, str, list[Phrase]]]:
     """The text cut where `&&`, `;` or a line break ends a whole statement: the operator before, the text, its phrases.
 
     A pipeline, a loop, a bracketed group and a command with its here-document each stay in one piece.
@@ -81,13 +70,15 @@ def split_statements(text: str, depth: int = 0, nested: bool = False) -> Iterato
     """
     lexer = _Lexer(text, [])
     lexer.read_list(0, depth, nested, False)
-    start, first, before = 0, 0, ""
-    for end, after, operator, last in (*lexer.cuts, (len(text), len(text), "", len(lexer.phrases))):
-        lead = _LEADING_COMMENTS.match(text, start, end)
-        assert lead is not None
-        if (statement := text[lead.end() : end].rstrip()) or first < last:
-            yield before, statement, lexer.phrases[first:last]
+    lexer.cuts.append((len(text), len(text), "", len(lexer.phrases)))
+    statements, start, first, before = [], 0, 0, ""
+    for end, after, operator, last in lexer.cuts:
+        if (statement := text[start:end].strip()).startswith(("#", "\\")):
+            statement = _LEADING_COMMENTS.sub("", text[start:end], count=1).rstrip()
+        if statement or first < last:
+            statements.append((before, statement, lexer.phrases[first:last]))
         start, first, before = after, last, operator
+    return statements
 
 
 def _blocks_opened(words: list[str]) -> int:
@@ -113,13 +104,26 @@ class _Lexer(Struct, gc=False):
             return len(text)
         brackets = blocks = 0
         while token := _TOKEN.match(text, at):
-            kind, at = token.lastgroup, token.end()
-            phrase.words += (plain := token["plain"].split())
-            phrase.spelt += plain
-            if kind == "end":
+            plain, aside, redirect, spelt, operator = token.groups()
+            at = token.end()
+            if plain:
+                phrase.words += (plain := plain.split())
+                phrase.spelt += plain
+            if spelt or redirect or (operator is None and aside is None):
+                if spelt:
+                    word = spelt[1:-1] if spelt[0] in "'\"" else spelt
+                elif operator is None:
+                    word, at = self._read_word(at, depth)
+                    spelt = text[token.end() : at]
+                else:
+                    word = spelt = ""
+                if redirect:
+                    self._add_redirect(phrase, redirect, word, spelt)
+                else:
+                    phrase.add(word, spelt)
+            if operator == "":
                 break
-            if kind == "operator":
-                operator = token["operator"]
+            if operator:
                 if phrase.words and (phrase.words[0] in _BLOCK_DEPTHS or phrase.words[-1] == "{"):
                     blocks += _blocks_opened(phrase.words)
                 if has_ended := bool(phrase.words or phrase.redirects):
@@ -127,29 +131,23 @@ class _Lexer(Struct, gc=False):
                     phrase = Phrase(_OPERATORS.get(operator, operator), nested)
                 elif operator != "\n" and phrase.operator:
                     phrase.operator = _OPERATORS.get(operator, operator)
-                end = token.start("operator")
+                end = at - len(operator)
                 if operator == "\n" and self.waiting:
                     end = at = self._read_heredocs(at, depth)
-                is_inside = depth or brackets or blocks > 0 or self.waiting
-                if has_ended and not is_inside and operator in ("&&", ";", "\n"):
+                if (
+                    has_ended
+                    and operator in ("&&", ";", "\n")
+                    and not (depth or brackets or blocks > 0 or self.waiting)
+                ):
                     self.cuts.append((end, at, operator, len(self.phrases)))
-            elif kind in ("single", "double"):
-                phrase.add(token[kind], text[token.start(kind) - 1 : token.end(kind) + 1])
-            elif kind == "target":
-                phrase.redirect(token["redirect"], token["target"])
-            elif kind == "word":
-                word, at = self._read_word(at, depth)
-                phrase.add(word, text[token.end() : at])
-            elif kind == "redirect":
-                at = self._read_redirect(phrase, token["redirect"], at, depth)
-            elif kind == "open":
+            elif aside == "(":
                 if phrase.words and phrase.words[-1].endswith("=") and (array := _ARRAY_BODY.match(text, at)):
                     at = array.end()
                     continue
                 brackets += 1
                 if text.startswith(")", at):
                     phrase.clear()  # the name of a function being defined
-            elif kind == "close":
+            elif aside == ")":
                 if brackets:
                     brackets -= 1
                 elif enclosed:
@@ -168,7 +166,7 @@ class _Lexer(Struct, gc=False):
                 at = part.end()
                 while run := _QUOTED_RUN.match(text, at):
                     quoted, at = run[0], run.end()
-                    parts.append(_QUOTED_ESCAPE.sub(_unescape, quoted) if "\\" in quoted else quoted)
+                    parts.append("".join(_QUOTED_ESCAPE.split(quoted)) if "\\" in quoted else quoted)
                     if at == len(text) or text[at] == '"':
                         break
                     at = self._read_substitution(at, depth)
@@ -191,18 +189,16 @@ class _Lexer(Struct, gc=False):
         _Lexer(body[0].replace("\\`", "`"), self.phrases).read_list(0, depth + 1, nested=True, enclosed=False)
         return min(body.end() + 1, len(self.text))
 
-    def _read_redirect(self, phrase: Phrase, operator: str, at: int, depth: int) -> int:
-        blanks = _BLANKS.match(self.text, at)
-        assert blanks is not None
-        target, end = self._read_word(blanks.end(), depth)
+    def _add_redirect(self, phrase: Phrase, operator: str, target: str, spelt: str) -> None:
         if operator.endswith("<<<"):
             phrase.heredoc, operator, target = target, "<<", ""
         elif "<<" in operator:
-            expands = self.text[blanks.end() : end] == target
-            self.waiting.append((phrase, target.partition("\n")[0], operator.endswith("-"), expands))
+            self.waiting.append((phrase, target.partition("\n")[0], operator.endswith("-"), spelt == target))
             phrase.heredoc, operator, target = phrase.heredoc or "", "<<", ""
-        phrase.redirect(operator, target)
-        return end
+        if len(phrase.redirects) < _MAX_REDIRECTS:
+            phrase.redirects += ((operator, target),)
+        elif phrase.words[:1] != [UNREADABLE]:
+            phrase.words, phrase.spelt = [UNREADABLE, *phrase.words], [UNREADABLE, *phrase.spelt]
 
     def _read_heredocs(self, at: int, depth: int) -> int:
         waiting, self.waiting = self.waiting, []
@@ -220,10 +216,6 @@ class _Lexer(Struct, gc=False):
             parts += [self.text[at : expansion.start()], "$(...)"]
             at = self._read_substitution(expansion.start(), depth)
         return "".join([*parts, self.text[at:]])
-
-
-def _unescape(escape: re.Match[str]) -> str:
-    return escape[1]
 
 
 def _find_delimiter(text: str, start: int, delimiter: str, indented: bool) -> tuple[int, int]:

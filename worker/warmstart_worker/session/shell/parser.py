@@ -10,7 +10,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_statements
-from warmstart_worker.session.shell.programs import LAUNCHERS, ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
+from warmstart_worker.session.shell.programs import ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
+from warmstart_worker.session.shell.shapes import Shape, shape_of
+from warmstart_worker.session.shell.traits import Traits, traits_of
+from warmstart_worker.session.shell.wrappers import ASSIGNMENT as ASSIGNMENT
+from warmstart_worker.session.shell.wrappers import (
+    CARRIERS,
+    CONTAINER_TOOLS,
+    RUNS_OTHERS,
+    WRAPS_ON_TRIGGER,
+    find_program,
+)
+from warmstart_worker.session.shell.wrappers import KNOWN_WRAPPERS as KNOWN_WRAPPERS
 
 
 class Command(Struct, frozen=True, gc=False, cache_hash=True):
@@ -18,30 +29,31 @@ class Command(Struct, frozen=True, gc=False, cache_hash=True):
 
     program: str
     """Without folder or version. Empty for a bare redirection or assignment."""
-    arguments: tuple[str, ...] = ()
-    operator: str = ""
+    arguments: tuple[str, ...]
+    operator: str
     """What joins it to the command before: `&&`, `||`, `|`, `&` or `;` (also a line break). Empty for the first."""
-    path: str = ""
+    path: str
     """The program as it was written."""
-    prefix: tuple[str, ...] = ()
+    prefix: tuple[str, ...]
     """The words before the program: assignments, and wrappers with their own arguments."""
-    wrappers: tuple[str, ...] = ()
+    wrappers: tuple[str, ...]
     """The programs in `prefix`."""
-    redirects: tuple[tuple[str, str], ...] = ()
+    redirects: tuple[tuple[str, str], ...]
     """Operator and target. A here-document or here-string is `("<<", "")`."""
-    heredoc: str | None = None
-    nested: bool = False
+    heredoc: str | None
+    nested: bool
     """Whether another command runs it: a substitution, `find -exec`, `ssh`, `sudo sh -c`."""
-    spelt: tuple[str, ...] = ()
+    spelt: tuple[str, ...]
     """Each of `words` as it was written, with its quotes."""
-
-    @property
-    def words(self) -> tuple[str, ...]:
-        return (*self.prefix, self.path, *self.arguments) if self.path else self.prefix
+    words: tuple[str, ...]
+    """`prefix`, `path` and `arguments` together."""
+    traits: Traits
 
     def changed(self, **parts: Any) -> "Command":
-        """A copy with other parts."""
-        return replace(self, **parts)
+        """A copy with other parts, and with the words and traits that follow from them."""
+        new = replace(self, **parts)
+        traits = traits_of(new.program, new.arguments, new.operator, new.path, new.wrappers, new.redirects, new.nested)
+        return replace(new, words=(*new.prefix, new.path, *new.arguments) if new.path else new.prefix, traits=traits)
 
 
 class Script(Struct, frozen=True, gc=False):
@@ -50,53 +62,23 @@ class Script(Struct, frozen=True, gc=False):
     commands: tuple[Command, ...]
     statements: tuple[tuple[str, str, tuple[Command, ...]], ...]
     """The operator before each, its text, and its share of the commands."""
+    shape: Shape
 
 
 remembered: Final = lru_cache(maxsize=1024)
 """For what follows from a command alone. Every kind asks the same of it, and the commonest recur in every session."""
 
 
-class _Wrapper(Struct, frozen=True):
-    valued_flags: frozenset[str] = frozenset()
-    operands: int = 0
-    trigger: frozenset[str] = frozenset()
-    """If given, the program is a wrapper only when one of these comes next."""
-
-
-_LAUNCHER_FLAGS: Final = words(
-    "--with --from --python --project --directory --group --extra --package --env-file -n --name -p --prefix"
-)
-_WRAPPERS: Final = {
-    **dict.fromkeys(words("nohup setsid builtin unbuffer busybox caffeinate chronic command"), _Wrapper()),
-    **dict.fromkeys(words("sudo doas"), _Wrapper(words("-u -g -h -p -C -D -R -T -U --user --group"))),
-    **dict.fromkeys(words("timeout gtimeout"), _Wrapper(words("-s -k --signal --kill-after"), operands=1)),
-    **dict.fromkeys(words("nice ionice stdbuf"), _Wrapper(words("-n -c -i -o -e"))),
-    **dict.fromkeys(words("chroot taskset gosu"), _Wrapper(operands=1)),
-    **{name: _Wrapper(_LAUNCHER_FLAGS, name == "direnv", trigger) for name, trigger in LAUNCHERS.items()},
-    **dict.fromkeys(words("docker docker-compose"), _Wrapper(words("-u -w -e -v -p"), 1, words("exec run"))),
-    "env": _Wrapper(words("-u -C --unset --chdir")),
-    "exec": _Wrapper(words("-a")),
-    "time": _Wrapper(words("-f -o")),
-    "xargs": _Wrapper(words("-I -n -P -L -d -s -a -E")),
-}
-KNOWN_WRAPPERS: Final = frozenset(_WRAPPERS)
-
 # `...` is what remains of a substitution when the word that held it is read as a script.
 _KEYWORDS: Final = words("if then else elif fi do done while until esac { } ! ...")
 _HEADINGS: Final = words("for case select")
-# These run a command that comes somewhere after options of their own.
-_CARRIERS: Final = words("ssh su runuser watch parallel tmux screen flock nsenter strace script adb vagrant trap")
-_CONTAINER_TOOLS: Final = words("docker podman docker-compose kubectl oc")
 _NO_SUBCOMMANDS: Final = words("find sudo shutdown halt")
 _FIND_ACTIONS: Final = words("-exec -execdir -ok -okdir -x --exec -X --exec-batch")
-_RUNS_OTHERS: Final = SHELLS | _CARRIERS | _CONTAINER_TOOLS | {"find", "fd", "eval", "cmd"}
-_STANDS_ALONE: Final = frozenset(PROGRAMS) - KNOWN_WRAPPERS - _RUNS_OTHERS
-_WRAPS_ON_TRIGGER: Final = {name: it.trigger for name, it in _WRAPPERS.items() if it.trigger and "docker" not in name}
+_STANDS_ALONE: Final = frozenset(PROGRAMS) - KNOWN_WRAPPERS - RUNS_OTHERS
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,2}|(?i:-Command|/c)")
 _ENCODED_FLAG = re.compile(r"(?i)-e(?:c|nc\w*)?")
 _POWERSHELLS: Final = ("pwsh", "powershell")
 _LONGEST_REMEMBERED: Final = 300  # short commands recur, and long ones would fill the memory
-ASSIGNMENT: Final = re.compile(r"[A-Za-z_]\w*+\+?=")
 
 
 def parse(script: str) -> tuple[Command, ...]:
@@ -116,7 +98,7 @@ def _read(text: str) -> Script:
         for phrase in phrases:
             _add_phrase(found, phrase, 0)
         statements.append((operator, statement, tuple(found[start:])))
-    return Script(tuple(found), tuple(statements))
+    return Script(tuple(found), tuple(statements), shape_of(tuple([command.traits for command in found])))
 
 
 _read_short = lru_cache(maxsize=8192)(_read)
@@ -135,76 +117,32 @@ def _add_argv(found: list[Command], argv: Sequence[str], nested: bool, depth: in
 
 
 def _add_phrase(found: list[Command], phrase: Phrase, depth: int) -> None:
-    argv, start = phrase.words, 0
-    name = argv[0] if argv else ""
-    # Most commands need none of the searching below.
-    if name in _STANDS_ALONE or (name in _WRAPS_ON_TRIGGER and _WRAPS_ON_TRIGGER[name].isdisjoint(argv[1:2])):
-        rest = phrase.redirects, phrase.heredoc, phrase.nested, tuple(phrase.spelt)
-        found.append(Command(name, tuple(argv[1:]), phrase.operator, name, (), (), *rest))
-        return
-    while start < len(argv) and (argv[start] in _KEYWORDS or argv[start] == "function"):
-        start += 2 if argv[start] == "function" else 1
-    if (start >= len(argv) and not phrase.redirects) or (start < len(argv) and argv[start] in _HEADINGS):
-        return
-    at, program, wrappers = _find_program(argv, start)
+    argv, spelt = tuple(phrase.words), tuple(phrase.spelt)
+    program = path = argv[0] if argv else ""
+    prefix: tuple[str, ...] = ()
+    wrappers: tuple[str, ...] = ()
+    # Most commands open with their program.
+    if path not in _STANDS_ALONE and not (path in WRAPS_ON_TRIGGER and WRAPS_ON_TRIGGER[path].isdisjoint(argv[1:2])):
+        start = 0
+        while start < len(argv) and (argv[start] in _KEYWORDS or argv[start] == "function"):
+            start += 2 if argv[start] == "function" else 1
+        argv, spelt = argv[start:], spelt[start:]
+        if argv[0] in _HEADINGS if argv else not phrase.redirects:
+            return
+        at, program, wrappers = find_program(argv)
+        prefix, path = argv[:at], argv[at] if at < len(argv) else ""
+    arguments, operator, redirects, nested = argv[len(prefix) + 1 :], phrase.operator, phrase.redirects, phrase.nested
+    traits = traits_of(program, arguments, operator, path, wrappers, redirects, nested)
+    said = argv if path else prefix
     command = Command(
-        program,
-        tuple(argv[at + 1 :]),
-        phrase.operator,
-        argv[at] if at < len(argv) else "",
-        tuple(argv[start:at]),
-        wrappers,
-        phrase.redirects,
-        phrase.heredoc,
-        phrase.nested,
-        tuple(phrase.spelt[start:]),
+        program, arguments, operator, path, prefix, wrappers, redirects, phrase.heredoc, nested, spelt, said, traits
     )
-    if program in _RUNS_OTHERS:
+    if program in RUNS_OTHERS:
         _add_with_inner(found, command, depth + 1)
-    elif " " in command.path and wrappers:  # as in `env -S "make test"`
-        _add_script(found, " ".join(argv[at:]), phrase.operator, phrase.nested, depth + 1)
+    elif wrappers and " " in path:  # as in `env -S "make test"`
+        _add_script(found, " ".join(argv[len(prefix) :]), operator, nested, depth + 1)
     else:
         found.append(command)
-
-
-def _find_program(argv: list[str], at: int) -> tuple[int, str, tuple[str, ...]]:
-    wrappers: list[str] = []
-    while at < len(argv):
-        word = argv[at]
-        if "=" in word and ASSIGNMENT.match(word):
-            at += 1
-            continue
-        program = program_name(word)
-        inner = _wrapped_at(program, argv, at + 1) if program in _WRAPPERS or program not in PROGRAMS else len(argv)
-        if inner >= len(argv):
-            return at, program, tuple(wrappers)
-        wrappers.append(program)
-        at = inner
-    return at, "", tuple(wrappers)
-
-
-def _wrapped_at(program: str, argv: list[str], at: int) -> int:
-    """Where the command that `program` wraps begins: past the end, if it wraps none."""
-    end = len(argv)
-    if at == end or program == UNREADABLE:
-        return end
-    wrapper = _WRAPPERS.get(program)
-    if wrapper is None:
-        # A fleet's own wrapper shows itself by the well-known program that follows it.
-        follows = argv[at]
-        own = "." not in program and program not in _RUNS_OTHERS
-        return at if own and follows in PROGRAMS and follows not in ORDINARY_WORDS else end
-    if program == "docker" and (argv[at] != "compose" or (at := at + 1) == end):
-        return end  # only the project's own services are part of the workspace
-    if wrapper.trigger:
-        if argv[at] not in wrapper.trigger:
-            return end
-        at += 1
-    elif program == "command" and argv[at] in ("-v", "-V"):
-        return end
-    while at < end and (argv[at].startswith("-") or (program == "mise" and "@" in argv[at])):  # as in `node@22`
-        at += 2 if argv[at] in wrapper.valued_flags else 1
-    return at + wrapper.operands
 
 
 def _add_with_inner(found: list[Command], command: Command, depth: int) -> None:
@@ -226,10 +164,10 @@ def _add_with_inner(found: list[Command], command: Command, depth: int) -> None:
         script = " ".join(arguments)
     elif program in ("find", "fd"):
         _add_find_actions(found, arguments, depth)
-    elif program in _CARRIERS or (program in _CONTAINER_TOOLS and not {"exec", "run"}.isdisjoint(arguments)):
+    elif program in CARRIERS or (program in CONTAINER_TOOLS and not {"exec", "run"}.isdisjoint(arguments)):
         _add_carried(found, arguments, depth)
     script = script or command.heredoc
-    if script and program not in _CONTAINER_TOOLS:
+    if script and program not in CONTAINER_TOOLS:
         _add_script(found, script, "", True, depth)
 
 
