@@ -9,7 +9,7 @@ from warmstart_schemas.events import OutcomeReported
 from warmstart_schemas.settings import Settings
 from warmstart_worker.cli.evaluating import replay_files
 from warmstart_worker.cli.report_page import render_page
-from warmstart_worker.evaluation.report import Covering, Report
+from warmstart_worker.evaluation.report import Decision, ItemAccount, Report
 from warmstart_worker.operations.exports import export_lines
 
 
@@ -57,7 +57,9 @@ def test_an_export_is_replayed_with_its_late_outcomes(space, tmp_path):
 
 def test_markup_in_a_lesson_stays_text_and_an_idle_fleet_gets_a_page():
     planted = "<script>alert(1)</script>"
-    html = render_page(Report(sessions=1, lessons=[Covering(planted, planted, f"`{planted}`", 1)]))
+    html = render_page(
+        Report(sessions=1, decision=Decision(items=[ItemAccount(kind=planted, text=f"{planted} `{planted}`")]))
+    )
 
     assert "<script" not in html
     assert html.count("&lt;script&gt;") == 3

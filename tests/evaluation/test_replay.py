@@ -36,7 +36,7 @@ def test_only_failures_after_the_third_session_are_covered(replay, monkeypatch, 
     assert report.coverage.by_briefing.tokens > estimate_tokens(RECOVERY[0][2])
     assert report.coverage.detours.calls == 1  # the install, but not the retry, which had to be made anyway
     assert (report.injected.briefings, report.injected.hints) == (1, 1)
-    assert "pip install pytz" in report.lessons[0].advice
+    assert any("pip install" in one.text and one.calls_saved for one in report.decision.items)
 
 
 def test_with_no_budget_for_briefings_only_hints_cover(replay):

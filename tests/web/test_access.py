@@ -35,7 +35,7 @@ def test_each_token_opens_only_its_own_doors(locked_site, space):
             assert answer.status_code in ((200, 202) if door in allowed else (403,) if allowed else (401,)), door
 
     form = {"item": templates_of(space)[0].id}
-    for route in dashboard_routes(None, None):
+    for route in dashboard_routes(None):
         method, path = min(route.methods), route.path.format(namespace="default")
         assert locked_site.request(method, path, data=form).status_code == 401
         for token in (AGENT_TOKEN, METRICS_TOKEN):

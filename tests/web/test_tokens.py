@@ -16,6 +16,7 @@ from warmstart_schemas.events import OutcomeReported, SessionSettled
 from warmstart_schemas.hashing import owner_key, session_key
 from warmstart_schemas.keys import view_fields
 from warmstart_schemas.wire import decode_event, encode_event, pack
+from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.operations.issued_tokens import issue
 
 
@@ -88,7 +89,9 @@ def test_the_token_decides_who_sent_a_session(locked_site, space, tokens, route)
 def test_an_event_that_cannot_be_read_is_not_kept_for_a_release_that_can(locked_site, space, tokens):
     future = encode_event(msgspec.structs.replace(settled("s", READ, user="ada"), version=99))
     channel(locked_site, tokens["team"]).publish([future, b"junk"], {}, Deadline(30))
-    assert [fields for _, fields in space.server.xrange(space.keys.events)] == [{b"zstd": b""}] * 2
+    assert b"session_settled" not in everything_stored(space.server)
+    learn(space)
+    assert sorted(letter.session_id or "" for letter in dead_letters(space)) == ["", "s"]
 
 
 def test_the_token_decides_whose_own_view_is_read(locked_site, space, tokens):

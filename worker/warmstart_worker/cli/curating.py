@@ -34,7 +34,6 @@ from warmstart_worker.cli.place import (
 )
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.status import exists
 from warmstart_worker.operations import curation, effects
 from warmstart_worker.operations.forgetting import forget_session, forget_user
 from warmstart_worker.operations.settings import apply_settings, read_settings
@@ -156,7 +155,7 @@ def forget(
     spaces = [space]
     # A project's sessions may have been copied here from its folder's namespace.
     if space.name == given_namespace(".") != (former := folder_namespace(Path.cwd())):
-        spaces += filter(exists, [Place(place.url, former).open()])
+        spaces += filter(Namespace.exists, [Place(place.url, former).open()])
     for one in spaces:
         kept = KeptBriefings(client_folder(address_of(place.url)) / one.name)
         erased = forget_user(one, user, kept) if user else forget_session(one, session_id or "", kept)

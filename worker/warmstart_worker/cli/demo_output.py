@@ -1,22 +1,23 @@
 """Tells the demo's story in the terminal."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
 from warmstart_worker.cli.output import counted, fields, listed, quote, say, table
 from warmstart_worker.demo.story import Story
 
 _MOST_LESSONS, _MOST_NEW_LESSONS = 6, 3
-_PROMPT_CHARS, _INDENT = 300, 3
+_PROMPT_CHARS = 300
+_table, _fields = partial(table, indent=3), partial(fields, indent=3)
 
 
 def tell(story: Story) -> None:
     numbers = count(1)
 
     def chapter(title: str, *parts: str) -> None:
-        say(f"\n{next(numbers)}. {title}", "bold")
-        for part in parts:
-            quote("\n" + table(["~"], [[part]], _INDENT))
+        say(f"\n{next(numbers)}. {title}\n", "bold")
+        quote("\n\n".join(parts))
 
     server = "a throwaway Redis or Valkey" if story.server == "real" else "fakeredis, as no real server is on PATH"
     say(f"warmstart demo, on {server}. Nothing is kept.", "bold")
@@ -26,39 +27,39 @@ def tell(story: Story) -> None:
     asked = [("user", story.user or "none"), ("prompt", prompt[:_PROMPT_CHARS] + "..." * (len(prompt) > _PROMPT_CHARS))]
     chapter(
         f"A new session starts{whose}: client.start(...).text",
-        fields(asked),
-        story.briefing.text or "Nothing is worth telling it.",
+        _fields(asked),
+        _prose(story.briefing.text or "Nothing is worth telling it."),
     )
     if story.shared.text != story.briefing.text:
-        chapter("Anyone else gets only what three users share", story.shared.text or "Nothing.")
-    status = story.status
+        chapter("Anyone else gets only what three users share", _prose(story.shared.text or "Nothing."))
+    status, rule = story.status, "Nothing is shared until three users, or three unrelated sessions, have it."
+    calls = f"{counted(status.calls, 'call')}, of which {status.failed_calls:,} failed"
     chapter(
         f"Learnt from {counted(status.sessions, 'session')}: client -> stream -> dispatcher -> RQ worker -> index",
-        f"{listed(status.task_types)}; {counted(status.calls, 'call')}, of which {status.failed_calls:,} failed. "
-        "Nothing is shared until three users, or three unrelated sessions, have it.",
-        table([">sessions", ">templates", ">lessons", "~just learnt"], _rounds(story)),
+        _prose(f"{listed(status.task_types)}; {calls}. {rule}"),
+        _table([">sessions", ">templates", ">lessons", "~just learnt"], _rounds(story)),
     )
     if redaction := story.redaction:
         chapter(
             "A planted fake secret " + ("REACHED the stream" if redaction.leaked else "never left the client"),
-            fields([("a tool printed", redaction.printed), ("the stream has", redaction.logged)]),
+            _fields([("a tool printed", redaction.printed), ("the stream has", redaction.logged)]),
         )
-    templates = ((t.task_type, f"{t.score:.2f}", t.sessions, t.description) for t in story.top)
-    chapter(
-        "The top template of each task type",
-        table(["type", ">score", ">sources", "~steps"], templates) if story.top else "None: no session was usable.",
-    )
-    commands = [(one.sessions, one.text) for one in story.commands[:_MOST_LESSONS]]
-    if commands:
-        chapter("The commands that work here", table([">sessions", "~command"], commands))
+    if top := [(t.task_type, f"{t.score:.2f}", t.sessions, t.description) for t in story.top]:
+        chapter("The top template of each task type", _table(["type", ">score", ">sources", "~steps"], top))
+    if commands := [(one.sessions, one.text) for one in story.commands[:_MOST_LESSONS]]:
+        chapter("The commands that work here", _table([">sessions", "~command"], commands))
     lessons = [(one.kind.replace("_", " "), one.sessions, one.advice) for one in story.lessons[:_MOST_LESSONS]]
     chapter(
         "The lessons" if len(lessons) == len(story.lessons) else f"The top {len(lessons)} of {len(story.lessons)}",
-        table(["kind", ">sessions", "~advice"], lessons) if lessons else "None: no error has recurred enough.",
+        _table(["kind", ">sessions", "~advice"], lessons) if lessons else _prose("None: no error has recurred enough."),
     )
     if hint := story.hint:
         advice = [("hint", lesson.advice) for lesson in hint.lessons]
-        chapter("When a call fails: client.hint(tool, error)", fields([(hint.tool, hint.error), *advice]))
+        chapter("When a call fails: client.hint(tool, error)", _fields([(hint.tool, hint.error), *advice]))
+
+
+def _prose(text: str) -> str:
+    return _table(["~"], [[text]])
 
 
 def _rounds(story: Story) -> Iterator[tuple[int, int, int, str]]:

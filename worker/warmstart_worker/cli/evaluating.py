@@ -25,13 +25,13 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.evaluation.history import History
 from warmstart_worker.evaluation.replay import Replay
 from warmstart_worker.evaluation.report import Report
-from warmstart_worker.index.insights import publish_insights, read_insights
+from warmstart_worker.index.insights import read_insights
 from warmstart_worker.kinds.insight.findings import Insights
 from warmstart_worker.operations.settings import read_settings
 from warmstart_worker.operations.sources import Sources
 from warmstart_worker.sandbox import sandbox
 
-_MOST_ROWS = {"items": 10, "lessons": 5}
+_MOST_ITEMS = 10
 
 
 def evaluate(
@@ -73,7 +73,6 @@ def replay_files(
         with progress("Replaying", len(replay.timeline.moments)) as advance:
             report = replay.run(partial(advance, 1))
         if on_insights:
-            publish_insights(box.space, {}, box.space.state())
             on_insights(read_insights(box.space))
     problems.tell(replay.problems)
     if not report.sessions:
@@ -90,6 +89,6 @@ def _print_report(report: Report) -> None:
     say(f"\n{headline(report)}")
     for section in sections(report):
         say()
-        print_section(section._replace(rows=section.rows[: _MOST_ROWS.get(section.name)]))
+        print_section(section._replace(rows=section.rows[:_MOST_ITEMS]) if section.name == "items" else section)
     say(f"\n{report.caveat}", "yellow")
     say(f"What is served was refreshed {counted(report.refreshes, 'time')}. --html and --json give the method.", "dim")

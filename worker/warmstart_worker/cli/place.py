@@ -19,7 +19,6 @@ from warmstart_worker.cli.output import note
 from warmstart_worker.errors import RefusedError, refusing_bad_values
 from warmstart_worker.index.connection import Redis, connect
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.status import exists
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.operations.diagnosis import refuse_unusable
 from warmstart_worker.pipeline.catch_up import catch_up, has_workers
@@ -95,7 +94,7 @@ def given_namespace(namespace: str | None) -> str | None:
 def _is_in_use(url: str | None, name: str) -> bool:
     if not (address := resolve_address(url)).is_http:
         with suppress(RedisError), closing(connect(address)) as server:
-            return exists(Namespace(server, name))
+            return Namespace(server, name).exists()
     # An agent's rights show only the view.
     with suppress(UnavailableError), closing(open_channel(address, name)) as channel:
         return channel.views(None, (None, None), Deadline(_ASKING_SECONDS)).shared.tag is not None
@@ -120,7 +119,7 @@ def open_server(url: str | None) -> Redis:
 
 def check_exists(space: Namespace, *, only_warn: bool = False) -> None:
     """Refuses a namespace that the server lacks. A reader that may await its first event is only warned."""
-    if exists(space):
+    if space.exists():
         return
     names = WholeServer(space.server).namespaces()
     if space.name == DEFAULT_NAMESPACE and not names:  # a new server, on which there is nothing to mistake it for

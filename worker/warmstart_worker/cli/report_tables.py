@@ -60,27 +60,12 @@ def recommendation(report: Report) -> tuple[str, str]:
 
 
 def sections(report: Report) -> list[Section]:
-    return [
-        _examples(report),
-        _kinds(report),
-        _items(report),
-        _coverage(report),
-        _lessons(report),
-        _injected(report),
-        _errors(report),
-    ]
+    return [section(report) for section in (_examples, _kinds, _items, _coverage, _injected, _errors)]
 
 
 def insight_sections(found: Insights) -> list[Section]:
     errors = [
-        (
-            f"{one.sessions:,}",
-            f"{one.calls:,}",
-            f"{one.tokens:,}",
-            one.mark,
-            error_words(one),
-            one.sources[0].session_id,
-        )
+        (*_counts(one.sessions, one.calls, one.tokens), one.mark, error_words(one), one.sources[0].session_id)
         for one in found.errors[:_INSIGHT_ROWS]
     ]
     contrasts = [
@@ -104,8 +89,12 @@ def insight_sections(found: Insights) -> list[Section]:
     ]
 
 
+def _counts(*numbers: float) -> list[str]:
+    return [f"{number:,.0f}" for number in numbers]
+
+
 def _figures(account: Account) -> list[str]:
-    return [f"{account.served:,}", f"{account.tokens:,.0f}", f"{account.calls_saved:,}", f"{account.net:+,}"]
+    return [*_counts(account.served, account.tokens, account.calls_saved), f"{account.net:+,}"]
 
 
 def _examples(report: Report) -> Section:
@@ -159,16 +148,10 @@ def _coverage(report: Report) -> Section:
     return Section("coverage", "Failed calls already covered", summary, headings, rows)
 
 
-def _lessons(report: Report) -> Section:
-    rows = [(f"{one.calls:,}", f"{one.tool}: {one.error}", one.advice) for one in report.lessons]
-    summary = "" if rows else "None. A lesson needs the same error in three unrelated sessions before the one it helps."
-    return Section("lessons", "Lessons that covered most", summary, [">calls", "~error", "~advice"], rows)
-
-
 def _injected(report: Report) -> Section:
     injected = report.injected
     kinds = ("briefings", injected.briefings, injected.briefing_tokens), ("hints", injected.hints, injected.hint_tokens)
-    rows = [(name, f"{times:,}", f"{tokens:,}", f"{tokens / (times or 1):,.0f}") for name, times, tokens in kinds]
+    rows = [(name, *_counts(times, tokens, tokens / (times or 1))) for name, times, tokens in kinds]
     tokens = injected.briefing_tokens + injected.hint_tokens
     summary = (
         f"{counted(tokens, 'token')} in all, which is {share(tokens, report.all_calls.tokens)} of those in the "

@@ -1,7 +1,6 @@
 """The long-running processes."""
 
 import os
-import socket
 import time
 from contextlib import nullcontext
 from datetime import time as time_of_day
@@ -83,21 +82,11 @@ def up(
     if dashboard:
         from warmstart_worker.web.server import refuse_unservable  # slow to import
 
-        refuse_unservable(address_of(url), url, _LOOPBACK, port)
-    unannounced = dashboard
-
-    def each_turn() -> None:
-        nonlocal unannounced
-        if address.embedded:
-            revive_embedded()
-        if unannounced and _is_open(port):
-            log.info("up", message=f"The dashboard is at http://{_LOOPBACK}:{port}.")
-            unannounced = False
-
+        refuse_unservable(address, url, _LOOPBACK, port)
     with sharing_embedded() if address.embedded else nullcontext():
         check_archive(open_server(url))
         log.info("up", message=f"Running on {address!r}. Ctrl-C stops it.")
-        supervise(commands, environment, each_turn)
+        supervise(commands, environment, revive_embedded if address.embedded else lambda: None)
 
 
 def down() -> None:
@@ -133,12 +122,6 @@ def _server_for(role: str, url: str | None, supervised: bool = False) -> Redis:
             wait = min(2 * wait, 5.0)
         else:
             return server
-
-
-def _is_open(port: int) -> bool:
-    with socket.socket() as probe:
-        probe.settimeout(1)
-        return probe.connect_ex((_LOOPBACK, port)) == 0
 
 
 def _run(process: Dispatcher | Worker | Clock) -> None:

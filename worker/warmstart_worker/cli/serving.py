@@ -1,5 +1,7 @@
 """The web process, and the MCP server."""
 
+import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +30,10 @@ def serve(
     """
     from warmstart_worker.web import server  # the web stack would slow the start of every other command
 
-    server.serve(address_of(url), url, host, port)
+    # Once it has stopped, uvicorn raises the signal again. That is no failure, so the exit code stays 0.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server.serve(address_of(url), url, host, port)
 
 
 def mcp(

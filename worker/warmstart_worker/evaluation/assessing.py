@@ -11,7 +11,7 @@ from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.items import Lesson
 from warmstart_schemas.settings import Settings
 from warmstart_worker.evaluation.history import Replayed, call_identity
-from warmstart_worker.evaluation.report import EARLY_TURNS, Covering, ErrorsByTurn, Point, Report
+from warmstart_worker.evaluation.report import EARLY_TURNS, ErrorsByTurn, Point, Report
 from warmstart_worker.evaluation.savings import Ledger
 from warmstart_worker.kinds.lesson.attempts import LOOKAHEAD
 from warmstart_worker.mining.digesting import digest_of
@@ -20,7 +20,6 @@ from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.task_types import task_type
 
 _MOST_POINTS = 200
-_LESSONS_LISTED = 20
 
 
 class Assessor:
@@ -31,7 +30,6 @@ class Assessor:
         self._settings = settings
         self._report = Report()
         self._ledger = Ledger()
-        self._lessons: dict[str, Covering] = {}
         self._point_every = 1 + expected_sessions // _MOST_POINTS
 
     def assess(self, events: Sequence[Replayed], family_calls: set[bytes], *, related: bool) -> None:
@@ -65,7 +63,6 @@ class Assessor:
         return msgspec.structs.replace(
             self._report,
             decision=self._ledger.decision(self._report.all_calls.tokens / max(self._report.all_calls.calls, 1)),
-            lessons=sorted(self._lessons.values(), key=lambda lesson: -lesson.calls)[:_LESSONS_LISTED],
             errors=dict(sorted(self._report.errors.items())),
             curve=list(dict.fromkeys([*self._report.curve, self._point()])),
         )
@@ -100,9 +97,8 @@ class Assessor:
                 if hints and (hints[0].id in hinted or recovery - place - 1 > (hints[0].kind == "step_first")):
                     self._ledger.credit("hints", hints[0].id)
                 hinted.update(lesson.id for lesson in hints)
-                if lessons := briefed or hints:
+                if briefed or hints:
                     (coverage.by_briefing if briefed else coverage.by_hint_only).add(tokens)
-                    self._credit(lessons[0])
                     detour_end = max(detour_end, recovery)
                     continue
                 coverage.uncovered.add(tokens)
@@ -118,10 +114,6 @@ class Assessor:
         injected.hint_tokens += estimate_tokens(hint_text(hints))
         self._ledger.charge_hint(hints)
         return hints
-
-    def _credit(self, lesson: Lesson) -> None:
-        before = self._lessons[lesson.id].calls if lesson.id in self._lessons else 0
-        self._lessons[lesson.id] = Covering(lesson.tool, lesson.error, lesson.advice, before + 1)
 
     def _count_by_turn(self, kind: str, calls: Sequence[tuple[int, JudgedCall]]) -> None:
         errors = self._report.errors.setdefault(kind, ErrorsByTurn())

@@ -125,15 +125,6 @@ class ErrorsByTurn(Struct):
     later: Errors = field(default_factory=Errors)
 
 
-class Covering(Struct):
-    """A lesson as it was last served, and how many failed calls it covered."""
-
-    tool: str
-    error: str
-    advice: str
-    calls: int
-
-
 class Point(Struct, frozen=True):
     """Running totals of failed calls, part of the way through the replay."""
 
@@ -151,7 +142,6 @@ class Report(Struct):
     related: int = 0
     all_calls: Cost = field(default_factory=Cost)
     coverage: Coverage = field(default_factory=Coverage)
-    lessons: list[Covering] = []
     injected: Injected = field(default_factory=Injected)
     examples: Examples = field(default_factory=Examples)
     errors: dict[str, ErrorsByTurn] = {}

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import anyio
-from anyio.to_thread import run_sync
 from msgspec.structs import asdict, replace
-from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -19,9 +16,8 @@ from warmstart.rendering import hint_text
 from warmstart.transcript import TranscriptError
 from warmstart_schemas.hashing import name_key
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
-from warmstart_worker.web.backend import Backend
-from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, decode
-from warmstart_worker.web.client_relay import Relay
+from warmstart_worker.web.backend import Backend, Posted
+from warmstart_worker.web.bodies import decode
 from warmstart_worker.web.payloads import (
     Accepted,
     FollowUpRequest,
@@ -106,34 +102,21 @@ OPERATIONS = (
 )
 
 
-class Api:
-    """Runs operations on a namespace's client, off the event loop."""
+def api_routes(backend: Backend) -> list[Route]:
+    return [
+        backend.agent_route(one.path, partial(_perform, backend, one), ["application/json"], one.limit)
+        for one in OPERATIONS
+    ]
 
-    def __init__(self, backend: Backend, bodies: Bodies) -> None:
-        self._backend = backend
-        self._bodies = bodies
-        self._threads = anyio.CapacityLimiter(64)
-        # Parsed JSON takes many times the memory of its text.
-        self._large_body_threads = anyio.CapacityLimiter(1)
 
-    def routes(self) -> list[Route]:
-        calls = [Route(one.path, partial(self._answer, one), methods=["POST"]) for one in OPERATIONS]
-        return [*calls, *Relay(self._backend, self._bodies).routes()]
-
-    async def _answer(self, operation: Operation, request: Request) -> Response:
-        namespace = self._backend.admit_agent(request)
-        async with self._bodies.read(request, "application/json", operation.limit) as body:
-            threads = self._large_body_threads if len(body) > LARGE_BYTES else self._threads
-            return await run_sync(self._perform, operation, namespace, request.auth, body, limiter=threads)
-
-    def _perform(self, operation: Operation, namespace: str, grant: Grant, body: bytearray) -> Response:
-        client = self._backend.client(namespace)
-        asked: object = decode(body, operation.request)
-        if isinstance(asked, ReportRequest) and not self._backend.may_report(grant, namespace, asked.session_id):
-            raise RequestError(403, "forbidden", "That session is not this user's.")
-        dropped = client.dropped
-        answer = operation.perform(client, grant, asked)
-        # The count is shared with concurrent requests. Blaming this one for theirs costs only a harmless retry.
-        if client.dropped != dropped:
-            raise RequestError(503, "not_stored", "Neither Redis nor the server's spool took the event. Send it again.")
-        return json_response(answer, operation.status)
+def _perform(backend: Backend, operation: Operation, posted: Posted) -> Response:
+    client = backend.client(posted.namespace)
+    asked: object = decode(posted.body, operation.request)
+    if isinstance(asked, ReportRequest) and not backend.may_report(posted.grant, posted.namespace, asked.session_id):
+        raise RequestError(403, "forbidden", "That session is not this user's.")
+    dropped = client.dropped
+    answer = operation.perform(client, posted.grant, asked)
+    # The count is shared with concurrent requests. Blaming this one for theirs costs only a harmless retry.
+    if client.dropped != dropped:
+        raise RequestError(503, "not_stored", "Neither Redis nor the server's spool took the event. Send it again.")
+    return json_response(answer, operation.status)

@@ -16,15 +16,16 @@ from starlette.types import ASGIApp
 
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.pipeline.spools import drain_spools
-from warmstart_worker.web.api import Api
+from warmstart_worker.web.api import api_routes
 from warmstart_worker.web.backend import Backend
-from warmstart_worker.web.bodies import Bodies
+from warmstart_worker.web.bodies import media_type_of
+from warmstart_worker.web.client_relay import relay_routes
 from warmstart_worker.web.dashboard import dashboard_routes
 from warmstart_worker.web.guard import Guard, is_for_programs, log_refusal
 from warmstart_worker.web.html import error_page
 from warmstart_worker.web.metrics import metrics
 from warmstart_worker.web.openapi import openapi_document
-from warmstart_worker.web.otlp import Traces, as_status, sends_protobuf
+from warmstart_worker.web.otlp import PROTOBUF, Traces, as_status
 from warmstart_worker.web.problems import RequestError, json_response
 from warmstart_worker.web.tokens import Tokens
 
@@ -33,15 +34,15 @@ _DRAIN_SECONDS = 3.0
 
 
 def create_app(backend: Backend, tokens: Tokens) -> ASGIApp:
-    bodies = Bodies()
     routes = [
         Route("/livez", _alive),
         Route("/healthz", partial(_healthy, backend)),
         Route("/metrics", partial(metrics, backend)),
         Route("/v1/openapi.json", lambda _: json_response(openapi_document())),
-        *Api(backend, bodies).routes(),
-        *Traces(backend, bodies).routes(),
-        *dashboard_routes(backend, bodies),
+        *api_routes(backend),
+        *relay_routes(backend),
+        Traces(backend).route(),
+        *dashboard_routes(backend),
         Mount("/static", StaticFiles(packages=[(__package__, "static")])),
     ]
     app = Starlette(
@@ -92,6 +93,6 @@ async def _explain(request: Request, cause: Exception) -> Response:
         case _:
             error = RequestError(500, "internal_error", "The server failed. Its log says where.")
     log_refusal(request.scope, error)
-    if sends_protobuf(request):
+    if media_type_of(request) == PROTOBUF:
         return as_status(error)
     return error.as_json() if is_for_programs(request.scope["path"]) else error_page(error)

@@ -1,14 +1,16 @@
 """The web process's ways to Redis. They all block, so each kind of work gets threads of its own."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
 from redis import RedisError
 from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from warmstart import Client
 from warmstart.outgoing import scrub_id
@@ -26,6 +28,7 @@ from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.logs import log
 from warmstart_worker.operations.issued_tokens import grant_in, token_hash
 from warmstart_worker.pipeline.heartbeat import server_error
+from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, media_type_of
 from warmstart_worker.web.guard import require
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.web.rate_limit import RateLimit
@@ -35,8 +38,23 @@ _PING_SECONDS = 2.0
 _CLIENT_SECONDS = 1.0
 _NAMESPACES_KEPT = 256
 _GRANTS_KEPT = 100_000
+_REFUSALS = {
+    ("NOAUTH",): "Redis asks for a password, and WARMSTART_URL or --url has none.",
+    ("WRONGPASS", "ERR AUTH"): "Redis refused the user name or password. Check them in WARMSTART_URL or --url.",
+    ("NOPERM",): "Redis accepted the password, but its user may not do this. `serve` needs the worker's user.",
+    ("LOADING",): "Redis is loading its data, and will answer when it has finished.",
+}
 
 T = TypeVar("T")
+
+
+class Posted(NamedTuple):
+    """An agent's request, once it has been admitted and read."""
+
+    namespace: str
+    grant: Grant
+    media_type: str
+    body: bytearray
 
 
 class Backend:
@@ -51,7 +69,10 @@ class Backend:
         self.namespace = lru_cache(_NAMESPACES_KEPT)(partial(Namespace, self.server))
         # Unlike redis-py, the client's transport keeps a total deadline.
         self._probe = Server(address)
-        self._answered = True
+        self._outage = ""
+        self.bodies = Bodies()
+        # A parsed body takes many times the memory of its text.
+        self._large_body_threads = anyio.CapacityLimiter(1)
         self._probe_threads = anyio.CapacityLimiter(8)
         self._index_threads = anyio.CapacityLimiter(8)
         self._token_threads = anyio.CapacityLimiter(64)
@@ -82,13 +103,27 @@ class Backend:
             raise RequestError(503, "unavailable", "That session is in the archive, which cannot be read.") from None
         return all(user_key(grant.holder or "") in one.users for one in known.values() if one.work)
 
-    def admit_agent(self, request: Request) -> str:
-        """The namespace in a request's path, if its token may publish there and is within its rate limit."""
-        namespace: str = request.path_params["namespace"]
-        require(request, Grant("agent", namespace))
-        self._rate_limit.check(request)
-        check_namespace(namespace)
-        return namespace
+    def agent_route(
+        self,
+        path: str,
+        perform: Callable[[Posted], Response],
+        media_types: Sequence[str],
+        limit: int,
+        threads: int = 64,
+    ) -> Route:
+        """For tokens that may publish to the namespace in the path, and are within their rate limit."""
+        own_threads = anyio.CapacityLimiter(threads)
+
+        async def answer(request: Request) -> Response:
+            require(request, Grant("agent", namespace := request.path_params["namespace"]))
+            self._rate_limit.check(request)
+            check_namespace(namespace)
+            async with self.bodies.read(request, media_types, limit) as body:
+                posted = Posted(namespace, request.auth, media_type_of(request), body)
+                limiter = self._large_body_threads if len(body) > LARGE_BYTES else own_threads
+                return await run_sync(perform, posted, limiter=limiter)
+
+        return Route(path, answer, methods=["POST"])
 
     def deadline(self) -> Deadline:
         """For one request on a channel."""
@@ -102,13 +137,13 @@ class Backend:
         try:
             self._probe.call([("PING",)], Deadline(_PING_SECONDS))
         except UnavailableError as error:
-            if self._answered:
+            if not self._outage:
                 log.warning("server.unavailable", cause=str(error))
-            self._answered = False
+            self._outage = repr(error)
             return False
-        if not self._answered:
+        if self._outage:
             log.info("server.available")
-        self._answered = True
+        self._outage = ""
         return True
 
     async def is_up(self) -> bool:
@@ -119,7 +154,8 @@ class Backend:
     async def run(self, work: Callable[[], T], seconds: float) -> T:
         """Does work on the index, or raises a 503. Work that outlasts the seconds goes on, unwatched."""
         if not await self.is_up():
-            raise RequestError(503, "unavailable", "Redis does not answer.")
+            reasons = (words for signs, words in _REFUSALS.items() if any(sign in self._outage for sign in signs))
+            raise RequestError(503, "unavailable", next(reasons, "Redis does not answer."))
         with anyio.move_on_after(seconds):
             try:
                 return await run_sync(work, abandon_on_cancel=True, limiter=self._index_threads)

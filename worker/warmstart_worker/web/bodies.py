@@ -1,7 +1,7 @@
 """Reads request bodies within limits, however they are framed or compressed."""
 
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
@@ -29,9 +29,9 @@ class Bodies:
         self._held = 0
 
     @asynccontextmanager
-    async def read(self, request: Request, media_type: str, limit: int) -> AsyncIterator[bytearray]:
-        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
-            raise RequestError(415, "unsupported_media_type", f"Send the body with `Content-Type: {media_type}`.")
+    async def read(self, request: Request, media_types: Sequence[str], limit: int) -> AsyncIterator[bytearray]:
+        if media_type_of(request) not in media_types:
+            raise RequestError(415, "unsupported_media_type", f"Send the body with `Content-Type: {media_types[0]}`.")
         body = bytearray()
         try:
             with anyio.move_on_after(_UPLOAD_SECONDS) as upload:
@@ -48,6 +48,10 @@ class Bodies:
             raise RequestError(400, "invalid_body", "The connection closed before the body had arrived.") from None
         finally:
             self._held -= len(body)
+
+
+def media_type_of(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 def decode(body: bytearray, kind: type[T]) -> T:

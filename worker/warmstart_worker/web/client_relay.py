@@ -11,10 +11,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
-import anyio
 import msgspec
-from anyio.to_thread import run_sync
-from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -25,8 +22,9 @@ from warmstart_schemas.events import OutcomeReported, SessionSettled, TaskType, 
 from warmstart_schemas.hashing import owner_key, stable_hash
 from warmstart_schemas.limits import MAX_CALLS, MAX_EVENT_BYTES, MEGABYTE
 from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, encode_event, entry_json, event_in
-from warmstart_worker.web.backend import Backend
-from warmstart_worker.web.bodies import LARGE_BYTES, Bodies
+from warmstart_worker.index.dead_letters import stand_in
+from warmstart_worker.web.backend import Backend, Posted
+from warmstart_worker.web.bodies import LARGE_BYTES
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.web.tokens import Grant
 
@@ -50,35 +48,24 @@ _REQUESTS: dict[str, tuple[Any, int]] = {
 _one_large_event = threading.Lock()
 
 
-class Relay:
+def relay_routes(backend: Backend) -> list[Route]:
+    return [
+        backend.agent_route(request_path("{namespace}", name), partial(_perform, backend, name), [MEDIA_TYPE], limit)
+        for name, (_, limit) in _REQUESTS.items()
+    ]
+
+
+def _perform(backend: Backend, name: str, posted: Posted) -> Response:
     """Nothing is spooled here. A client that is refused keeps its events, and its cursor stays true."""
-
-    def __init__(self, backend: Backend, bodies: Bodies) -> None:
-        self._backend = backend
-        self._bodies = bodies
-        self._threads = anyio.CapacityLimiter(64)
-
-    def routes(self) -> list[Route]:
-        return [
-            Route(request_path("{namespace}", name), partial(self._answer, name), methods=["POST"])
-            for name in _REQUESTS
-        ]
-
-    async def _answer(self, name: str, request: Request) -> Response:
-        namespace = self._backend.admit_agent(request)
-        async with self._bodies.read(request, MEDIA_TYPE, _REQUESTS[name][1]) as body:
-            return await run_sync(self._perform, name, namespace, request.auth, body, limiter=self._threads)
-
-    def _perform(self, name: str, namespace: str, grant: Grant, body: bytearray) -> Response:
-        try:
-            arguments = msgspec.msgpack.decode(body, type=_REQUESTS[name][0])
-        except (msgspec.DecodeError, UnicodeError):
-            raise RequestError(422, "invalid_request", "The body is not what warmstart's client sends.") from None
-        try:
-            result = getattr(_Caller(self._backend, namespace, grant), name)(*arguments)
-        except UnavailableError:
-            raise RequestError(503, "unavailable", "Redis is away, slow or full.") from None
-        return Response(msgspec.msgpack.encode(result), media_type=MEDIA_TYPE)
+    try:
+        arguments = msgspec.msgpack.decode(posted.body, type=_REQUESTS[name][0])
+    except (msgspec.DecodeError, UnicodeError):
+        raise RequestError(422, "invalid_request", "The body is not what warmstart's client sends.") from None
+    try:
+        result = getattr(_Caller(backend, posted.namespace, posted.grant), name)(*arguments)
+    except UnavailableError:
+        raise RequestError(503, "unavailable", "Redis is away, slow or full.") from None
+    return Response(msgspec.msgpack.encode(result), media_type=MEDIA_TYPE)
 
 
 class _Caller:
@@ -122,9 +109,9 @@ class _Caller:
                 with _one_large_event if len(text) > LARGE_BYTES else nullcontext():
                     if isinstance(event := event_in(text), SessionSettled):
                         payload = encode_event(self._grant.vouch(event))
-            except InvalidEventError:
-                # It becomes a dead letter. One that a later release could read would still name any sender it liked.
-                yield payload if self._grant.sender == "trusted" else b""
+            except InvalidEventError as error:  # it becomes a dead letter
+                user = self._grant.reader(None)
+                yield payload if self._grant.sender == "trusted" else stand_in(payload, error, user)
                 continue
             is_report = isinstance(event, OutcomeReported)
             if not is_report or self._backend.may_report(self._grant, self._namespace, event.session_id):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import parse_qsl
 
-from anyio.to_thread import run_sync
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -16,10 +15,8 @@ from warmstart_worker.logs import log
 from warmstart_worker.web import actions, insight_pages, pages
 from warmstart_worker.web.backend import Backend
 from warmstart_worker.web.banners import Banner, Repeats, mark_shown, redirect_with, waiting_banner
-from warmstart_worker.web.bodies import Bodies
 from warmstart_worker.web.guard import allow_own_scripts, log_refusal, require
 from warmstart_worker.web.html import error_page
-from warmstart_worker.web.outages import refusal
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.web.tokens import ADMIN
 from warmstart_worker.web.visits import Visit
@@ -45,9 +42,7 @@ _PAGES: dict[str, View] = {
     "/try": pages.try_prompt,
     "/dead": pages.dead,
     "/deleted": pages.deleted,
-    "/confirm-delete": pages.confirm_delete,
-    "/confirm-pin": pages.confirm_pin,
-    "/confirm-drop": pages.confirm_drop,
+    **{f"/confirm-{action}": partial(pages.tab_page, tab=f"confirm_{action}") for action in ("delete", "pin", "drop")},
 }
 _ACTIONS: dict[str, Action] = {
     "/add": actions.add,
@@ -69,12 +64,12 @@ _ACTIONS: dict[str, Action] = {
 _FORM_OF: dict[Action, str] = {actions.add: "/notes", actions.edit: "/edit"}
 
 
-def dashboard_routes(backend: Backend, bodies: Bodies) -> list[Route]:
+def dashboard_routes(backend: Backend) -> list[Route]:
     async def answer(view: View, request: Request) -> Response:
         require(request, ADMIN)
         fields, banner = dict(request.query_params), waiting_banner(request)
         if request.method == "POST":
-            async with bodies.read(request, "application/x-www-form-urlencoded", MEGABYTE) as body:
+            async with backend.bodies.read(request, ["application/x-www-form-urlencoded"], MEGABYTE) as body:
                 fields, banner = dict(parse_qsl(body.decode(errors="replace"))), None
         visit = Visit(backend, request.scope["path"], request.path_params.get("namespace", ""), fields, banner)
         is_live = view is pages.overview and bool(visit.field("live"))
@@ -82,8 +77,7 @@ def dashboard_routes(backend: Backend, bodies: Bodies) -> list[Route]:
             response = await backend.run(partial(_show, view, visit), _PAGE_SECONDS)
         except RequestError as error:
             log_refusal(request.scope, error)
-            reason = await run_sync(refusal, backend) if error.problem.error == "unavailable" else None
-            response = error_page(error, reason, live=is_live)
+            response = error_page(error, live=is_live)
         if banner and "set-cookie" not in response.headers:
             mark_shown(response)
         if is_live:

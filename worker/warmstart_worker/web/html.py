@@ -31,10 +31,10 @@ def render(name: str, **context: object) -> HTMLResponse:
     return HTMLResponse(_environment.get_template(f"{name}.html").render(context))
 
 
-def error_page(error: RequestError, reason: str | None = None, *, live: bool = False) -> HTMLResponse:
-    """`reason` is a better one than the error's own. A `live` page keeps trying."""
+def error_page(error: RequestError, *, live: bool = False) -> HTMLResponse:
+    """A `live` page keeps trying."""
     title = _TITLES.get(error.problem.error, HTTPStatus(error.status).phrase)
-    page = render("error", title=title, error=error.problem.error, message=reason or error.problem.message, live=live)
+    page = render("error", title=title, error=error.problem.error, message=error.problem.message, live=live)
     page.status_code = error.status
     page.headers.update(error.headers)
     return page

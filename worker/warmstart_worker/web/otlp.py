@@ -1,12 +1,11 @@
 """OTLP over HTTP: takes traces as protobuf or JSON, and answers in the same encoding."""
 
 import time
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-import anyio
-from anyio.to_thread import run_sync
 from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped, unused-ignore]
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -14,7 +13,6 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
-from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -27,9 +25,9 @@ from warmstart.transport.outbox import Outbox
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MAX_EVENT_VALUES, MAX_SPANS
 from warmstart_worker.logs import log
-from warmstart_worker.web.backend import Backend
-from warmstart_worker.web.bodies import LARGE_BYTES, Bodies, decode, too_many
-from warmstart_worker.web.otlp_outbox import NotStoredError, SpanOutbox
+from warmstart_worker.web.backend import Backend, Posted
+from warmstart_worker.web.bodies import decode, too_many
+from warmstart_worker.web.otlp_outbox import SpanOutbox
 from warmstart_worker.web.problems import RequestError, json_response
 from warmstart_worker.web.tokens import Grant
 
@@ -45,44 +43,34 @@ _NUMBER, _SIZED, _FIXED_SIZES = 0, 2, {1: 8, 3: 0, 4: 0, 5: 4}
 class Traces:
     """The route that an exporter or a Collector sends spans to."""
 
-    def __init__(self, backend: Backend, bodies: Bodies) -> None:
+    def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._bodies = bodies
         self._outbox = lru_cache(_SENDERS_KEPT)(self._open_outbox)
         self._quiet_until: dict[str, float] = {}
-        self._threads = anyio.CapacityLimiter(8)
-        self._large_body_threads = anyio.CapacityLimiter(1)
 
-    def routes(self) -> list[Route]:
-        return [Route(TRACES_PATH, self._answer, methods=["POST"])]
+    def route(self) -> Route:
+        return self._backend.agent_route(TRACES_PATH, self._answer, ["application/json", PROTOBUF], MAX_EVENT_BYTES, 8)
 
     def _open_outbox(self, namespace: str, grant: Grant) -> SpanOutbox:
         folder = client_folder(self._backend.address) / namespace
         return SpanOutbox(Outbox(self._backend.channel(namespace), folder), grant)
 
-    async def _answer(self, request: Request) -> Response:
-        namespace, binary = self._backend.admit_agent(request), sends_protobuf(request)
-        async with self._bodies.read(request, PROTOBUF if binary else "application/json", MAX_EVENT_BYTES) as body:
-            threads = self._large_body_threads if len(body) > LARGE_BYTES else self._threads
-            answer = await run_sync(self._export, namespace, request.auth, body, binary, limiter=threads)
-        if binary:
-            return Response(answer.SerializeToString(), media_type=PROTOBUF)
-        return json_response(MessageToDict(answer))
+    def _answer(self, posted: Posted) -> Response:
+        if posted.media_type == PROTOBUF:
+            return Response(self._export(posted, _from_protobuf).SerializeToString(), media_type=PROTOBUF)
+        return json_response(MessageToDict(self._export(posted, _from_json)))
 
-    def _export(self, namespace: str, grant: Grant, body: bytearray, binary: bool) -> ExportTraceServiceResponse:
+    def _export(self, posted: Posted, read: Callable[[bytearray], Row]) -> ExportTraceServiceResponse:
+        namespace, grant, _, body = posted
         try:
-            given = list(islice(spans_of(_from_protobuf(body) if binary else _from_json(body)), MAX_SPANS + 1))
+            given = list(islice(spans_of(read(body)), MAX_SPANS + 1))
         except TranscriptError as error:
             raise RequestError(400, "invalid_body", f"The spans cannot be read: {error}.") from None
         if len(given) > MAX_SPANS:
             raise too_many("spans", MAX_SPANS)
         if not (spans := telling_spans(given)):
             return ExportTraceServiceResponse()
-        try:
-            receipt = self._outbox(namespace, grant).export(spans, self._backend.deadline)
-        except NotStoredError:
-            message = "Neither Redis nor the server's spool took the spans. Send them again."
-            raise RequestError(503, "not_stored", message) from None
+        receipt = self._outbox(namespace, grant).export(spans, self._backend.deadline)
         if not (cause := receipt.cause or (NO_CONTENT if receipt.lacks_content else "")):
             return ExportTraceServiceResponse()
         # A Collector logs the answer's message, but most exporters drop it.
@@ -91,10 +79,6 @@ class Traces:
             log.warning("traces.unusable", namespace=namespace, cause=cause)
         partly = ExportTracePartialSuccess(rejected_spans=receipt.rejected, error_message=f"warmstart: {cause}.")
         return ExportTraceServiceResponse(partial_success=partly)
-
-
-def sends_protobuf(request: Request) -> bool:
-    return request.headers.get("content-type", "").strip().lower().startswith(PROTOBUF)
 
 
 def as_status(error: RequestError) -> Response:

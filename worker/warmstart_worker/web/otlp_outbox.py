@@ -27,6 +27,7 @@ from warmstart_schemas.events import Call, SessionSettled
 from warmstart_schemas.hashing import session_key
 from warmstart_schemas.limits import MAX_NAME_CHARS
 from warmstart_schemas.wire import InvalidEventError
+from warmstart_worker.web.problems import RequestError
 from warmstart_worker.web.tokens import Grant
 
 # A session's cursor tells every replica that it has begun. This is the size of a mark, and stands for no call.
@@ -36,10 +37,6 @@ _LABEL = "label"
 _TRACES_KEPT = 2_000
 _SESSIONS_WITH_SECRETS = 2_000
 _CONTENT_SECONDS = 3600
-
-
-class NotStoredError(Exception):
-    """Neither Redis nor the spool took the events."""
 
 
 @dataclass
@@ -87,7 +84,7 @@ class SpanOutbox:
             return receipt
         outbox = self._outbox
         if not (outbox.deliver(payloads, marks, deadline()) if outlook.is_reachable else outbox.hold(payloads, marks)):
-            raise NotStoredError
+            raise RequestError(503, "not_stored", "Neither Redis nor the spool took the spans. Send them again.")
         return receipt
 
     def _events(self, session: TracedSession, parent_id: str | None, patterns: tuple[str, ...]) -> list[SessionSettled]:

@@ -4,14 +4,13 @@ import json
 import time
 from collections import Counter
 
-from msgspec.structs import replace
 from starlette.responses import Response
 
 from warmstart.arguments import checked_task_type, host_name
 from warmstart.choosing.request import Request
 from warmstart.hosts.projects import project_name
 from warmstart.rendering import INJECT_FORMATS
-from warmstart_schemas.items import LESSON, NOTE, TEMPLATE, Lesson, Template
+from warmstart_schemas.items import LESSON, NOTE, Lesson, Template
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.index.insights import read_insights, read_trends
@@ -27,7 +26,7 @@ from warmstart_worker.voting.lift_words import difference_words, verdict_words
 from warmstart_worker.voting.view import is_served
 from warmstart_worker.web import plots
 from warmstart_worker.web.html import render
-from warmstart_worker.web.outages import read_intake
+from warmstart_worker.web.intake import read_intake
 from warmstart_worker.web.problems import RequestError
 from warmstart_worker.web.visits import Page, Visit
 
@@ -98,7 +97,7 @@ def notes(visit: Visit) -> Response:
 def review(visit: Visit) -> Response:
     """Fixes come first, and within each kind whatever most sessions are waiting for."""
     policy, chosen = visit.space.policy(), visit.field("kind")
-    listed, is_partial = visit.listed("templates" if chosen == "approved" else "waiting")
+    listed, is_partial = visit.listed("waiting" if chosen != "approved" else None)
     waiting = [one for one in listed if one.awaiting_review]
     waiting.sort(key=lambda one: (not isinstance(one, Lesson), isinstance(one, Template), -one.sessions))
     kinds = {"": waiting} | grouped((kind_of(one), one) for one in waiting)
@@ -115,13 +114,8 @@ def edit(visit: Visit) -> Response:
 
 
 def lift(visit: Visit) -> Response:
-    return tab_page(
-        visit,
-        "lift",
-        lift=read_lift(visit.space),
-        verdict_words=verdict_words,
-        difference_words=difference_words,
-    )
+    words = {"verdict_words": verdict_words, "difference_words": difference_words}
+    return tab_page(visit, "lift", lift=read_lift(visit.space), **words)
 
 
 def try_prompt(visit: Visit, **result: object) -> Response:
@@ -151,39 +145,12 @@ def deleted(visit: Visit) -> Response:
     return tab_page(visit, "deleted", page=visit.page(deleted_items(visit.space)))
 
 
-def confirm_delete(visit: Visit) -> Response:
-    return tab_page(visit, "confirm_delete", item=visit.item)
-
-
-def confirm_pin(visit: Visit) -> Response:
-    return tab_page(visit, "confirm_pin", item=visit.item)
-
-
-def confirm_drop(visit: Visit) -> Response:
-    return tab_page(visit, "confirm_drop", letters=visit.letters)
-
-
 def tab_page(visit: Visit, tab: str, **context: object) -> Response:
     policy, intake = visit.space.policy(), read_intake(visit.backend, visit.namespace)
     item_id, user = (visit.banner and visit.banner.item) or ("", "")
     acted_on = (one for one in items_for(visit.space, user) if one.id == item_id and is_served(one)) if item_id else ()
     context["now_given"] = "".join(map(words_for_agents, acted_on))
-    return render(tab, tab=tab, visit=visit, status=_as_listed(visit), policy=policy, intake=intake, **context)
-
-
-def _as_listed(visit: Visit) -> Status:
-    """A status counts a lesson again for each user who has it as their own too. A page lists it once."""
-    if (items := visit.every_item) is None:
-        return visit.status
-    counts, waiting = Counter(map(kind_of, items)), [one for one in items if one.awaiting_review]
-    fixes = [one.sessions for one in waiting if isinstance(one, Lesson)]
-    return replace(
-        visit.status,
-        **{f"{kind}s": counts[kind] for kind in (TEMPLATE, LESSON, "command")},
-        awaiting_review=len(waiting),
-        waiting_fixes=len(fixes),
-        waiting_sessions=sum(fixes),
-    )
+    return render(tab, tab=tab, visit=visit, status=visit.status, policy=policy, intake=intake, **context)
 
 
 def _page_of(visit: Visit, kind: str) -> tuple[Page, bool]:

@@ -3,11 +3,8 @@
 import errno
 import logging
 import os
-import signal
 import socket
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import uvicorn
 from redis import RedisError
@@ -27,11 +24,11 @@ _KEEP_ALIVE_SECONDS = 75
 
 
 def serve(address: Address, url: str | None, host: str, port: int) -> None:
-    """Blocks until SIGINT or SIGTERM, and then returns. It starts whether or not Redis answers."""
+    """Blocks until SIGINT or SIGTERM, which it then raises again. It starts whether or not Redis answers."""
     configure_logs()
     logging.getLogger("uvicorn").setLevel(logging.WARNING)
     tokens = read_tokens(os.environ)
-    with _listener(host, port, tokens) as listener, _returning_on_signals():
+    with _listener(host, port, tokens) as listener:
         if address.embedded:
             ensure_embedded()
         backend = Backend(address, url)
@@ -40,9 +37,12 @@ def serve(address: Address, url: str | None, host: str, port: int) -> None:
                 refuse_unusable(backend.server)
         name, port = listener.getsockname()[:2]
         where = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
-        log.info("process.started", role="serve", dashboard=where, server=repr(address), needs_token=bool(tokens))
-        http_server(backend, tokens).run([listener])
-    log.info("process.stopped", role="serve")
+        about = {"dashboard": where, "server": repr(address), "needs_token": bool(tokens)}
+        log.info("process.started", role="serve", message=f"The dashboard is at {where}.", **about)
+        try:
+            http_server(backend, tokens).run([listener])
+        finally:
+            log.info("process.stopped", role="serve")
 
 
 def refuse_unservable(address: Address, url: str | None, host: str, port: int) -> None:
@@ -80,22 +80,3 @@ def _listener(host: str, port: int, tokens: Tokens) -> socket.socket:
     # Connections inherit this. Without it, each answer on a kept-alive connection waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-@contextmanager
-def _returning_on_signals() -> Iterator[None]:
-    """Once it has stopped, uvicorn raises the signal again, which would end the process before its caller tidies up."""
-
-    def leave(*_: object) -> None:
-        raise KeyboardInterrupt
-
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = {number: signal.signal(number, leave) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        with suppress(KeyboardInterrupt):
-            yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

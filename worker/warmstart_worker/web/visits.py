@@ -15,7 +15,7 @@ from warmstart_schemas.keys import PREFIX
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import DeadLetter, dead_letters
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.status import Status, Unreadable, exists, guarded, read_status
+from warmstart_worker.index.status import Status, Unreadable, guarded, read_status
 from warmstart_worker.index.views import owners_with, read_items, some_owners
 from warmstart_worker.operations.curation import items_for, kind_of
 from warmstart_worker.web.backend import Backend, check_namespace
@@ -57,7 +57,7 @@ class Visit:
     @cached_property
     def space(self) -> Namespace:
         check_namespace(self.namespace)
-        if not exists(space := self.backend.namespace(self.namespace)):
+        if not (space := self.backend.namespace(self.namespace)).exists():
             message = f"There is no namespace {self.namespace}. One appears when an agent first publishes to it."
             raise RequestError(404, "not_found", message)
         return space
@@ -84,19 +84,12 @@ class Visit:
         fate = "has been deleted from" if wanted in self.space.policy().deleted else "is no longer in"
         raise RefusedError(f"That item {fate} namespace {self.namespace}.")
 
-    @cached_property
-    def every_item(self) -> list[Learnt] | None:
-        """None if there are more users than a page can read."""
-        owners = some_owners(self.space, _USERS_LISTED + 1)
-        return read_items(self.space, owners=owners) if len(owners) <= _USERS_LISTED else None
-
-    def listed(self, count: str) -> Listed:
+    def listed(self, count: str | None) -> Listed:
         """The shared items, with the own ones of the user who was asked for, or else of some that have this kind."""
         if user := self.field("user").strip():
             return Listed(items_for(self.space, user), False)
-        if self.every_item is not None:
-            return Listed(self.every_item, False)
-        owners = owners_with(self.space, count, _USERS_LISTED + 1)
+        most = _USERS_LISTED + 1
+        owners = owners_with(self.space, count, most) if count else some_owners(self.space, most)
         items = read_items(self.space, owners=owners[:_USERS_LISTED])
         if (sought := self.field("owner")) and all(one.user != sought for one in items):
             items += (one for one in items_for(self.space, sought) if one.user)
