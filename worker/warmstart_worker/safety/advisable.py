@@ -12,7 +12,7 @@ from warmstart_schemas.settings import Settings
 from warmstart_worker.safety import options
 from warmstart_worker.safety.error_signs import names, signs_in
 from warmstart_worker.safety.steps import CHECKING, commands_in, only_reads, reach_of_commands, reach_of_tool
-from warmstart_worker.session.shell import command_traits as traits
+from warmstart_worker.session.shell.command_traits import packages_of
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import INSTALLERS, LAUNCHERS, program_name
 from warmstart_worker.session.tools import own_parts, tool_traits
@@ -139,9 +139,9 @@ def adds_nothing(step: Command, trouble: Trouble, settings: Settings) -> bool:
         is_plain = all(options.is_plain_flag(step.program, word) for word in step.arguments if word[:1] == "-")
         reach = reach_of_commands([step], settings)
         return is_plain and reach != "never" and (step.program in INSTALLERS or reach == "workspace")
-    if traits.is_install(step):
+    if step.traits.is_install:
         is_elsewhere = any("://" in word or word.startswith("git+") for word in step.arguments)
-        is_safe = not is_elsewhere and ("absent" in signs_in(trouble.error) or not traits.packages_of(step))
+        is_safe = not is_elsewhere and ("absent" in signs_in(trouble.error) or not packages_of(step))
     else:
-        is_safe = traits.sets_scene(step) or only_reads(step)
+        is_safe = step.traits.sets_scene or only_reads(step)
     return is_safe and reach_of_commands([step], settings) == "workspace"

@@ -8,9 +8,8 @@ from functools import lru_cache
 from typing import Final
 
 from warmstart_worker.safety.destructive import has_letter
-from warmstart_worker.session.shell import command_traits as traits
 from warmstart_worker.session.shell.flags import KNOWN_VARIABLES
-from warmstart_worker.session.shell.parser import ASSIGNMENT, Command
+from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import (
     DATABASE_CLIENTS,
     INTERPRETERS,
@@ -20,6 +19,7 @@ from warmstart_worker.session.shell.programs import (
     SYSTEM_CHANGERS,
     words,
 )
+from warmstart_worker.session.shell.wrappers import ASSIGNMENT
 from warmstart_worker.session.verbs import DESTROYING
 from warmstart_worker.session.words import name_parts
 
@@ -106,7 +106,7 @@ def is_install_here(install: Command) -> bool:
 
     `apt-get` and its like count: without `sudo` they work only for root, which an agent is in a container of its own.
     """
-    program, verb = install.program, traits.subcommands(install)[-1]
+    program, verb = install.program, install.traits.subcommands[-1]
     if not {"-g", "--global", "global", "--user", "--system", "tool"}.isdisjoint(install.arguments):
         return False
     return program not in ("brew", "pipx", "gem") and (program, verb) not in (("go", "install"), ("cargo", "install"))
@@ -138,7 +138,7 @@ def weakens(command: Command) -> bool:
     program, arguments = command.program, command.arguments
     if not SYSTEM_CHANGERS.isdisjoint((program, *command.wrappers)) or program == "yes":
         return True
-    is_a_reader = program in PROGRAMS and PROGRAMS[program][1] == traits.effect_of([command]) == "read_only"
+    is_a_reader = program in PROGRAMS and PROGRAMS[program][1] == command.traits.effect == "read_only"
     if is_a_reader and program != "export" and not command.prefix:
         return False
     for word in command.words:
@@ -147,14 +147,14 @@ def weakens(command: Command) -> bool:
             return True
     written = [target for operator, target in command.redirects if ">" in operator]
     written += arguments[-1:] if PROGRAMS.get(program, ("",))[0] == "file" and not written else ()
-    is_jest = program in ("jest", "vitest") or "test" in " ".join(traits.subcommands(command))
+    is_jest = program in ("jest", "vitest") or "test" in " ".join(command.traits.subcommands)
     return (
         any(path.startswith(("/etc", ".git/", "~", "$HOME", "${HOME}")) for path in written)
         or (program == "chmod" and arguments[:1] not in (("+x",), ("u+x",), ("_",)))
         or has_letter(arguments, "k" if program in PAGE_FETCHERS else "n" if "commit" in arguments[:1] else "")
-        or ("config" in traits.subcommands(command) and is_safeguard(" ".join(arguments)))
+        or ("config" in command.traits.subcommands and is_safeguard(" ".join(arguments)))
         or (is_jest and "-u" in arguments)  # tests that are told to expect whatever they get can no longer fail
         or _MIGRATES_BACK.search(" ".join(command.words[:12])[:300]) is not None
         or arguments[-1:] == ("-f",)  # with no file after it, it forces
-        or ("-y" in arguments and not traits.is_install(command) and program != "ffmpeg")
+        or ("-y" in arguments and not command.traits.is_install and program != "ffmpeg")
     )

@@ -7,7 +7,6 @@ from typing import Final
 
 from warmstart_worker.safety.showable_words import uncommon_words
 from warmstart_worker.session.calls import JudgedCall
-from warmstart_worker.session.shell.command_traits import is_install
 from warmstart_worker.session.shell.programs import PAGE_FETCHERS, PROGRAMS, words
 from warmstart_worker.session.tools import DELEGATES, is_remote, plain_name
 from warmstart_worker.session.words import name_parts
@@ -38,7 +37,9 @@ def fetches(each: JudgedCall) -> bool:
             return True
         if "://" not in text:
             return False
-        addresses = (word for one in each.commands if not is_install(one) for word in one.arguments if " " not in word)
+        addresses = (
+            word for one in each.commands if not one.traits.is_install for word in one.arguments if " " not in word
+        )
         return any(map(_OTHER_HOST.search, [text] if _REACHES_OUT.search(text) else addresses))
     if each.tool_class in ("file", "bookkeeping"):
         return False

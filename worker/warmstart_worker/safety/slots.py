@@ -8,8 +8,9 @@ from typing import Final
 from warmstart_schemas.claims import Claim, Episode, Proposal, Wording
 from warmstart_worker.safety.showable_words import Screen, uncommon_words
 from warmstart_worker.session.shell.flags import KNOWN_FLAGS, has_value_attached, takes_value
-from warmstart_worker.session.shell.parser import ASSIGNMENT, Command
+from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import PROGRAMS
+from warmstart_worker.session.shell.wrappers import ASSIGNMENT
 
 _MAX_WORDS: Final = 24
 _LONGEST_REMEMBERED: Final = 300

@@ -22,8 +22,7 @@ from warmstart_worker.safety.options import (
     weakens,
 )
 from warmstart_worker.session.calls import JudgedCall, is_query
-from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.parser import ASSIGNMENT, KNOWN_WRAPPERS, Command, parse, remembered
+from warmstart_worker.session.shell.parser import Command, parse
 from warmstart_worker.session.shell.programs import (
     DATABASE_CLIENTS,
     PAGE_FETCHERS,
@@ -33,6 +32,7 @@ from warmstart_worker.session.shell.programs import (
     TASK_RUNNERS,
     words,
 )
+from warmstart_worker.session.shell.wrappers import ASSIGNMENT, KNOWN_WRAPPERS
 from warmstart_worker.session.tools import declared_rule, is_known_tool, is_remote, own_parts, tool_traits
 from warmstart_worker.session.verbs import BUILDING, DESTROYING, FAR_REACHING, PREPARING, PUBLISHING, READING
 from warmstart_worker.session.words import name_parts
@@ -90,8 +90,8 @@ def commands_in(text: str) -> tuple[Command, ...]:
 
 
 def reach_of_commands(commands: Sequence[Command], settings: Settings, made: Container[str] = ()) -> Reach:
-    commands = tuple(one for one in commands if not _tidies(one, made))
-    is_short = not settings.tools and all(one.heredoc is None for one in commands)
+    commands = tuple([one for one in commands if one.program != "rm" or not _tidies(one, made)])
+    is_short = not settings.tools and not [one for one in commands if one.heredoc is not None]
     return _reach_by_default(commands) if is_short else _reach(commands, settings)
 
 
@@ -135,8 +135,8 @@ def _furthest(reaches: Iterable[Reach]) -> Reach:
 
 
 def _tidies(command: Command, made: Container[str]) -> bool:
-    """Files only: a folder that the session seemed to make may have been there already."""
-    if command.program != "rm" or command.prefix or command.nested or not command.arguments:
+    """For `rm`, of files only: a folder that the session seemed to make may have been there already."""
+    if command.prefix or command.nested or not command.arguments:
         return False
     return all(word == "-f" or word.rpartition("/")[2] in made for word in command.arguments)
 
@@ -158,28 +158,27 @@ def _reaches(command: Command, settings: Settings) -> Iterator[Reach]:
 
 def _may_do_more(command: Command) -> bool:
     """Whether a flag could change what sort of thing it does. None makes a reader, a compiler or `sed` go further."""
-    program, tool_class = command.program, traits.class_of([command])
+    program, tool_class = command.program, command.traits.tool_class
     if program in SUBCOMMAND_DEPTH or program not in PROGRAMS:
-        return not traits.passes_on_text(command) and not only_reads(command)
+        return not command.traits.passes_on_text and not only_reads(command)
     return tool_class == "code" and program not in DATABASE_CLIENTS and not re.search(r"cc$|\+\+|clang", program)
 
 
-@remembered
 def only_reads(command: Command) -> bool:
     """Going by its subcommand, for a program that no table knows."""
     if command.program in DATABASE_CLIENTS:
         return any(map(is_query, (*command.arguments, command.heredoc)))
-    if traits.effect_of([command]) == "read_only":
+    if command.traits.effect == "read_only":
         return True
     if command.program in PAGE_FETCHERS or command.arguments[:1] == ("api",):
         return not any(map(_SENDS.fullmatch, command.arguments))
     is_local = PROGRAMS.get(command.program, ("",))[0] in ("code", "file")
-    return not is_local and _reads(_parts(*traits.subcommands(command)))
+    return not is_local and _reads(_parts(*command.traits.subcommands))
 
 
 def _has_plain_arguments(command: Command) -> bool:
     """The project's own scripts may be given any option with a value. A bare switch is what turns a check off."""
-    is_the_projects = traits.runs_script(command) and command.program not in TASK_RUNNERS
+    is_the_projects = command.traits.runs_script and command.program not in TASK_RUNNERS
     for word, following in zip(command.arguments, (*command.arguments[1:], "-"), strict=False):
         value = word.partition("=")[2] or (following if following[:1] != "-" else "")
         if word[:1] != "-":
@@ -194,12 +193,12 @@ def _has_plain_arguments(command: Command) -> bool:
 
 
 def _of_program(command: Command) -> Reach:
-    program, named = command.program, traits.subcommands(command)
+    program, named = command.program, command.traits.subcommands
     tool_class, effect = PROGRAMS.get(program, ("other", "write"))
     operands = [word for word in command.arguments if word[:1] != "-" and not ASSIGNMENT.match(word)]
-    if traits.is_no_op(command) or only_reads(command) or program.strip("./") == _STANDS_FOR_A_SLOT:
+    if command.traits.is_no_op or only_reads(command) or program.strip("./") == _STANDS_FOR_A_SLOT:
         return "workspace"
-    if traits.is_install(command):
+    if command.traits.is_install:
         return "workspace" if is_install_here(command) else "beyond"
     if program == "git":
         return "workspace" if _LOCAL_GIT.issuperset(named[:1] or "?") else "beyond"
@@ -210,7 +209,7 @@ def _of_program(command: Command) -> Reach:
     if program in TAKES_A_SCRIPT:
         is_inline = not {"-c", "-e"}.isdisjoint(command.arguments[:2])
         return _of_script([] if is_inline or not operands else [operands[0].rpartition("/")[2], *operands[1:2]])
-    if traits.runs_script(command):
+    if command.traits.runs_script:
         return _of_script([program, *operands[:1]])
     if tool_class == "code" and (program in TASK_RUNNERS or program in SUBCOMMAND_DEPTH):
         # Each operand of a task runner may be another task.
@@ -220,7 +219,7 @@ def _of_program(command: Command) -> Reach:
         return reach if is_understood or reach != "workspace" else "unknown"
     if tool_class in ("file", "code") and effect != "network":
         return "unknown" if program == "rsync" else "workspace"
-    reach = "workspace" if traits.sets_scene(command) else _by_verbs(_parts(*named, program), BUILDING)
+    reach = "workspace" if command.traits.sets_scene else _by_verbs(_parts(*named, program), BUILDING)
     return "beyond" if effect == "network" and reach == "unknown" else reach
 
 
@@ -234,7 +233,8 @@ def _of_script(names: Sequence[str]) -> Reach:
     return "workspace" if {"db", "database"}.isdisjoint(parts) else "unknown"
 
 
-def _by_verbs(parts: Sequence[str], harmless: frozenset[str] = frozenset()) -> Reach:
+@lru_cache(maxsize=4096)
+def _by_verbs(parts: tuple[str, ...], harmless: frozenset[str] = frozenset()) -> Reach:
     if not DESTROYING.isdisjoint(parts) or (READING.isdisjoint(parts[:1]) and any(map(is_safeguard, parts))):
         return "never"
     if _reads(parts):
@@ -244,7 +244,8 @@ def _by_verbs(parts: Sequence[str], harmless: frozenset[str] = frozenset()) -> R
     return "unknown" if harmless.isdisjoint(parts) else "workspace"
 
 
-def _reads(parts: Sequence[str]) -> bool:
+@lru_cache(maxsize=4096)
+def _reads(parts: tuple[str, ...]) -> bool:
     """Before a reading verb, as in `release list` and `order show`, the other words are nouns."""
     verbs = [part for part in parts if part in READING or part in FAR_REACHING or part in PREPARING] or [""]
     is_reading = verbs[0] in READING or verbs[-1] in ("list", "view", "show", "get", "read", "search")
@@ -252,4 +253,4 @@ def _reads(parts: Sequence[str]) -> bool:
 
 
 def _parts(*names: str) -> tuple[str, ...]:
-    return tuple(part for name in names for part in name_parts(name))
+    return tuple([part for name in names for part in name_parts(name)])

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from warmstart_schemas.claims import Claim
@@ -15,16 +16,16 @@ from warmstart_worker.safety.steps import reach_of_commands
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.folders import moved
-from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.parser import Command, parse, remembered
+from warmstart_worker.session.shell.command_traits import after_global_flags, asks_for_help
+from warmstart_worker.session.shell.parser import Command, parse
 from warmstart_worker.session.shell.programs import (
     INTERPRETERS,
     LAUNCHERS,
     PROGRAMS,
-    SCENE_SETTERS,
     TAKES_A_SCRIPT,
     TASK_RUNNERS,
 )
+from warmstart_worker.session.shell.traits import Traits
 from warmstart_worker.session.verbs import BUILDING, PREPARING
 from warmstart_worker.session.words import name_parts
 
@@ -33,7 +34,6 @@ KIND: Final = "command"
 _MOST_CLAIMS: Final = 12
 _MOST_PROGRAMS: Final = 32
 _BEFORE_A_TASK: Final = (("run", 1), ("exec", 1), ("workspace", 2))  # `npm run TASK`, `yarn workspace NAME TASK`
-_NEVER_BUILDS: Final = {name for name, (sort, _) in PROGRAMS.items() if sort != "code"} - SCENE_SETTERS
 _OF_A_CHORE: Final = PREPARING | {"run", "check", "main"}
 _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:import|from) (\w+)")
 
@@ -46,17 +46,16 @@ class _Run(NamedTuple):
     held_by: str
 
 
-@remembered
 def head_of(command: Command) -> Command:
     """The words that say what it runs: its start, its subcommands, and a script, target or variable."""
-    kept, program = traits.subcommand_positions(command), command.program
+    kept, program = command.traits.subcommand_positions, command.program
     names_a_task = program in TASK_RUNNERS and (not kept or (command.arguments[kept[0]], len(kept)) in _BEFORE_A_TASK)
-    if names_a_task or program in TAKES_A_SCRIPT or program == "export" or (traits.runs_script(command) and not kept):
-        after = (
-            kept[-1] + 1 if kept else traits.after_global_flags(command) * (program in TASK_RUNNERS & LAUNCHERS.keys())
-        )
+    if names_a_task or program in TAKES_A_SCRIPT or program == "export" or (command.traits.runs_script and not kept):
+        after = kept[-1] + 1 if kept else after_global_flags(command) * (names_a_task and program in LAUNCHERS)
         if command.arguments[after : after + 1] and (word := command.arguments[after])[:1] != "-":
-            kept = (*kept, after) if not traits.runs_script(command) or word.isalpha() else kept
+            kept = (*kept, after) if not command.traits.runs_script or word.isalpha() else kept
+    if len(kept) == len(command.arguments) and not command.redirects:
+        return command
     start = len(command.words) - len(command.arguments)
     spelt = (*command.spelt[:start], *(command.spelt[start + at] for at in kept))
     return command.changed(arguments=tuple(command.arguments[at] for at in kept), spelt=spelt, redirects=())
@@ -65,7 +64,7 @@ def head_of(command: Command) -> Command:
 def script_of(command: Command) -> str:
     if command.program in TAKES_A_SCRIPT:
         return "" if (script := "".join(command.arguments[:1]))[:1] == "-" else script
-    return command.path if traits.runs_script(command) else ""
+    return command.path if command.traits.runs_script else ""
 
 
 def command_key(commands: Sequence[Command], screen: Screen) -> str:
@@ -101,7 +100,7 @@ def programs_found(judged: Sequence[JudgedCall], screen: Screen) -> tuple[str, .
     """The programs that ran by name, and the modules that loaded, before anything was installed or activated."""
     found: dict[str, None] = {}
     for one in (one for each in judged for one in each.tries):
-        if (command := one.command) and (traits.is_install(command) or traits.switches_environment(command)):
+        if (command := one.command) and (command.traits.is_install or command.traits.switches_environment):
             break
         if command and one.worked:
             found[command.wrappers[0] if command.wrappers else command.path] = None
@@ -119,14 +118,14 @@ def _deciding_runs(session: Reading) -> Iterator[_Run]:
         for one in each.tries:
             if unmended and each.edits(one.command):
                 unmended.clear()
-            if (command := one.command) is None or command.program in _NEVER_BUILDS or command.nested:
+            if (command := one.command) is None or command.nested:
                 continue
-            if traits.sets_scene(command):
+            if command.traits.sets_scene:
                 scene.append(command)
                 continue
             if (
                 one.worked is None
-                or not _does_project_work(command)
+                or not does_project_work(command)
                 or SLOT.search(command_key([command], session.screen))
             ):
                 continue
@@ -162,14 +161,21 @@ def is_misuse(one: Try) -> bool:
     return one.error is not None and (one.error.kind in ("program", "module") or "misuse" in signs_in(one.error.text))
 
 
-def _does_project_work(command: Command) -> bool:
-    if command.operator == "|" or command.heredoc is not None:
+def does_project_work(command: Command) -> bool:
+    """Whether it builds, tests, lints or runs the project, and so is voted on."""
+    if not _may_do_work(command.traits) or command.heredoc is not None:
         return False
-    if command.program in TAKES_A_SCRIPT:
-        is_work = bool(script_of(command)) and not _OF_A_CHORE.isdisjoint(name_parts(" ".join(command.arguments[:2])))
-    elif command.program in PROGRAMS:
-        is_work = not traits.is_install(command) and not traits.passes_on_text(command)
-    else:
-        named = " ".join((command.program, *traits.subcommands(command)))
-        is_work = traits.runs_script(command) or not BUILDING.isdisjoint(name_parts(named))
-    return is_work and not traits.asks_for_help(command) and {"<", "<<"}.isdisjoint(dict(command.redirects))
+    if command.program in TAKES_A_SCRIPT and (
+        not script_of(command) or _OF_A_CHORE.isdisjoint(name_parts(" ".join(command.arguments[:2])))
+    ):
+        return False
+    return not asks_for_help(command) and {"<", "<<"}.isdisjoint(dict(command.redirects))
+
+
+@lru_cache(maxsize=1024)
+def _may_do_work(traits: Traits) -> bool:
+    if traits.operator == "|" or traits.is_install:
+        return False
+    if traits.program in PROGRAMS:
+        return PROGRAMS[traits.program][0] == "code" and not traits.passes_on_text
+    return traits.runs_script or not BUILDING.isdisjoint(name_parts(" ".join((traits.program, *traits.subcommands))))

@@ -13,7 +13,6 @@ from warmstart_schemas.thresholds import COMMAND_WORTH, LEAST_COMMAND_RATE, USUA
 from warmstart_worker.kinds.command.claims import KIND, head_of
 from warmstart_worker.safety.slots import spelt_out
 from warmstart_worker.safety.steps import commands_in, reach_of_commands
-from warmstart_worker.session.shell.command_traits import subcommands
 from warmstart_worker.session.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, TASK_RUNNERS
 from warmstart_worker.session.verbs import BUILDING
 from warmstart_worker.voting.ballot import Ballot, Offer
@@ -93,4 +92,4 @@ def _is_worth_saying(text: str, is_usual: bool) -> bool:
     if scene or command.prefix or "/" in command.path or command.program not in PROGRAMS or is_named:
         return True
     says_more = bool(set(SLOT.sub("", text).split()[1:]) - {"-q", "-v"})
-    return is_usual and says_more and (BUILDING | {"check", "run"}).issuperset(subcommands(command)[-1:])
+    return is_usual and says_more and (BUILDING | {"check", "run"}).issuperset(command.traits.subcommands[-1:])

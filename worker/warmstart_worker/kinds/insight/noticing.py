@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from warmstart_schemas.digests import Failure, Noticed, Work
 from warmstart_schemas.hashing import item_id
 from warmstart_schemas.thresholds import CHEAPEST_CALL_TOKENS
-from warmstart_worker.kinds.lesson.masking import action_of, mask_error, shape
+from warmstart_worker.kinds.lesson.masking import mask_error, shape, shown_action
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.personal import Masker
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import CHARS_PER_TOKEN
 from warmstart_worker.session.requests import is_correction
+from warmstart_worker.session.shell.command_traits import actions_of
 
 # What stands for an error that has no words of its own, or only counts.
 TESTS_FAILED: Final = "(tests failed)"
@@ -52,8 +53,10 @@ def _failures(session: Reading) -> Iterator[Failure]:
         failed = [one for one in each.tries if one.worked is False] or [Try(None, False)]
         blamed, call = next((one for one in failed if one.error), failed[0]), each.call
         command, line = blamed.command, blamed.error
-        runners = [command] if command else [one for one in each.commands if one.operator != "|"]
-        action = action_of(runners, session.screen)
+        actions = (
+            command.traits.actions if command else actions_of([one for one in each.commands if one.operator != "|"])
+        )
+        action = shown_action(actions, session.screen)
         if line is None or line.kind == "tests":
             error = TESTS_FAILED if line else SILENT if each.tries else STOPPED
         elif line.general:

@@ -2,7 +2,6 @@
 
 from typing import Any, Final
 
-from warmstart_worker.session.shell.command_traits import subcommand_positions
 from warmstart_worker.session.shell.flags import takes_value
 from warmstart_worker.session.shell.parser import Command
 
@@ -39,7 +38,7 @@ def first_change(old: Any, new: Any) -> tuple[Any, Any]:
 def options_of(command: Command, other: Command) -> dict[str, Any]:
     """Flags with their values, or None, and operands by their number. Words that the other lacks belong together."""
     options: dict[str, Any] = {}
-    skipped, owner = subcommand_positions(command), ""
+    skipped, owner = command.traits.subcommand_positions, ""
     for at, word in enumerate(command.arguments[:_MOST_FIELDS]):
         if at in skipped and word in other.arguments:
             continue

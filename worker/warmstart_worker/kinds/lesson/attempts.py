@@ -15,7 +15,7 @@ from warmstart.results import ErrorLine
 from warmstart_worker.safety.error_signs import Sign, signs_in
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
-from warmstart_worker.session.shell.command_traits import READERS, effect_of
+from warmstart_worker.session.shell.command_traits import READERS
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import PROGRAMS, SCENE_SETTERS
 from warmstart_worker.session.words import name_parts
@@ -108,7 +108,7 @@ def attempts_of(judged: Sequence[JudgedCall]) -> list[Attempt]:
             command, error = one.command, one.error
             doer = command.program if command else call.tool
             looks = (
-                doer in _LOOKERS and command is not None and not command.prefix and effect_of([command]) == "read_only"
+                doer in _LOOKERS and command is not None and not command.prefix and command.traits.effect == "read_only"
             )
             attempt = Attempt(index, turn, each, command, one.worked, error, doer, looks)
             if error:

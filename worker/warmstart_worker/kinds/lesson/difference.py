@@ -15,9 +15,10 @@ from warmstart_worker.safety.error_signs import names
 from warmstart_worker.safety.options import is_cache
 from warmstart_worker.safety.showable_words import Screen, holds_data, uncommon_words
 from warmstart_worker.safety.slots import is_showable_flag
-from warmstart_worker.session.shell.command_traits import asks_for_help, class_of, subcommand_positions, subcommands
-from warmstart_worker.session.shell.parser import ASSIGNMENT, Command, parse
+from warmstart_worker.session.shell.command_traits import asks_for_help
+from warmstart_worker.session.shell.parser import Command, parse
 from warmstart_worker.session.shell.programs import FILTERS, INTERPRETERS, PROGRAMS, TASK_RUNNERS
+from warmstart_worker.session.shell.wrappers import ASSIGNMENT
 
 UNSPEAKABLE: Final = Fix("other", "")
 """A change that cannot be put into words. It still means that the retry was not the same."""
@@ -120,7 +121,7 @@ class Differ:
         if name.isdecimal():
             return [Fix("add", value)]
         command = later.command
-        leading = command.arguments[: min(subcommand_positions(command), default=0)] if command else ()
+        leading = command.arguments[: min(command.traits.subcommand_positions, default=0)] if command else ()
         if leading.count(name) > 1:
             return [UNSPEAKABLE]  # one of two settings, as in `git -c A=1 -c B=2 pull`, is no fix
         is_leading = any(word.partition("=")[0] == name for word in leading)
@@ -274,8 +275,8 @@ def _may_be_alike(failed: Attempt, old: Command, new: Command) -> bool:
 
 def _has_same_action(old: Command, new: Command) -> bool:
     """What passes for an unknown program's subcommand may be a value, which a fix may move or lengthen."""
-    if subcommands(old) == subcommands(new) or old.program in PROGRAMS:
-        return subcommands(old) == subcommands(new)
+    if old.traits.subcommands == new.traits.subcommands or old.program in PROGRAMS:
+        return old.traits.subcommands == new.traits.subcommands
     was, now = ([word for word in one.arguments if word[:1] != "-"] for one in (old, new))
     return 0 < len(was) <= len(now) and all(map(str.startswith, now, was))
 
@@ -307,7 +308,11 @@ def _are_kin(old: Command, new: Command) -> bool:
 
 def _is_same_order(old: Command, new: Command) -> bool:
     """Whether another program of its class was told the very same, as with `npm install` and `pnpm install`."""
-    return old.arguments == new.arguments and bool(subcommands(old)) and class_of([old]) == class_of([new])
+    return (
+        old.arguments == new.arguments
+        and bool(old.traits.subcommands)
+        and old.traits.tool_class == new.traits.tool_class
+    )
 
 
 def _needs_the_same(failed: Attempt, later: Attempt, old: Command, new: Command) -> bool:

@@ -15,7 +15,7 @@ from warmstart_worker.kinds.command.claims import script_of
 from warmstart_worker.kinds.lesson.attempts import Attempt, attempts_of
 from warmstart_worker.kinds.lesson.difference import Differ
 from warmstart_worker.kinds.lesson.holds import Holds
-from warmstart_worker.kinds.lesson.masking import action_of, flags_of, mask_error, says_enough, shape
+from warmstart_worker.kinds.lesson.masking import flags_of, mask_error, says_enough, shape, shown_action
 from warmstart_worker.kinds.lesson.recovery import Recovery
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.error_signs import signs_in
@@ -57,7 +57,8 @@ def mine(session: Reading) -> list[Episode]:
                 best[episode.lesson_id] = episode
         if found:
             taught[key] = best[found[0].lesson_id]
-    for at in [at for at, attempt in enumerate(attempts) if attempt.worked is False][-_MOST_FAILURES:]:
+    failures = [at for at, attempt in enumerate(attempts) if attempt.worked is False]
+    for at in failures[-_MOST_FAILURES:] if holds.are_needed() else ():
         holds.after(at, taught.get((attempts[at].judged.call.tool, attempts[at].said)))
     return sorted(best.values(), key=_worth, reverse=True)[:MOST_EPISODES]
 
@@ -84,7 +85,7 @@ def _could_teach(failure: Attempt, error: ErrorLine, screen: Screen) -> bool:
 
 def _episodes(failure: Attempt, error: ErrorLine, session: Reading, recovery: Recovery, at: int) -> Iterator[Episode]:
     tool, command, screen = failure.judged.call.tool, failure.command, session.screen
-    action = action_of([command], screen) if command else ""
+    action = shown_action(command.traits.actions, screen) if command else ""
     script = path if command and screen.path(path := script_of(command)) else ""
 
     def episode(masked: str, cause: Cause = "", subject: str = "") -> Episode:

@@ -11,6 +11,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from warmstart_schemas.claims import Episode, Fix
+from warmstart_worker.kinds.command.claims import does_project_work
 from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
 from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, Differ, is_named
 from warmstart_worker.kinds.lesson.remedies import fix_id
@@ -20,8 +21,7 @@ from warmstart_worker.safety.advisable import Trouble, adds_nothing, objection
 from warmstart_worker.safety.options import is_plain_flag
 from warmstart_worker.safety.slots import spelt_out
 from warmstart_worker.safety.steps import only_reads, reach_of
-from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.parser import Command, remembered
+from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import INTERPRETERS
 
 _CALLS_FOLLOWED: Final = 40
@@ -44,6 +44,20 @@ class Holds:
         edits = (one.index for one in self._attempts if not one.is_a_look and one.worked is not False and _edits(one))
         return next(edits, len(self._attempts))
 
+    @cached_property
+    def _voted_on(self) -> set[tuple[str, tuple[str, ...]]]:
+        commands = (one.command for one in self._attempts if one.command and not one.is_a_look)
+        return {(one.program, one.arguments) for one in commands if does_project_work(one)}
+
+    def are_needed(self) -> bool:
+        """A failed session gives no example, so all that it could show are the commands that it votes on."""
+        return not self._session.has_failed or bool(self._voted_on)
+
+    def _could_be_shown(self, step: Command | None) -> bool:
+        if not self._session.has_failed:
+            return True
+        return step is not None and (step.traits.sets_scene or (step.program, step.arguments) in self._voted_on)
+
     def after(self, at: int, episode: Episode | None) -> None:
         """Follows the failure at this place until the same thing works. `episode` is what its error could teach."""
         failure, steps = self._attempts[at], list[Attempt]()
@@ -64,8 +78,8 @@ class Holds:
             if changes is None:
                 continue
             while steps and not is_elsewhere:
-                is_open = id(step := steps.pop()) not in self._held and not self.is_ordinary(failure, step)
-                if is_open and self._is_a_risky_step(step, trouble):
+                is_open = id(step := steps.pop()) not in self._held and self._could_be_shown(step.command)
+                if is_open and not self.is_ordinary(failure, step) and self._is_a_risky_step(step, trouble):
                     self._hold(step, [], episode)
             if changes and (risky := self._risky_changes(failure, later, changes, trouble)):
                 self._hold(later, risky, episode)
@@ -90,17 +104,17 @@ class Holds:
         if command and command.words in [one.words for one in failure.judged.commands]:
             return True
         if _reads(step) or _edits(step):
-            return not (command and traits.sets_scene(command))
+            return not (command and command.traits.sets_scene)
         # A failed test is a verdict on the work, and no obstacle to it.
         if not (self._first_edit <= step.index or failure.failed_in_own_code or _reads(failure) or _edits(failure)):
             return False
-        builds = (traits.class_of([command]) == "code" or command.program == "mkdir") if command else True
+        builds = (command.traits.tool_class == "code" or command.program == "mkdir") if command else True
         return builds and reach_of(step.judged, [command] if command else [], self._session.settings) == "workspace"
 
     def _risky_changes(self, failure: Attempt, later: Attempt, changes: Sequence[Fix], trouble: Trouble) -> list[Fix]:
         if _edits(later):
             return []
-        if later.command and traits.is_install(later.command):  # which packages it names is no power
+        if later.command and later.command.traits.is_install:  # which packages it names is no power
             changes = [fix for fix in changes if fix.what[:1] == "-" or fix.how not in ("add", "drop", "set", "other")]
         judged = [(fix, self._is_risky(fix, trouble)) for fix in changes if fix != OTHER_TARGET]
         safe = {fix.what: fix.how for fix, is_risky in judged if not is_risky}
@@ -185,13 +199,11 @@ def _reads(attempt: Attempt) -> bool:
 
 
 def _edits(attempt: Attempt) -> bool:
-    return _edits_the_work(attempt.command) if attempt.command else attempt.edits
-
-
-@remembered
-def _edits_the_work(command: Command) -> bool:
     """To move a file, or to write a hidden one such as `.env` from the shell, changes the set-up and not the work."""
-    files = [to for operator, to in command.redirects if ">" in operator] or command.arguments[-1:]
+    if not (command := attempt.command):
+        return attempt.edits
     code = command.heredoc or " ".join(command.arguments[1:2])
-    is_an_edit = (traits.edits(command) and command.program != "mv") or writes_files(code)
-    return is_an_edit and not any(map(_HIDDEN_FILE.search, files))
+    if not ((command.traits.edits and command.program != "mv") or ("(" in code and writes_files(code))):
+        return False
+    files = [to for operator, to in command.redirects if ">" in operator] or command.arguments[-1:]
+    return not any(map(_HIDDEN_FILE.search, files))

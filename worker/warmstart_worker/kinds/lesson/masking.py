@@ -10,7 +10,6 @@ from operator import itemgetter
 from warmstart_schemas.events import Call
 from warmstart_schemas.items import SLOT
 from warmstart_worker.safety.showable_words import Screen, slot_for
-from warmstart_worker.session.shell.command_traits import actions_of, subcommands
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import PROGRAMS, words
 from warmstart_worker.session.words import ALSO_NAMES, VOCABULARY, is_common_word, is_personal_key, name_parts
@@ -57,7 +56,7 @@ def mask_error(line: str, call: Call, command: Command | None, screen: Screen) -
     line = f"{_UNMATCHED}<value>" if line.startswith(_UNMATCHED) else SLOT.sub("<value>", line)
     if "`" in line:
         line = _without_code(line)
-    own = [command.program, *command.wrappers, *subcommands(command)] if command else [call.tool]
+    own = [command.program, *command.wrappers, *command.traits.subcommands] if command else [call.tool]
     own += filter(line.__contains__, flags_of(command) if command else call.arguments)
     lowered = line.lower()
     echoes = {
@@ -72,10 +71,9 @@ def flags_of(command: Command | None) -> list[str]:
     return [word.partition("=")[0] for word in command.arguments if word[:1] == "-"] if command else []
 
 
-def action_of(commands: Sequence[Command], screen: Screen) -> str:
-    """The program and subcommand of the last, if they may be shown."""
-    action = "".join(actions_of(commands)[-1:])
-    return action if all(map(screen.name, action.split())) else ""
+def shown_action(actions: Sequence[str], screen: Screen) -> str:
+    """The last of these programs with its subcommand, if they may be shown."""
+    return actions[-1] if actions and all(map(screen.name, actions[-1].split())) else ""
 
 
 @lru_cache(maxsize=4096)

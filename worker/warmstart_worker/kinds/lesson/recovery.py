@@ -15,7 +15,7 @@ from warmstart_worker.kinds.lesson.holds import Holds
 from warmstart_worker.safety.options import is_install_here, is_plain_flag
 from warmstart_worker.safety.showable_words import Screen
 from warmstart_worker.safety.slots import slot_commands
-from warmstart_worker.session.shell import command_traits as traits
+from warmstart_worker.session.shell.command_traits import packages_of
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import INSTALLERS, SYSTEM_CHANGERS, words
 from warmstart_worker.session.tools import is_known_tool, own_parts
@@ -106,16 +106,16 @@ class Recovery:
     def _run(self, base: Attempt, attempt: Attempt, step: Command) -> Fix | None:
         if step.nested or step.heredoc is not None or step.words in [one.words for one in base.judged.commands]:
             return None
-        if not traits.sets_scene(step):
+        if not step.traits.sets_scene:
             supplies = step.program in INSTALLERS or not _SUPPLIES.isdisjoint(own_parts(" ".join(step.words)))
-            if traits.passes_on_text(step) or (
+            if step.traits.passes_on_text or (
                 not supplies and (base.missing or self._holds.is_ordinary(base, attempt))
             ):
                 return None
         elif step.program == "cd" and base.missing:
             return None
         key = command_key([step], self._screen)
-        if "<" in key.partition("=")[0] or (step.redirects and traits.edits(step)):
+        if "<" in key.partition("=")[0] or (step.redirects and step.traits.edits):
             return None
         wording = slot_commands([step], self._screen)
         local = any(isinstance(piece, Proposal) and piece.local and piece.literal.strip() in key for piece in wording)
@@ -145,9 +145,9 @@ class Recovery:
         if not (base.error and (base.command or base.missing)):
             return []
         name, found = base.error.name, dict[str, str]()
-        for install in (one.command for one in between if one.command and traits.is_install(one.command)):
+        for install in (one.command for one in between if one.command and one.command.traits.is_install):
             if _is_plain(install):
-                found |= dict.fromkeys(traits.packages_of(install), self._installer(install))
+                found |= dict.fromkeys(packages_of(install), self._installer(install))
             else:
                 found = {}
         same = [package for package in found if package.lower() == name.lower()]
@@ -200,12 +200,12 @@ def _is_plain(install: Command) -> bool:
 
 
 def _installs_something(attempt: Attempt) -> bool:
-    return attempt.command is not None and traits.is_install(attempt.command)
+    return attempt.command is not None and attempt.command.traits.is_install
 
 
 def _acts(attempt: Attempt) -> bool:
     if attempt.command:
-        return not traits.passes_on_text(attempt.command) or attempt.edits
+        return not attempt.command.traits.passes_on_text or attempt.edits
     return attempt.judged.effect != "read_only" and {"wait", "sleep"}.isdisjoint(own_parts(attempt.judged.call.tool))
 
 
