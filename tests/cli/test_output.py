@@ -27,4 +27,4 @@ def test_a_command_imports_no_other_commands_module():
     code = "import sys, warmstart_worker.cli.app as cli; cli.app_for('status'); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "warmstart_worker.cli.status" in loaded
-    assert not loaded & {"warmstart_worker.cli.learning", "warmstart_worker.demo", "warmstart.formats"}
+    assert not loaded & {"warmstart_worker.cli.learning", "warmstart_worker.demo", "warmstart_worker.evaluation"}
