@@ -1,6 +1,6 @@
 """Hashes that are stored or compared across processes, so they must never change."""
 
-from hashlib import blake2b
+from _blake2 import blake2b  # hashlib's own, without loading OpenSSL, which costs a hook 3% of its time
 
 
 def stable_hash(text: str, digits: int) -> str:

@@ -135,7 +135,7 @@ def test_votes_stay_the_same_while_redis_stops_growing(space, plain, monkeypatch
         refresh(one, START + 5 * DAY)
     assert read_view(space) == read_view(plain) and read_view(space).items
     owners = sorted({one.owner for one in index_of(plain)["digests"].values()})
-    assert [*read_own_samples(space, owners)] == [*read_own_samples(plain, owners)]
+    assert [*read_own_samples(Sessions(space), owners)] == [*read_own_samples(Sessions(plain), owners)]
     midnights = [at // DAY * DAY for at in days]
     trends = [Postings(one.server, one.keys.index).counts_between(SETTLED, midnights) for one in (space, plain)]
     assert trends[0] == trends[1] and sum(trends[0]) == 330

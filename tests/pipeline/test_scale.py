@@ -90,9 +90,10 @@ def test_vitals_agree_with_the_status(server):
     waiting.events.take_new(1)
     waiting.events.delete(waiting.events.last_id())  # after which Redis has lost count
     damaged.server.set(damaged.keys.state, "text")
+    expected = {served: (0, 1), waiting: (4, 1), unopened: (5, 0)}
     for one, vitals in zip(spaces[:3], read_vitals(served.server, "abcd"), strict=True):
         status = read_status(one)
-        assert (vitals.backlog, vitals.dead, vitals.sessions) == (status.backlog, status.dead, status.sessions)
+        assert (vitals.backlog, vitals.dead) == (status.backlog, status.dead) == expected[one]
         assert vitals.view.templates == status.templates
         assert bool(vitals.oldest_pending_seconds) == bool(status.backlog)
 

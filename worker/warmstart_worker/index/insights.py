@@ -8,7 +8,6 @@ from warmstart_schemas.keys import NOTHING
 from warmstart_schemas.wire import pack, unpack
 from warmstart_worker.index.connection import run_script
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.kinds.insight.findings import ROWS_WITH_TRENDS, Error, Insights, insights_of
 from warmstart_worker.kinds.insight.trends import Trend, mark_of, period_bounds
@@ -24,9 +23,9 @@ def read_insights(space: Namespace) -> Insights:
     """At least as new as the view. No agent waits for them, so a refresh does not."""
     if body := space.server.hget(space.keys.insights, "body"):
         return unpack(body, Insights)
-    served, postings = space.state().view_revision, Postings(space.server, space.keys.index)
-    keys = [posting.session_key for posting in postings.newest_first(SETTLED, _LATEST_SESSIONS)]
-    found = insights_of(Sample(Sessions(space).digests(keys), keys, {}, [], {}, False).typical)
+    served, sessions = space.state().view_revision, Sessions(space)
+    keys = [posting.session_key for posting in sessions.postings.newest_first(SETTLED, _LATEST_SESSIONS)]
+    found = insights_of(Sample(sessions.digests(keys), keys, {}, [], {}, False).typical)
     errors = found.errors[:_MOST_ERRORS]
     if errors and len(keys) == _LATEST_SESSIONS:
         errors = _over_all_sessions(space, errors)
@@ -40,7 +39,7 @@ def publish_insights(space: Namespace, *_: object) -> None:
 
 
 def read_trends(space: Namespace, list_names: Sequence[str]) -> Iterator[Trend]:
-    postings = Postings(space.server, space.keys.index)
+    postings = Sessions(space).postings
     (settled,) = postings.describe([SETTLED], 1)
     bounds = period_bounds(settled.oldest, settled.latest[0].at if settled.latest else 0)
     sessions = postings.counts_between(SETTLED, bounds)
@@ -50,7 +49,7 @@ def read_trends(space: Namespace, list_names: Sequence[str]) -> Iterator[Trend]:
 def _over_all_sessions(space: Namespace, errors: Sequence[Error]) -> list[Error]:
     """The latest sessions say which errors still happen, and the index's counters what each has cost in all."""
     keys = space.keys.index
-    listings = Postings(space.server, keys).describe([MET_ERROR + one.id for one in errors], 1)
+    listings = Sessions(space).postings.describe([MET_ERROR + one.id for one in errors], 1)
     calls, tokens = (space.server.hmget(keys.tallies, [tally(one.id, name) for one in errors]) for name in _TALLIES)
     whole = [
         replace(one, sessions=listing.size, calls=int(called or 0), tokens=int(spent or 0), trend=None, mark="")

@@ -4,9 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from warmstart_schemas.digests import Digest
-from warmstart_worker.index.connection import read_counters
-from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.postings import Listing, Postings
+from warmstart_worker.index.connection import named_after, read_counters
+from warmstart_worker.index.postings import Listing
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.views import some_owners
 from warmstart_worker.voting import contribution as lists
@@ -28,9 +27,8 @@ _GENERATIONS = 32
 _TALLIES = ("served", "served_success", "served_failure")
 
 
-def read_sample(space: Namespace, policy: Policy, *, live: bool = True) -> Sample:
-    sessions = Sessions(space, live=live)
-    keys, postings = sessions.keys, Postings(space.server, sessions.keys)
+def read_sample(sessions: Sessions, policy: Policy) -> Sample:
+    space, keys, postings = sessions.space, sessions.keys, sessions.postings
     digests: dict[str, Digest] = {}
 
     def load(session_keys: Iterable[str]) -> None:
@@ -74,14 +72,14 @@ def read_sample(space: Namespace, policy: Policy, *, live: bool = True) -> Sampl
         generation = list(parents.values())
 
     read = {*(template for one in digests.values() for template, _ in one.templates_read), *policy.kept}
-    tallies = _tallies(space, [*read.union(trial.template_id for trial in trials), *item_ids, *policy.notes])
+    tallies = _tallies(sessions, [*read.union(trial.template_id for trial in trials), *item_ids, *policy.notes])
     mostly_named = totals.get("roots:named", 0) > totals.get("roots:unnamed", 0)
     return Sample(digests, recent, witnesses, trials, tallies, mostly_named)
 
 
-def read_own_samples(space: Namespace, owners: Sequence[str]) -> Iterator[Sample]:
+def read_own_samples(sessions: Sessions, owners: Sequence[str]) -> Iterator[Sample]:
     """Each of these users' latest sessions. Most users have few, so many are read in one round trip."""
-    postings, sessions = Postings(space.server, space.keys.index), Sessions(space)
+    postings = sessions.postings
     names = [prefix + owner for owner in owners for prefix in (lists.OWN_SESSIONS, lists.TRIALS)]
     found = [
         listing.latest if listing.size <= _FEW_OWN else list(postings.newest_first(name, _LATEST_OWN))
@@ -92,14 +90,14 @@ def read_own_samples(space: Namespace, owners: Sequence[str]) -> Iterator[Sample
         keys, trials = _keys(latest), [*map(Trial.of, tried)]
         digests = {key: few[key] for key in keys if key in few} if len(keys) <= _FEW_OWN else sessions.digests(keys)
         read = {template for one in digests.values() for template, whose in one.templates_read if whose}
-        tallies = _tallies(space, [*read.union(trial.template_id for trial in trials)])
+        tallies = _tallies(sessions, [*read.union(trial.template_id for trial in trials)])
         yield Sample(digests, keys, {}, trials, tallies, False, owner)
 
 
 def sessions_in_use(sessions: Sessions, kept: int) -> set[str]:
     """Those that stay in Redis: the latest `kept`, as many again shared out among users, and all that a vote reads."""
-    space, postings = sessions.space, Postings(sessions.space.server, sessions.keys)
-    sample = read_sample(space, policy := space.policy(), live=sessions.live)
+    space, postings = sessions.space, sessions.postings
+    sample = read_sample(sessions, policy := space.policy())
     latest = {lists.SETTLED: kept, lists.TOLD: _LATEST_SESSIONS, lists.TRIALS: _LATEST_TRIALS}
     in_use = {*sample.digests, *(key for one in latest.items() for key in _keys(postings.newest_first(*one)))}
     # A list's oldest session says when it began. A deleted item needs its witnesses if it is restored.
@@ -113,14 +111,14 @@ def sessions_in_use(sessions: Sessions, kept: int) -> set[str]:
     return in_use.union(key for listing in listings for key in _keys(listing.latest))
 
 
-def _tallies(space: Namespace, item_ids: Sequence[str]) -> dict[str, int]:
+def _tallies(sessions: Sessions, item_ids: Sequence[str]) -> dict[str, int]:
     fields = [tally(item, name) for item in item_ids for name in _TALLIES]
-    amounts = space.server.hmget(space.keys.index.tallies, fields) if fields else []
+    amounts = sessions.space.server.hmget(sessions.keys.tallies, fields) if fields else []
     return {name: int(amount) for name, amount in zip(fields, amounts, strict=True) if amount}
 
 
 def _type_lists(totals: dict[str, int], most: int) -> list[str]:
-    types = sorted((-count, name.removeprefix("type:")) for name, count in totals.items() if name.startswith("type:"))
+    types = sorted((-count, name) for name, count in named_after("type:", totals).items())
     return [lists.EXAMPLES_OF_TYPE + name for _, name in types[: max(most, _FEWEST_TYPES)]]
 
 

@@ -75,6 +75,7 @@ class Sessions:
         self.space = space
         self.live = live
         self.keys = space.keys.index if live else space.keys.staging
+        self.postings = Postings(space.server, self.keys)
         self.cold = ColdRecords(space, self.keys)
         self.left_in_redis = 0
         """When this last moved cold ones out. A long job need not look for more until there are many more."""
@@ -90,7 +91,7 @@ class Sessions:
 
     def members(self, list_names: Sequence[str]) -> dict[str, set[str]]:
         """Every session of each list that is read whole, and perhaps some that have left it."""
-        postings = Postings(self.space.server, self.keys)
+        postings = self.postings
         found = {
             name: {one.session_key for one in (postings.newest_first(name) if listing.size > 1 else listing.latest)}
             for name, listing in zip(list_names, postings.describe(list_names, 1), strict=True)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from warmstart_schemas.digests import Digest
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.postings import Postings, member_of
+from warmstart_worker.index.postings import member_of
 from warmstart_worker.index.sessions import Change, Sessions, Stored
 from warmstart_worker.voting.contribution import KIN_OF, Posting
 from warmstart_worker.voting.lift import NO_WORK, Effort, summed, work_of
@@ -35,13 +35,13 @@ def reminders_for(key: str, before: Digest | None, after: Digest | None) -> list
 
 
 def has_reminders(space: Namespace) -> bool:
-    return any(Postings(space.server, space.keys.index).newest_first(_REMINDERS, 1))
+    return any(Sessions(space).postings.newest_first(_REMINDERS, 1))
 
 
 def count_subagents(space: Namespace) -> None:
     """Deals with the reminders that there are. It does not wait for a pause in new ones."""
-    sessions, postings = Sessions(space), Postings(space.server, space.keys.index)
-    while reminders := list(postings.newest_first(_REMINDERS, _AT_ONCE)):
+    sessions = Sessions(space)
+    while reminders := list(sessions.postings.newest_first(_REMINDERS, _AT_ONCE)):
         children = sessions.members([KIN_OF + one.session_key for one in reminders])
         keys = {
             one.session_key

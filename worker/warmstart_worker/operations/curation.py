@@ -22,7 +22,6 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
-from warmstart_worker.index.status import exists
 from warmstart_worker.index.views import items_of, read_cues, read_items, some_owners, take_down_stale_views
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.kinds.template.kept import words_of
@@ -60,7 +59,7 @@ def stamp() -> Stamp:
 
 def require(space: Namespace) -> None:
     """Refuses a namespace that nothing was ever sent to, since its name is more likely a slip than a plan."""
-    if not (space.server.sismember(NAMESPACES, space.name) or exists(space)):
+    if not (space.server.sismember(NAMESPACES, space.name) or space.exists()):
         others = ", ".join(WholeServer(space.server).namespaces()[:20])
         raise RefusedError(
             f"There is no namespace {space.name}. " + (f"These exist: {others}." if others else "None exists yet.")
@@ -247,9 +246,8 @@ def deleted_items(space: Namespace) -> list[Deleted]:
     found: dict[str, Learnt] = {}
     if policy.deleted:
         as_if_pinned = replace(policy, deleted=set(), deleted_words={}, pinned=policy.pinned | policy.deleted)
-        for sample in chain(
-            [read_sample(space, as_if_pinned)], read_own_samples(space, some_owners(space, _USERS_MINED))
-        ):
+        sessions, owners = Sessions(space), some_owners(space, _USERS_MINED)
+        for sample in chain([read_sample(sessions, as_if_pinned)], read_own_samples(sessions, owners)):
             found = {offer.body.id: offer.body for offer in view_of(sample, as_if_pinned, time.time()).offers} | found
             if policy.deleted <= found.keys():
                 break

@@ -11,7 +11,6 @@ from warmstart_schemas import control
 from warmstart_schemas.hashing import session_key, user_key
 from warmstart_schemas.items import Learnt, Template
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.purging import purge
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.views import read_items
@@ -33,12 +32,14 @@ def forget_user(space: Namespace, user: str, kept: KeptBriefings | None = None) 
     catch_up(space)
     # A user's id is published as a hash whenever it matches one of the secret patterns in force at the time.
     keys = sorted({user_key(scrub_id(user)), user_key(scrub_id(user, ("(?s).+",)))})
-    listings = Postings(space.server, space.keys.index).describe([SESSIONS_OF_USER + key for key in keys], 1)
-    erased = _forget(space, [control.UserForgotten(**stamp(), tombstone=key) for key in keys], kept)
+    listings = Sessions(space).postings.describe([SESSIONS_OF_USER + key for key in keys], 1)
+    erased = _forget(space, [control.UserForgotten(**stamp(), tombstone=key) for key in keys], kept, user)
     return max(erased, sum(listing.size for listing in listings))
 
 
-def _forget(space: Namespace, tombstones: Sequence[control.ControlEvent], kept: KeptBriefings | None) -> int:
+def _forget(
+    space: Namespace, tombstones: Sequence[control.ControlEvent], kept: KeptBriefings | None, user: str | None = None
+) -> int:
     stored, said = Sessions(space).count(), _wordings(read_items(space))
     space.decide(*tombstones)
     catch_up(space)
@@ -53,7 +54,7 @@ def _forget(space: Namespace, tombstones: Sequence[control.ControlEvent], kept: 
                 item.id not in said or still_said.get(item.id) != said[item.id] for item in items
             )
 
-        kept.erase(is_affected)
+        kept.erase(is_affected, user)
     erase_set_aside(space.name, partial(is_forgotten, policy=space.policy(), erased=set()))
     with maintenance(space) as turn:
         purge(space, turn.keep)

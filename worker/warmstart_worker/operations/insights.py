@@ -1,7 +1,6 @@
 """What lies behind the insights, for operators: a session's own calls, and what agents were really told."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,18 +11,16 @@ from warmstart.choosing.prompts import word_hash
 from warmstart.choosing.request import Request
 from warmstart.rendering import estimate_tokens, hint_text
 from warmstart_schemas.digests import Digest
-from warmstart_schemas.events import BriefingServed, HintServed, SessionSettled
+from warmstart_schemas.events import BriefingServed, HintServed
 from warmstart_schemas.items import Fact, Learnt, Lesson, Template
 from warmstart_schemas.limits import DAY
-from warmstart_schemas.wire import InvalidEventError, decode_event
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.views import read_items
 from warmstart_worker.kinds.insight.findings import as_hint
 from warmstart_worker.operations.curation import summary_of
-from warmstart_worker.pipeline.ingest import Arrival, clean
+from warmstart_worker.pipeline.ingest import logged_events, settled_among
 from warmstart_worker.session.calls import JudgedCall, judge_calls
 from warmstart_worker.session.union import turns_of, union_of
 from warmstart_worker.voting.contribution import TOLD
@@ -54,11 +51,8 @@ def open_session(space: Namespace, key: str) -> Opened:
     record = Sessions(space).load([key])[0].record
     if record is None:
         raise RefusedError(f"Namespace {space.name} no longer has that session.")
-    settings, events = space.policy().settings, []
-    for entry in space.events.fetch(record.entries):
-        with suppress(InvalidEventError):
-            events.append(Arrival(entry.id, clean(decode_event(entry.fields), settings)).timed)
-    settled = [event for event in events if isinstance(event, SessionSettled)]
+    settings = space.policy().settings
+    settled = settled_among(logged_events(space, record.entries, settings))
     seen = union_of(settled)
     calls = judge_calls([one.call for one in seen], settings, record.digest.host)
     return Opened(record.digest, calls, turns_of(settled, seen))
@@ -66,8 +60,8 @@ def open_session(space: Namespace, key: str) -> Opened:
 
 def recently_told(space: Namespace, most: int) -> list[Told]:
     """Newest first, and none from before the retention."""
-    postings = Postings(space.server, space.keys.index).newest_first(TOLD, most)
-    return told_to(space, [*Sessions(space).digests(posting.session_key for posting in postings).values()])[:most]
+    postings = (sessions := Sessions(space)).postings.newest_first(TOLD, most)
+    return told_to(space, [*sessions.digests(posting.session_key for posting in postings).values()])[:most]
 
 
 def told_to(space: Namespace, digests: Sequence[Digest]) -> list[Told]:

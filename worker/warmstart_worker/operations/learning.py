@@ -1,7 +1,6 @@
 """Publishes files to their namespaces, and sees them through to the index."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import msgspec
 
@@ -17,11 +16,11 @@ from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event
 from warmstart_worker.index.dead_letters import DeadLetter, dead_letters
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Sessions
-from warmstart_worker.index.status import read_status
+from warmstart_worker.index.status import Holdings, read_status
 from warmstart_worker.operations.sources import Found, Namesakes
 from warmstart_worker.pipeline.carrying_over import carry_over_from_release
 from warmstart_worker.pipeline.catch_up import catch_up, take_effect
-from warmstart_worker.pipeline.ingest import Update, update_sessions
+from warmstart_worker.pipeline.ingest import Update, clean, logged_events, update_sessions
 from warmstart_worker.pipeline.maintenance import maintenance
 from warmstart_worker.pipeline.rebuild import upgrade
 from warmstart_worker.pipeline.rescore import rescore, rescore_in_passing
@@ -29,23 +28,12 @@ from warmstart_worker.pipeline.rescore import rescore, rescore_in_passing
 _SENT_AT_ONCE, _BYTES_AT_ONCE = 200, 2 * MEGABYTE
 
 
-class LearnSummary(msgspec.Struct, frozen=True, kw_only=True):
+class LearnSummary(Holdings, frozen=True, kw_only=True):
     """What learning did to one namespace. `read`, `new` and `forgotten` count sessions; the rest are its totals."""
 
-    namespace: str
     read: int
     new: int
     forgotten: int
-    sessions: int
-    calls: int
-    failed_calls: int
-    task_types: dict[str, int]
-    templates: int
-    lessons: int
-    commands: int
-    awaiting_review: int
-    waiting_fixes: int
-    waiting_sessions: int
     dead_letters: list[DeadLetter]
 
 
@@ -106,11 +94,9 @@ class Learner:
         (stored,) = Sessions(self.space).load([session_key(event.session_id)])
         if stored.record is None:
             return False
-        logged = []
-        for entry in self.space.events.fetch(stored.record.entries):
-            with suppress(InvalidEventError):
-                logged.append(msgspec.structs.replace(decode_event(entry.fields), at=event.at))
-        return all(decode_event({PACKED_FIELD: payload}) in logged for payload in encoded_pieces(event))
+        events = logged_events(self.space, stored.record.entries, self._settings).values()
+        logged = [msgspec.structs.replace(one, at=event.at) for one in events]
+        return all(clean(decode_event({PACKED_FIELD: one}), self._settings) in logged for one in encoded_pieces(event))
 
     def send(self) -> None:
         if self._decisions:
@@ -137,19 +123,9 @@ class Learner:
         rescore_in_passing(space)
         status, forgotten = read_status(space), space.policy().forgotten_sessions
         return LearnSummary(
-            namespace=space.name,
+            **{name: getattr(status, name) for name in Holdings.__struct_fields__},
             read=len(self._read),
             new=min(len(self._read), max(0, status.sessions - self._before)),
             forgotten=len(self._read & forgotten),
-            sessions=status.sessions,
-            calls=status.calls,
-            failed_calls=status.failed_calls,
-            task_types=status.task_types,
-            templates=status.templates,
-            lessons=status.lessons,
-            commands=status.commands,
-            awaiting_review=status.awaiting_review,
-            waiting_fixes=status.waiting_fixes,
-            waiting_sessions=status.waiting_sessions,
             dead_letters=[letter for letter in dead_letters(space) if letter.id not in self._dead_before],
         )

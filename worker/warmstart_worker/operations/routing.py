@@ -13,7 +13,6 @@ from warmstart_schemas.control import ServingPaused, ServingResumed, SettingsCha
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_worker.index.connection import Redis
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.status import exists
 from warmstart_worker.operations.exports import export_lines, read_export
 from warmstart_worker.operations.learning import Learner
 from warmstart_worker.operations.sources import Found
@@ -66,7 +65,7 @@ class Router:
             yield Problem(folder, None, str(error))
             return
         former = Namespace(self._server, folder_namespace(folder))
-        if former.name != name and former.name not in self.carried and exists(former):
+        if former.name != name and former.name not in self.carried and former.exists():
             self.carried[former.name] = name
             yield from self.copy(former, name)
 

@@ -23,7 +23,7 @@ from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.views import read_items
 from warmstart_worker.operations.curation import stamp
-from warmstart_worker.pipeline.catch_up import take_effect
+from warmstart_worker.pipeline.catch_up import has_workers, take_effect
 
 _MOST: Final = {"lesson": 8, "command": 6}  # apart from pinned ones
 _KINDS: Final = (NOTE, *_MOST)
@@ -100,7 +100,8 @@ def carry_out(source: Source, change: FileChange) -> None:
         earlier = [one for one in space.policy().synced if (one.project, one.file) == (record.project, record.file)]
         if record.item_ids != (earlier[-1].item_ids if earlier else ()):
             space.decide(record)
-            take_effect(space)
+            if not has_workers(space):  # it bears only on later sessions, so nothing need wait for workers
+                take_effect(space)
 
 
 def _top_of(file: Path) -> Path:

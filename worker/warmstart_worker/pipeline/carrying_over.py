@@ -6,8 +6,6 @@ A decision is repeated for the new id with its own time. So a later one still wi
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from copy import copy
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -28,13 +26,11 @@ from warmstart_schemas.control import (
     TemplateKept,
 )
 from warmstart_schemas.digests import Digest, SessionRecord
-from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.format_2 import VIEW_BODIES, VIEW_TOPS, DraftStep
 from warmstart_schemas.items import Learnt, Lesson, Template
 from warmstart_schemas.thresholds import QUORUM
-from warmstart_schemas.wire import InvalidEventError, decode_event, unpack
+from warmstart_schemas.wire import unpack
 from warmstart_worker.index.namespace import Namespace
-from warmstart_worker.index.postings import Postings
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.typed_client import checked
@@ -42,6 +38,7 @@ from warmstart_worker.kinds.template.kept import deeds_of
 from warmstart_worker.logs import log
 from warmstart_worker.mining import upgrade
 from warmstart_worker.mining.work import judge_session
+from warmstart_worker.pipeline.ingest import logged_events, settled_among
 from warmstart_worker.voting.ballot import Offer
 from warmstart_worker.voting.contribution import WITNESSES_OF_ITEM, fact_id
 from warmstart_worker.voting.likeness import words_in
@@ -84,7 +81,7 @@ def carry_over_from_release(sessions: Sessions, earlier: Earlier) -> None:
         return
     # Lessons and facts have witnesses, and templates have none.
     ids = sorted({event.item_id for event in waiting})
-    listings = Postings(space.server, sessions.keys).describe([WITNESSES_OF_ITEM + one for one in ids], 1)
+    listings = sessions.postings.describe([WITNESSES_OF_ITEM + one for one in ids], 1)
     template_ids = {one for one, listing in zip(ids, listings, strict=True) if not listing.size}
     former = _Former(sessions, earlier, template_ids)
     if decisions := {encode(new): new for event in waiting for new in former.instead_of(event)}:
@@ -193,20 +190,15 @@ class _Former:
 
     def _drafted(self, record: SessionRecord) -> list[DraftStep]:
         """An export has no digest of a session whose events it has."""
-        events = []
-        for entry in self._space.events.fetch(record.entries) if record.entries else ():
-            with suppress(InvalidEventError):
-                events.append(decode_event(entry.fields))
-        settled = [event for event in events if isinstance(event, SessionSettled)]
-        return upgrade.former_steps(judge_session(settled, self._space.policy().settings))
+        settings = self._space.policy().settings
+        settled = settled_among(logged_events(self._space, record.entries, settings))
+        return upgrade.former_steps(judge_session(settled, settings))
 
     def _offered(self, sessions: Sessions) -> list[tuple[Offer, str]]:
         """All that the index offers to everyone or to the sources' own users, each with that user's name."""
-        space, policy = copy(self._space), self._space.policy()
-        space.keys = copy(space.keys)
-        space.keys.index = sessions.keys  # which may not be live yet
+        space, policy = self._space, self._space.policy()
         owners = sorted({one.owner for some in self._sources.values() for one in some.values() if one.owner})
-        samples = [read_sample(space, policy), *read_own_samples(space, owners)]
+        samples = [read_sample(sessions, policy), *read_own_samples(sessions, owners)]
         # Other sessions may outvote them for now, so each template's sources also vote by themselves.
         alone = (dict(islice(some.items(), _SESSIONS_COMPARED)) for some in self._sources.values())
         samples += (Sample(some, [*some], {}, [], {}, samples[0].mostly_named) for some in alone if len(some) >= QUORUM)
@@ -216,7 +208,7 @@ class _Former:
 def _renamed(rebuilt: Sessions, item_id: str) -> Iterator[str]:
     """For each witness of a lesson or a fact, the id of the likest that it proposes now."""
     live = Sessions(rebuilt.space)
-    (witnesses,) = Postings(live.space.server, live.keys).describe([WITNESSES_OF_ITEM + item_id], _SESSIONS_COMPARED)
+    (witnesses,) = live.postings.describe([WITNESSES_OF_ITEM + item_id], _SESSIONS_COMPARED)
     before = live.digests(posting.session_key for posting in witnesses.latest)
     for key, digest in rebuilt.digests(before).items():
         old, new = _subjects(before[key]), _subjects(digest)

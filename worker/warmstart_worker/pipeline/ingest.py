@@ -22,6 +22,7 @@ from warmstart_schemas.wire import PACKED_FIELD, InvalidEventError, decode_event
 from warmstart_worker.index.dead_letters import bury, without_secrets
 from warmstart_worker.index.event_log import in_any
 from warmstart_worker.index.meters import readings
+from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sessions import Change, Sessions, Stored
 from warmstart_worker.index.streams import Entry, order
 from warmstart_worker.index.subagents import reminders_for
@@ -120,8 +121,15 @@ def update_sessions(sessions: Sessions, updates: Mapping[str, Update]) -> None:
             continue
         changes = [_change(sessions, one, updates[one.key], policy) for one in stored]
         keys = sessions.commit(changes, tip)
+        _log_mined(changes)
         if sessions.live:
             rest_after(space, [change for change in changes if change.acknowledge and change.before.key not in keys])
+
+
+def _log_mined(changes: Sequence[Change]) -> None:
+    debug = log.bind().debug  # looking it up costs far more than calling it
+    for digest in (change.record.digest for change in changes if change.mined and change.record):
+        debug("session.mined", session=digest.session_id, task_type=digest.task_type)
 
 
 def _arrival(sessions: Sessions, entry: Entry, sent: Event, settings: Settings) -> Arrival:
@@ -172,7 +180,7 @@ def _erased(sessions: Sessions, stored: Stored, update: Update, policy: Policy) 
     listed = stored.record.entries if stored.record else ()
     start, arrivals = stored, list(update.arrivals)
     if not is_anothers(stored.digest):
-        logged = _logged(sessions, listed, policy.settings) if stored.key in policy.reusable_ids else {}
+        logged = logged_events(sessions.space, listed, policy.settings) if stored.key in policy.reusable_ids else {}
         start, arrivals = Stored(stored.key), [*(Arrival(*one) for one in logged.items()), *arrivals]
     adopted = update.adopted if is_anothers(update.adopted) else None
     kept = [one for one in arrivals if is_someone_elses(stored.key, one.event, policy)]
@@ -207,28 +215,26 @@ def _revised(sessions: Sessions, stored: Stored, update: Update, settings: Setti
     fresh = [one for one in update.arrivals if isinstance(one.event, SessionSettled)]
     must_mine = update.remine or update.expire or update.adopted is not None
     had_failed = bool(earlier and work and earlier.outcome == "failure")  # so no example was looked for
-    settled: dict[str, SessionSettled] = {}
+    logged: dict[str, Event] = {}
     if fresh or must_mine or (had_failed and any(isinstance(one.event, OutcomeReported) for one in update.arrivals)):
-        logged = _logged(sessions, entries, settings)
+        logged = logged_events(sessions.space, entries, settings)
         if missing := [entry_id for entry_id in entries if entry_id not in logged]:
             # Those in a damaged file stay listed, or `forget` would not find their bytes.
             entries, partial = [*logged, *in_any(sessions.space.events.damaged(), missing)], True
         copies = _copies(fresh, logged.values())
         logged |= {one.id: one.event for one in fresh if one.id not in copies}
-        settled = {one: event for one, event in logged.items() if isinstance(event, SessionSettled)}
 
     told = digest_of(session_id, [one.timed for one in update.arrivals if one.id not in copies], None, earlier)
     has_failed = told.outcome == "failure"
-    if must_mine := bool(settled) and (must_mine or len(copies) < len(fresh) or (had_failed and not has_failed)):
-        timed = [one for pair in settled.items() if isinstance(one := Arrival(*pair).timed, SessionSettled)]
-        work = mine_work(timed, settings, work if partial else None, has_failed)
-        log.debug("session.mined", session=session_id, calls=work.calls, task_type=work.task_type)
+    is_due = must_mine or len(copies) < len(fresh) or (had_failed and not has_failed)
+    if settled := settled_among(logged) if is_due else []:
+        work = mine_work(settled, settings, work if partial else None, has_failed)
 
     # Only the live index may delete a copy: a rebuild could pick the very entry that the live one kept.
     dropped = copies if sessions.live else []
     entries += [arrival.id for arrival in update.arrivals if arrival.id not in dropped]
     record = SessionRecord(with_work(told, work), tuple(sorted(entries, key=order)), partial)
-    return Change(stored, record, drop=dropped, mined=must_mine)
+    return Change(stored, record, drop=dropped, mined=bool(settled))
 
 
 def _copies(arrivals: Sequence[Arrival], logged: Iterable[Event]) -> list[str]:
@@ -242,16 +248,21 @@ def _copies(arrivals: Sequence[Arrival], logged: Iterable[Event]) -> list[str]:
     return copies
 
 
-def _logged(sessions: Sessions, entry_ids: Sequence[str], settings: Settings) -> dict[str, Event]:
+def logged_events(space: Namespace, entry_ids: Sequence[str], settings: Settings) -> dict[str, Event]:
     """The session's events that are still in the log."""
     events = {}
-    for entry in sessions.space.events.fetch(entry_ids) if entry_ids else ():
+    for entry in space.events.fetch(entry_ids) if entry_ids else ():
         with suppress(InvalidEventError):  # valid once, but past today's limits: the digest still stands for it
             if (event := _cleaned.get(key := _cache_key(entry, settings))) is None:
                 event = clean(decode_event(entry.fields), settings)
                 _cleaned.keep(key, event, _weight(event))
             events[entry.id] = event
     return events
+
+
+def settled_among(events: Mapping[str, Event]) -> list[SessionSettled]:
+    """As mining takes them, from what `logged_events` returned."""
+    return [one for pair in events.items() if isinstance(one := Arrival(*pair).timed, SessionSettled)]
 
 
 def _cache_key(entry: Entry, settings: Settings) -> tuple[bytes, tuple[str, ...]]:

@@ -8,6 +8,7 @@ from warmstart_schemas.control import ServingPaused
 from warmstart_schemas.terms import FORMAT_VERSION
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_own_samples, read_sample
+from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_lift
 from warmstart_worker.index.views import publish_own_views, publish_view, stale_users
 from warmstart_worker.logs import log
@@ -32,21 +33,21 @@ def refresh(
     Users' own views get about `own_seconds`. Those that are left keep the namespace stale, for the next refresh.
     """
     _pause_if_it_hurts(space)
-    until = time.time() + own_seconds
+    sessions, until = Sessions(space), time.time() + own_seconds
     while True:
         started, state, (tip, policy) = time.time(), space.state(), space.policy_at_tip()
         at = started if now is None else now
         waiting, is_current = stale_users(space), True
         while waiting and is_current and time.time() < until:
             owners, waiting = waiting[:_USERS_AT_ONCE], waiting[_USERS_AT_ONCE:]
-            views = [_own_view(own, policy, at) for own in read_own_samples(space, owners)]
+            views = [_own_view(own, policy, at) for own in read_own_samples(sessions, owners)]
             is_current = publish_own_views(space, views, state, tip)
             on_progress()
         if not is_current:
             continue
         if waiting:
             space.mark_stale()
-        scored = view_of(read_sample(space, policy), policy, at)
+        scored = view_of(read_sample(sessions, policy), policy, at)
         seconds = time.time() - started
         if publish_view(space, scored, policy.settings, state, time.time(), seconds):
             log.info("view.published", items=len(scored.view.items), ms=int(seconds * 1000))

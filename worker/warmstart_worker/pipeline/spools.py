@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from warmstart.home import home
 from warmstart.transport.address import Address
 from warmstart.transport.connection import Deadline, Server
 from warmstart.transport.outbox import Outbox
 from warmstart.transport.over_redis import RedisChannel
 from warmstart.transport.refusals import settled_in
-from warmstart.transport.spool import Spool, client_folder, file_names
+from warmstart.transport.spool import Spool, client_folder, file_names, namespace_folders
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.keys import Keys
 
@@ -24,7 +23,7 @@ def drain_spools(address: Address, seconds: float) -> None:
 
 def erase_set_aside(namespace: str, is_forgotten: Callable[[SessionSettled], bool]) -> None:
     """These never reach a worker, which drops any other late event. Clients that use HTTP have folders of their own."""
-    for client in home().glob(f"clients/*/{namespace}"):
+    for client in namespace_folders(namespace):
         folder = Spool(client).set_aside_folder
         for file in (folder / name for name in file_names(folder)):
             if (event := settled_in(file.read_bytes())) and is_forgotten(event):

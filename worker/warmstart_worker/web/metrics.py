@@ -31,18 +31,18 @@ _OF_A_NAMESPACE: dict[str, tuple[str, Callable[[Vitals], float]]] = {
     "backlog": ("Events not yet indexed and served: unread plus pending.", lambda v: v.backlog),
     "oldest_pending_age_seconds": ("How long the oldest of them has waited.", lambda v: v.oldest_pending_seconds),
     "dead_letters": ("Entries set aside because they could not be processed.", lambda v: v.dead),
-    "sessions": ("Sessions in the index.", lambda v: v.sessions),
+    "sessions": ("Sessions in the index.", lambda v: v.totals.get("sessions", 0)),
     "templates": ("Templates in the index.", lambda v: v.view.templates),
     "lessons": ("Lessons in the index.", lambda v: v.view.lessons),
     "commands": ("Commands in the index.", lambda v: v.view.commands),
     "waiting_fixes": ("Fixes that wait in `review`.", lambda v: v.view.waiting_fixes),
     "waiting_fix_sessions": ("Sessions that met the errors of those fixes.", lambda v: v.view.waiting_sessions),
-    "last_rescore_timestamp_seconds": ("When a rescore last completed, or 0.", lambda v: v.last_rescore),
+    "last_rescore_timestamp_seconds": ("When a rescore last completed, or 0.", lambda v: v.state.rescored_at),
     "paused": ("1 while serving is paused.", lambda v: v.view.paused),
-    "halted": ("1 while workers hold entries back because every session fails.", lambda v: v.halted),
-    "archive_failing": ("1 while events cannot be moved to the archive.", lambda v: v.archive_failing),
+    "halted": ("1 while workers hold entries back because every session fails.", lambda v: bool(v.halted_because)),
+    "archive_failing": ("1 while events cannot be moved to the archive.", lambda v: bool(v.state.archive_error)),
     "events_total": ("Events committed to the index.", lambda v: v.latency_buckets[-1]),
-    "shed_events_total": ("Indexed events dropped ahead of the retention, to free memory.", lambda v: v.shed_events),
+    "shed_events_total": ("Indexed events dropped before their time, to free memory.", lambda v: v.state.shed_events),
 }
 
 
@@ -85,7 +85,7 @@ def _latency(label: str, vitals: Vitals) -> Iterator[tuple[str, float]]:
     for bound, count in zip(_BOUNDS, vitals.latency_buckets, strict=True):
         yield f'_bucket{{le="{bound}",{label}}}', count
     yield f"_count{{{label}}}", vitals.latency_buckets[-1]
-    yield f"_sum{{{label}}}", vitals.latency_seconds
+    yield f"_sum{{{label}}}", vitals.meters.get("milliseconds", 0) / 1000
 
 
 def _from_spools(address: Address) -> str:

@@ -14,7 +14,7 @@ from warmstart_schemas.items import LESSON, NOTE, Lesson, Template
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.index.insights import read_insights, read_trends
-from warmstart_worker.index.status import Health, Status, Unreadable, guarded, read_lift, read_statuses, survey
+from warmstart_worker.index.status import Status, Unreadable, guarded, read_lift, read_statuses
 from warmstart_worker.index.views import read_catalogue
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.kinds.insight.findings import is_about
@@ -38,34 +38,33 @@ def overview(visit: Visit) -> Response:
     whole = WholeServer(visit.backend.server)
     wanted, whole_day = visit.field("name").strip(), visit.field("range") == "day"
     spaces = {space.name: space for space in visit.backend.namespaces()}
-    found = survey(whole, [*spaces.values()])
-    ranked: list[Health | Unreadable] = [*found.unreadable, *sorted(found.readable, key=_is_well)]
+    found = read_statuses(whole, [*spaces.values()], by_minute := Counter[int]())
+    ranked = sorted(found, key=lambda one: _is_well(one) if isinstance(one, Status) else -1)
     page = visit.page([one for one in ranked if wanted.casefold() in one.namespace.casefold()], "namespace")
-    rows = read_statuses(whole, [spaces[one.namespace] for one in page.items])
     failing = sorted(
-        (one for one in rows if isinstance(one, Status) and one.failed_calls), key=lambda one: -one.failed_calls
+        (one for one in page.items if isinstance(one, Status) and one.failed_calls), key=lambda one: -one.failed_calls
     )
     return render(
         "overview",
         insights={one.namespace: guarded(read_insights, spaces[one.namespace]) for one in failing[:_MOST_BANNERS]},
         visit=visit,
-        healths=found.readable,
-        unreadable={one.namespace for one in (*found.unreadable, *rows) if isinstance(one, Unreadable)},
+        healths=[one for one in found if isinstance(one, Status)],
+        unreadable={one.namespace for one in found if isinstance(one, Unreadable)},
         namespaces=len(spaces),
-        page=page._replace(items=rows),
+        page=page,
         most_banners=_MOST_BANNERS,
         processes=[process.split(" ", 2) for process in whole.processes()],
         roles=whole.roles(),
         halted=whole.halted(),
         intake=read_intake(visit.backend),
         server=repr(visit.backend.address),
-        throughput=plots.throughput(found.by_minute, time.time(), whole_day),
+        throughput=plots.throughput(by_minute, time.time(), whole_day),
         whole_day=whole_day,
         live=bool(visit.field("live")),
     )
 
 
-def _is_well(health: Health) -> bool:
+def _is_well(health: Status) -> bool:
     return not (health.paused or health.halted_because or health.dead or health.rescore_overdue or health.shed_lately)
 
 
