@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Callable, Coroutine
-from functools import wraps
-from types import TracebackType
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from warmstart.client import Client
-
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 # Threads are made as needed. There are enough that calls waiting on a stalled server do not queue behind each other.
 _MOST_THREADS = 1024
+
+
+@cache
+def _pool(_process_id: int) -> ThreadPoolExecutor:
+    """One for each process: a forked child inherits a pool's count of idle threads, but not the threads."""
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="warmstart")
 
 
 def _in_thread(
@@ -26,7 +29,7 @@ def _in_thread(
         import asyncio  # already loaded by whoever awaits this, and slow to import for everyone else
 
         # A cancelled task must not take its event with it, even if no thread has picked it up yet.
-        return await asyncio.shield(asyncio.wrap_future(self._pool().submit(method, self.sync, *args, **kwargs)))
+        return await asyncio.shield(asyncio.wrap_future(_pool(os.getpid()).submit(method, self.sync, *args, **kwargs)))
 
     return call
 
@@ -44,15 +47,6 @@ class AsyncClient:
         holdout: float | None = None,
     ) -> None:
         self.sync = Client(url, namespace, token=token, deadline=deadline, holdout=holdout)
-        self._pools: dict[int, ThreadPoolExecutor] = {}
-
-    def _pool(self) -> "ThreadPoolExecutor":
-        """One for each process: a forked child inherits a pool's count of idle threads, but not the threads."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        if (pid := os.getpid()) not in self._pools:
-            self._pools[pid] = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="warmstart")
-        return self._pools[pid]
 
     start = _in_thread(Client.start)
     follow_up = _in_thread(Client.follow_up)
@@ -75,5 +69,5 @@ class AsyncClient:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+    async def __aexit__(self, *_: object) -> None:
         await self.close()

@@ -5,8 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import msgspec
 import zstandard
@@ -29,13 +28,11 @@ from warmstart.hosts.projects import project_name
 from warmstart.kept_briefings import Kept, KeptBriefings, reader_key
 from warmstart.recent import Recent
 from warmstart.rendering import estimate_tokens, hint_text
-from warmstart.transcript import Transcript
 from warmstart.transport.address import resolve_address
 from warmstart.transport.channel import PackedView
 from warmstart.transport.connection import Deadline, UnavailableError
 from warmstart.transport.open_channel import open_channel
 from warmstart.transport.outbox import Outbox
-from warmstart.transport.slow_links import SlowLinkChannel
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.events import BriefingServed, HintServed, OutcomeReported, Usage
 from warmstart_schemas.hashing import session_fraction
@@ -48,14 +45,7 @@ from warmstart_schemas.wire import unpack
 Project = str | os.PathLike[str] | None
 
 _USERS_KEPT = 256
-
-
-class _Fetched(NamedTuple):
-    tag: bytes | None
-    shelf: Shelf
-
-
-_NO_VIEW = _Fetched(None, Shelf(View()))
+_NO_VIEW = Shelf(View())
 
 
 class Client:
@@ -86,11 +76,13 @@ class Client:
         if address.socket:  # no link to be slow
             self._outbox = Outbox(self._channel, folder)
         else:
+            from warmstart.transport.slow_links import SlowLinkChannel
+
             self._channel = patient = SlowLinkChannel(self._channel, folder)
             self._outbox = Outbox(patient, folder, patient.wake)
         self._earlier_refusals, self._dropped_at_flush = self._outbox.spool.refusals(), 0
         self.kept = KeptBriefings(folder)
-        self._shared, self._own = _NO_VIEW, Recent[str | None, _Fetched](_USERS_KEPT)
+        self._shared, self._own = _NO_VIEW, Recent[str | None, Shelf](_USERS_KEPT)
 
     def start(
         self,
@@ -210,6 +202,7 @@ class Client:
             "project": project and os.fspath(project),
         }
         from warmstart.formats import read_messages  # slow to import, and a briefing needs none of it
+        from warmstart.transcript import Transcript
 
         transcript = messages if isinstance(messages, Transcript) else read_messages(messages, host)
         transcript = replace(transcript, **{k: v for k, v in given.items() if v is not None})
@@ -315,7 +308,7 @@ class Client:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def _catalogue(self, reader: str | None, deadline: Deadline) -> Catalogue | None:
@@ -329,14 +322,14 @@ class Client:
             return None
         if own is not known[1]:
             self._own.put(reader, own)
-        return Catalogue(self._shared.shelf, own.shelf if own.tag else None)
+        return Catalogue(self._shared, own if own.tag else None)
 
     def _still_standing(self, kept: Briefing, reader: str | None, deadline: Deadline) -> Briefing:
         """A kept briefing, less what an operator has stopped since: its session id may be in use again."""
         if kept.reason != "served":
             return kept
         # In an outage, what was last heard stands.
-        catalogue = self._catalogue(reader, deadline) or Catalogue(self._shared.shelf)
+        catalogue = self._catalogue(reader, deadline) or Catalogue(self._shared)
         return Briefing(reason="paused") if catalogue.view.serving.paused else kept.without(catalogue.withdrawn)
 
     def _share(self, serving: Serving) -> float:
@@ -363,10 +356,10 @@ class Client:
         return self._assign(session_id, serving)[0]
 
 
-def _brought_up_to_date(known: _Fetched, packed: PackedView) -> _Fetched:
+def _brought_up_to_date(known: Shelf, packed: PackedView) -> Shelf:
     if packed.tag == known.tag:
         return known
-    return _Fetched(packed.tag, Shelf(unpack(packed.body, View))) if packed.body else _NO_VIEW
+    return Shelf(unpack(packed.body, View), packed.tag) if packed.body else _NO_VIEW
 
 
 def _request(

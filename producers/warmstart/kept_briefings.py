@@ -12,8 +12,7 @@ from warmstart.briefing import Briefing
 from warmstart.files import write_whole
 from warmstart.hosts.quiet_calls import drop_all_errors
 from warmstart.recent import Recent
-from warmstart.transport.slow_links import SAVED_VIEW
-from warmstart.transport.spool import file_names, namespace_folders
+from warmstart.transport.spool import SAVED_VIEW, file_names, namespace_folders
 from warmstart_schemas.hashing import owner_key, session_key
 from warmstart_schemas.limits import DAY
 from warmstart_schemas.text import well_formed

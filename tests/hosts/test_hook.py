@@ -188,7 +188,6 @@ _PROMPT = b'{"hook_event_name": "UserPromptSubmit", "session_id": "s1"}'
         (b'{"hook_event_name": "Stop"}', [], b"session_id"),
         (_PROMPT, ["--no-such-option"], b"unrecognized"),
         (_PROMPT, ["--url", "http://user:hunter2@localhost"], b"URL"),
-        (_PROMPT, ["--url-file", "/no/such/file"], b"/no/such/file"),
         (_PROMPT, ["--namespace", "no good"], b"not a namespace"),
     ],
 )

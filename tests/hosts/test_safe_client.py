@@ -7,6 +7,7 @@ from tests.hosts.namespace import ADVICE, ERROR, lesson
 from warmstart import AsyncClient, Briefing, Client
 from warmstart.agents_md import Entry, with_block
 from warmstart.hosts.projects import project_name
+from warmstart.hosts.request_additions import Additions, Reply
 from warmstart.hosts.safe_client import Link, off_loop
 from warmstart.rendering import briefing_text, hint_text
 from warmstart_schemas.events import BriefingServed
@@ -34,9 +35,11 @@ class Broken(Client):
     start = hint = settle = _fail
 
 
-def test_a_session_that_began_in_an_outage_is_not_fetched_again(tmp_path):
-    link = Link("loom", AsyncClient(f"unix://{tmp_path}/nothing"))
-    assert [link.brief("s1") for _ in range(3)] == [""] * 3
+def test_a_conversation_that_began_in_an_outage_is_not_started_again(tmp_path):
+    additions = Additions(Link("langchain", AsyncClient(f"unix://{tmp_path}/nothing")))
+    assert [additions.to_request("s1", dict.fromkeys(range(replies), Reply())).briefing for replies in range(3)] == [
+        ""
+    ] * 3
     assert len(list(tmp_path.glob("warmstart/clients/*/*/spool/*"))) == 1
 
 
@@ -98,9 +101,11 @@ def test_a_pause_or_a_deletion_reaches_an_id_that_a_running_agent_has_briefed(na
 
 
 def test_a_stalled_server_is_not_asked_about_a_briefing_before_every_request():
-    link = Link("loom", client := Stalled(deadline=0))
-    assert all(ADVICE in link.brief("s1") for _ in range(5))
-    assert client.asked <= 2
+    additions = Additions(Link("langchain", client := Stalled(deadline=0)))
+    assert all(
+        ADVICE in additions.to_request("s1", dict.fromkeys(range(replies), Reply())).briefing for replies in range(5)
+    )
+    assert client.asked == 1
 
 
 @pytest.mark.parametrize(

@@ -46,8 +46,8 @@ def template_for(packed: msgspec.Raw | bytes, request: Request) -> Template | No
 class Shelf:
     """One view, ready to choose from. It never changes, so threads can share it."""
 
-    def __init__(self, view: View) -> None:
-        self.view = view
+    def __init__(self, view: View, tag: bytes | None = None) -> None:
+        self.view, self.tag = view, tag
 
     @cached_property
     def templates(self) -> Templates:

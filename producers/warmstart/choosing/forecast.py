@@ -1,7 +1,5 @@
 """What is likely to come up in a session, going by the sessions whose prompts were most like its own."""
 
-from heapq import nlargest
-
 from warmstart.choosing.prompts import similarities
 from warmstart.choosing.request import Request
 from warmstart_schemas.thresholds import NEIGHBOURS, SHARPNESS, USUAL_SAY
@@ -11,7 +9,7 @@ from warmstart_schemas.view import Forecasts
 def forecast(forecasts: Forecasts, request: Request) -> list[float]:
     """For each topic, its chance of coming up."""
     similar = similarities(forecasts.index, request.words)
-    nearest = nlargest(NEIGHBOURS, similar, key=similar.__getitem__)
+    nearest = sorted(similar, key=similar.__getitem__, reverse=True)[:NEIGHBOURS]
     says = [(USUAL_SAY, forecasts.of_type.get(request.type_key, forecasts.usual))]
     says += [(min(1.0, similar[entry]) ** SHARPNESS, forecasts.of_entry[entry]) for entry in nearest]
     total, chances = sum(say for say, _ in says), [0.0] * forecasts.topics

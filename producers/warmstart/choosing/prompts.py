@@ -39,7 +39,7 @@ def prompt_words(prompt: str) -> list[str]:
 
 
 def word_hash(word: str) -> int:
-    return crc32(word.encode(errors="replace"))
+    return crc32(word.encode("utf-8", "replace"))
 
 
 def short_hash(whole: int) -> int:

@@ -1,7 +1,9 @@
 """Ranks the templates that a session could be given."""
 
 from collections.abc import Iterator, Sequence
-from typing import Final, NamedTuple
+from typing import Final
+
+from msgspec import Struct
 
 from warmstart.choosing.prompts import similarities
 from warmstart.choosing.request import Request
@@ -15,7 +17,7 @@ _MINED_TYPES: Final = frozenset(map(name_key, MINED_TASK_TYPES))
 _FEWEST_WORDS: Final = 3  # of a task. A greeting has fewer, and gets nothing that is merely about the place.
 
 
-class Candidate(NamedTuple):
+class Candidate(Struct):
     """A template, and why a session should have it."""
 
     item: Item

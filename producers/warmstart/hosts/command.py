@@ -21,10 +21,10 @@ def main(argv: Sequence[str]) -> int:
     if argv and argv[0] == "hook":
         _hook(argv)
         return 0
-    from warmstart.hosts.connect import ConnectError, ConnectOptions, connect
+    from warmstart.hosts.connect import ConnectError, connect
 
     try:
-        print(connect(ConnectOptions(**vars(_parser().parse_args(argv)))))
+        print(connect(_parser().parse_args(argv)))
     except ConnectError as error:
         print(f"warmstart: {error}", file=sys.stderr)
         return 1
@@ -37,14 +37,12 @@ def _hook(argv: Sequence[str]) -> None:
         host, url, namespace = _hook_options(argv)
         if sys.stdin.isatty():
             raise ValueError("it reads a host's event from standard input; set it up with `warmstart connect HOST`")
-        text, event = _read_event(sys.stdin.fileno())
-        if is_quiet(event):
+        if is_quiet(event := _read_event(sys.stdin.fileno())):
             return
         _import_msgspec_alone()
         from warmstart.hosts.hook import answer
-        from warmstart.hosts.hook_events import decode_event
 
-        if reply := answer(decode_event(text), host, url, namespace):
+        if reply := answer(event, host, url, namespace):
             # Unbuffered, so that a closed pipe is met here and not while Python exits.
             os.write(sys.stdout.fileno(), reply)
     except SystemExit:  # argparse has said why
@@ -54,15 +52,15 @@ def _hook(argv: Sequence[str]) -> None:
             print(f"warmstart hook: {type(error).__name__}: {error}", file=sys.stderr)
 
 
-def _read_event(descriptor: int) -> tuple[bytes, object]:
-    """Its text and, if that is JSON, its value. It does not wait for the end: a host may leave the pipe open."""
+def _read_event(descriptor: int) -> object:
+    """It does not wait for the end: a host may leave the pipe open."""
     received = bytearray()
     while chunk := os.read(descriptor, _CHUNK_BYTES):
         received += chunk
         if chunk.rstrip().endswith(b"}"):
             with suppress(ValueError):  # a brace within the event, which goes on
-                return bytes(received), json.loads(received.decode("utf-8-sig", "replace"), strict=False)
-    return bytes(received), None
+                return json.loads(received.decode("utf-8-sig", "replace"), strict=False)
+    raise ValueError("the event is invalid JSON, or not an object")
 
 
 def _import_msgspec_alone() -> None:
@@ -82,12 +80,11 @@ def _hook_options(argv: Sequence[str]) -> tuple[str | None, str | None, str | No
         case [_, host, "--namespace", namespace] if host in HOOK_HOSTS:
             return host, None, namespace
     options = _parser().parse_args(argv)
-    return options.host, options.url_file.read_text().strip() if options.url_file else options.url, options.namespace
+    return options.host, options.url, options.namespace
 
 
 def _parser() -> "ArgumentParser":
     from argparse import ArgumentParser
-    from pathlib import Path
 
     parser = ArgumentParser(prog="warmstart")
     commands = parser.add_subparsers(required=True)
@@ -96,7 +93,6 @@ def _parser() -> "ArgumentParser":
     )
     hook.add_argument("host", nargs="?", choices=HOOK_HOSTS, help="default: recognised from the event")
     hook.add_argument("--url", help="the server, unless `connect` saved one")
-    hook.add_argument("--url-file", type=Path, help="a file that holds that URL")
     connect = commands.add_parser(
         "connect", description="Adds warmstart's hooks to an agent host's settings.", allow_abbrev=False
     )

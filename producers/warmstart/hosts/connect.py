@@ -6,10 +6,10 @@ import json
 import os
 import shlex
 import sys
+from argparse import Namespace as Options
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 from warmstart.files import check_inside
 from warmstart.home import home
@@ -31,19 +31,7 @@ class ConnectError(Exception):
     """Nothing was changed, for the reason in the message."""
 
 
-class ConnectOptions(NamedTuple):
-    """The options of `connect`."""
-
-    host: str
-    scope: str
-    url: str | None
-    token_file: str | None
-    namespace: str | None
-    undo: bool
-    dry_run: bool
-
-
-def connect(options: ConnectOptions) -> str:
+def connect(options: Options) -> str:
     """Makes the change, unless it is a dry run, and returns what to tell the user."""
     if options.host == "hermes":
         return _hermes_steps(options)
@@ -78,7 +66,7 @@ def connect(options: ConnectOptions) -> str:
     return "\n".join([done, *_advice(options, namespace, saved_choice(options.host, project))])
 
 
-def _advice(options: ConnectOptions, namespace: str | None, server: ChosenServer | None) -> list[str]:
+def _advice(options: Options, namespace: str | None, server: ChosenServer | None) -> list[str]:
     lines = [HOSTS[options.host].next_step]
     if options.scope == "shared":
         lines.append("The file can be committed. It works for whoever has `warmstart` on PATH, with their own server.")
@@ -92,7 +80,7 @@ def _advice(options: ConnectOptions, namespace: str | None, server: ChosenServer
     return lines
 
 
-def _choice(options: ConnectOptions) -> ChosenServer | None:
+def _choice(options: Options) -> ChosenServer | None:
     """The server to save, if any. A hook takes one on this machine from WARMSTART_URL as it finds it."""
     url = options.url or os.environ.get("WARMSTART_URL", "").strip()
     token = _read_token(options.token_file) if options.token_file else None
@@ -115,7 +103,7 @@ def _read_token(file: str) -> str:
     return token
 
 
-def _settings_path(options: ConnectOptions) -> Path:
+def _settings_path(options: Options) -> Path:
     host = HOSTS[options.host]
     if options.scope == "user":
         return host_folder(options.host) / host.user
@@ -123,14 +111,14 @@ def _settings_path(options: ConnectOptions) -> Path:
     return (checkout_root(Path.cwd()) or Path.cwd()) / host.folder / name
 
 
-def _command(options: ConnectOptions) -> list[str]:
+def _command(options: Options) -> list[str]:
     # -P keeps the project's own files, where the host runs this, from being imported in place of ours.
     python = [Path(sys.executable).as_posix(), "-P", "-m", "warmstart.hosts"]
     named = ["--namespace", options.namespace] if options.namespace else []
     return [*(["warmstart"] if options.scope == "shared" else python), "hook", options.host, *named]
 
 
-def _edit_settings(options: ConnectOptions, path: Path) -> tuple[str, str]:
+def _edit_settings(options: Options, path: Path) -> tuple[str, str]:
     """The file's text, before and after."""
     command = shlex.join(_command(options))
     if options.scope == "shared":  # not everyone who clones the project has warmstart
@@ -140,14 +128,14 @@ def _edit_settings(options: ConnectOptions, path: Path) -> tuple[str, str]:
     return file.text, file.text if values == file.values else file.rendered(values)
 
 
-def _edit_plugin(options: ConnectOptions, path: Path) -> tuple[str, str]:
+def _edit_plugin(options: Options, path: Path) -> tuple[str, str]:
     if (before := text_of(path)) and _PLUGIN_HEADING not in before:
         raise ValueError("warmstart did not write it")
     plugin = files("warmstart.hosts").joinpath("opencode_plugin.js").read_text("utf-8")
     return before, "" if options.undo else plugin.replace(_PLUGIN_COMMAND, json.dumps(_command(options)))
 
 
-def _hermes_steps(options: ConnectOptions) -> str:
+def _hermes_steps(options: Options) -> str:
     """Hermes keeps its settings in commented YAML, which is safest left to its own command."""
     lines = ["Nothing was changed: Hermes edits its own settings. Run:"]
     if options.undo:

@@ -1,5 +1,6 @@
 """Answers the hook events of Claude Code, Codex, Gemini CLI and opencode."""
 
+import json
 import sys
 from contextlib import suppress
 from functools import cached_property
@@ -30,8 +31,9 @@ class _SettingsError(Exception):
     """The hook cannot work until the user has done what the message says."""
 
 
-def answer(event: Event, host: str | None, url: str | None, namespace: str | None) -> bytes:
-    """Acts on one event, and returns what to print."""
+def answer(fields: object, host: str | None, url: str | None, namespace: str | None) -> bytes:
+    """Acts on one event, as JSON gave it, and returns what to print."""
+    event = msgspec.convert(fields, Event)
     host = host or _host_of(event)
     hook, output = _Hook(event, host, url, namespace), dict[str, Any]()
     try:
@@ -132,9 +134,9 @@ class _Hook:
         session_id = self._event.session_id
         if self._folder:
             self._note_project(self._folder)
-        if self._link.start(session_id, self._event.prompt).reason == "unavailable":
-            return ""
-        return self._link.brief(session_id) if Mark("briefed", session_id).claim() else ""
+        briefing = self._link.start(session_id, self._event.prompt)
+        is_first = briefing.reason != "unavailable" and Mark("briefed", session_id).claim()
+        return self._link.news_in(briefing) if is_first else ""
 
     def _follow_up(self) -> str:
         example = self._link.follow_up(self._event.session_id, self._event.prompt)
@@ -155,7 +157,7 @@ class _Hook:
 
     def _hint(self, result: Any) -> str:
         event = self._event
-        text = result if isinstance(result, str) else msgspec.json.encode(result).decode()
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, separators=(",", ":"))
         names = _CODEX_TOOLS.get(event.tool_name) if self._host == "codex" else None
         hint = next(filter(None, (self._link.hint(event.session_id, n, text) for n in names or [event.tool_name])), "")
         if (errors := self._link.known_errors()) is not None:

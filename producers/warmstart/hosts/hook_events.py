@@ -24,12 +24,3 @@ class Event(msgspec.Struct):
     tool_response: Any = None
     error: Any = None
     is_interrupt: bool | None = None
-
-
-def decode_event(text: bytes) -> Event:
-    try:
-        return msgspec.json.decode(text, type=Event)
-    except (msgspec.DecodeError, UnicodeError):
-        from warmstart_schemas.wire import repaired_json  # slow to import, and seldom needed
-
-        return msgspec.json.decode(repaired_json(text), type=Event)

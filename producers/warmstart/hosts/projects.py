@@ -24,7 +24,7 @@ PROJECT_FILE = ".warmstart.toml"
 _NAME_CHARS = 40
 _MOST_LOCAL_CLONES = 3
 # A drive as Windows, Git Bash, WSL and Cygwin spell it, once backslashes are slashes.
-_DRIVE = re.compile(r"(?:(?://[?.]/)?([a-z]):|(?:/mnt|/cygdrive)?/([a-z]))(?=/|$)", re.IGNORECASE)
+_DRIVE = re.compile(r"(?:(?://[?.]/)?([A-Za-z]):|(?i:/mnt|/cygdrive)?/([A-Za-z]))(?=/|$)")
 
 
 def project_namespace(folder: str | Path) -> str:

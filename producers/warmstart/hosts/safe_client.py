@@ -4,21 +4,20 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from copy import copy
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import replace
 
-from warmstart import agents_md
 from warmstart.arguments import checked_task_type
-from warmstart.async_client import AsyncClient
 from warmstart.briefing import Briefing
 from warmstart.client import Client, Project
-from warmstart.recent import Recent
 from warmstart.rendering import hint_text
 from warmstart.transport.spool import log
 from warmstart_schemas.items import SLOT, Lesson
 from warmstart_schemas.terms import Status
+
+if TYPE_CHECKING:
+    from warmstart.async_client import AsyncClient
 
 T = TypeVar("T")
 User = str | Callable[[Any], object] | None
@@ -27,7 +26,6 @@ User = str | Callable[[Any], object] | None
 # Hermes and Claude Code take 10,000 characters. Codex takes 2,500 tokens, which it reckons at four bytes each.
 HOOK_ROOM = 9_500
 
-_SESSIONS = 2000
 # The server is asked at every tool call, so a stalled one would otherwise cost a deadline for each.
 _STALL_SECONDS = 30.0
 
@@ -95,59 +93,42 @@ class Link:
     def __init__(
         self,
         host: str,
-        client: Client | AsyncClient | None = None,
+        client: "Client | AsyncClient | None" = None,
         task_type: str | None = None,
         room: float = math.inf,
         project: Project = None,
         user: str | None = None,
     ) -> None:
-        self._host = host
-        self._client = client.sync if isinstance(client, AsyncClient) else client or Client()
-        self._task_type = checked_task_type(task_type)
-        self._room = room
-        self._project = project
-        self._user = user
-        self._briefings: Recent[tuple[str, str | None], Briefing] = Recent(_SESSIONS)
+        self._host, self._room, self._project, self._user = host, room, project, user
+        self._client = client if isinstance(client, Client) else client.sync if client else Client()
+        self._about: dict[str, Any] = {"task_type": checked_task_type(task_type), "project": project}
+        self._setting: dict[str, Any] = self._about | {"host": host, "room": room}
         self._stall = _Stall(self._client.deadline)
 
     def of(self, user: str | None) -> Self:
         """The same link, speaking for this user. It is cheap, so an adapter can take one for each run."""
+        from copy import copy  # slow to import, and a hook has one user
+
         link = copy(self)
         link._user = user
         return link
 
     def start(self, session_id: str, prompt: str | None = None, tools: Iterable[Any] | None = None) -> Briefing:
-        """Chosen once, and after that it only yields to a pause or a deletion.
-
-        A session that began during an outage stays unbriefed.
-        """
-        kept = self._briefings.get(key := (session_id, self._user))
-        if kept is not None and (kept.reason != "served" or self._stall.lasts()):
-            return kept
-        briefing = kept or Briefing(reason="unavailable")
+        """Chosen once, and after that it only yields to a pause or a deletion."""
         with harmless("brief the session"):
-            began = time.monotonic()
-            briefing = self._client.start(
-                session_id,
-                self._task_type,
-                prompt,
-                tools,
-                host=self._host,
-                project=self._project,
-                user=self._user,
-                room=self._room,
-            )
-            if kept is not None:
-                self._stall.note_wait(began)
-                self._briefings.drop(key)
-        return self._briefings.keep(key, briefing)
+            return self._client.start(session_id, prompt=prompt, tools=tools, user=self._user, **self._setting)
+        return Briefing(reason="unavailable")
 
     def brief(self, session_id: str, prompt: str | None = None, tools: Iterable[Any] | None = None) -> str:
-        """It leaves out what the agent has read in its project's AGENTS.md, which still counts as served."""
-        briefing = self.start(session_id, prompt, tools)
+        return self.news_in(self.start(session_id, prompt, tools))
+
+    def news_in(self, briefing: Briefing) -> str:
+        """Its text, less what the agent has read in its project's AGENTS.md, which still counts as served."""
         if briefing.reason == "served" and self._project:
+            from warmstart.agents_md import known_items  # most of a hook's events need none of it
+
             with harmless("read the project's instructions"):
-                briefing = briefing.without(agents_md.known_items(self._project, self._host))
+                briefing = briefing.without(known_items(self._project, self._host))
         return self._text(briefing)
 
     def follow_up(self, session_id: str, prompt: str | None, tools: Iterable[Any] | None = None) -> str:
@@ -155,16 +136,7 @@ class Link:
         if prompt and not self._stall.lasts():
             with harmless("look for an example"):
                 began = time.monotonic()
-                briefing = self._client.follow_up(
-                    session_id,
-                    prompt,
-                    self._task_type,
-                    tools,
-                    self._project,
-                    host=self._host,
-                    user=self._user,
-                    room=self._room,
-                )
+                briefing = self._client.follow_up(session_id, prompt, tools=tools, user=self._user, **self._setting)
                 self._stall.note_wait(began)
                 return briefing.text
         return ""
@@ -211,8 +183,7 @@ class Link:
 
         with harmless("publish the session"):
             transcript = read_messages(messages, self._host) if isinstance(messages, list) else messages
-            details |= {"task_type": self._task_type, "project": self._project, "user": self._user}
-            self._client.settle(session_id, transcript, status=status, **details)
+            self._client.settle(session_id, transcript, status=status, user=self._user, **self._about, **details)
 
     def _recall(self, session_id: str) -> Briefing | None:
         with harmless("recall the briefing"):

@@ -1,7 +1,6 @@
 """How many tokens a briefing takes."""
 
 from functools import cache
-from string import ascii_lowercase, ascii_uppercase, digits, punctuation
 from zlib import adler32
 
 from warmstart.rendering import blocks, labels
@@ -57,14 +56,18 @@ def _frame_tokens() -> int:
 @cache
 def _byte_weights() -> bytes:
     """Tenths of a token for each byte of UTF-8."""
-    weights = bytearray([10]) * 256
-    # Letters that are rare in English suggest a language that tokenizers split more finely.
-    letters = ((ascii_lowercase, 3), ("aiu", 4), ("jkqwxyz", 7), (ascii_uppercase, 7))
-    for characters, weight in (*letters, (digits, 12), (punctuation, 8), (" ", 3)):
-        for byte in characters.encode():
-            weights[byte] = weight
+    weights = bytearray(_ascii_weight(chr(byte)) for byte in range(0x80))
     # By its first byte, a character of two bytes costs 1 token, of three 1.5, and of four (emoji) 4.
-    weights[0x80:] = bytes([0] * 0x40 + [10] * 0x20 + [15] * 0x10 + [40] * 0x10)
+    weights += bytes([0] * 0x40 + [10] * 0x20 + [15] * 0x10 + [40] * 0x10)
     # Symbols, and scripts such as Ethiopic and Khmer, are often spelt byte by byte.
     weights[0xE1] = weights[0xE2] = 31
     return bytes(weights)
+
+
+def _ascii_weight(character: str) -> int:
+    if character.islower():
+        # Letters that are rare in English suggest a language that tokenizers split more finely.
+        return 7 if character in "jkqwxyz" else 4 if character in "aiu" else 3
+    if character.isalnum():
+        return 12 if character.isdigit() else 7
+    return 3 if character == " " else 8 if character.isprintable() else 10

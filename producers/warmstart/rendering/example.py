@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -13,7 +13,7 @@ from warmstart_schemas.items import Step, Template
 _MAX_TOOL_NAME = 64
 
 
-class ExampleCall(NamedTuple):
+class ExampleCall(msgspec.Struct):
     id: str
     name: str
     arguments_json: str
@@ -25,7 +25,7 @@ class ExampleCall(NamedTuple):
         return msgspec.json.decode(self.arguments_json)
 
 
-class Example(NamedTuple):
+class Example(msgspec.Struct):
     """A user turn, calls with their results, and the assistant's reply."""
 
     opening: str

@@ -5,7 +5,8 @@ They use no character that JSON or HTML escapes, which lets them survive whateve
 """
 
 import re
-from hashlib import blake2b
+
+from warmstart_schemas.hashing import stable_hash
 
 LABEL_START = "[warmstart "
 # The first words belong to the opening, so that someone who only mentions a label keeps the rest of their prompt.
@@ -50,15 +51,8 @@ def without_blocks(text: str) -> str:
     """The text without any briefing or hint, or the line breaks that set them off."""
     if LABEL_START not in text:
         return text
-    kept = []
-    position = 0
-    openings = list(re.finditer(_OPENING, text))
-    for index, opening in enumerate(openings):
-        kept.append(text[position : opening.start()])
-        limit = openings[index + 1].start() if index + 1 < len(openings) else len(text)
-        position = _block_end(text, opening.end(), limit)
-    kept.append(text[position:])
-    return _rejoin(kept)
+    first, *opened = re.split(_OPENING, text)
+    return _rejoin([first, *map(_after_block, opened)])
 
 
 def defuse(text: str) -> str:
@@ -66,21 +60,18 @@ def defuse(text: str) -> str:
     return text.replace(LABEL_START, "(warmstart ").replace("[end of warmstart ", "(end of warmstart ")
 
 
-def _block_end(text: str, start: int, limit: int) -> int:
-    if closing := re.compile(_CLOSING).search(text, start, limit):
-        return closing.end()
-    blank = re.compile(_BLANK_LINE).search(text, start, limit)
-    return blank.start() if blank else limit
+def _after_block(opened: str) -> str:
+    if closing := re.search(_CLOSING, opened):
+        return opened[closing.end() :]
+    return opened[blank.start() :] if (blank := re.search(_BLANK_LINE, opened)) else ""
 
 
 def _rejoin(pieces: list[str]) -> str:
-    if len(pieces) == 1:
-        return pieces[0]
     joined: list[str] = []
     gap = ""
     for index, piece in enumerate(pieces):
-        rest = _without_breaks(piece, leading=True) if index else piece
-        core = _without_breaks(rest, leading=False) if index + 1 < len(pieces) else rest
+        rest = piece.removeprefix("\n").removeprefix("\n") if index else piece
+        core = rest.removesuffix("\n").removesuffix("\n") if index + 1 < len(pieces) else rest
         gap = gap or piece[: len(piece) - len(rest)]
         if core:
             joined += [gap, core] if joined else [core]
@@ -88,17 +79,12 @@ def _rejoin(pieces: list[str]) -> str:
     return "".join(joined)
 
 
-def _without_breaks(text: str, *, leading: bool) -> str:
-    remove = str.removeprefix if leading else str.removesuffix
-    return remove(remove(text, "\n"), "\n")
-
-
 def _checksum(stem: str) -> str:
     return _base62(_number(f"warmstart call\0{stem}"), 5)
 
 
 def _number(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
+    return int(stable_hash(text, 16), 16)
 
 
 def _base62(number: int, width: int) -> str:

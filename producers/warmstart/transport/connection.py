@@ -9,7 +9,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Command = tuple[str | bytes | int, ...]
 T = TypeVar("T")
+_Lookup = tuple[threading.Thread, list[Any]]
 
 _DIAL_SECONDS = 5  # for each of a name's addresses, so that a dead IPv6 route leaves time for IPv4
 
@@ -79,12 +80,12 @@ class Pool:
         self.address = address
         self._idle: list[socket.socket] = []
         self._pid = os.getpid()
-        self._resolver = _Resolver()
+        self._lookups: dict[tuple[str, int], _Lookup] = {}
 
     def run(self, exchange: Callable[[socket.socket], T], deadline: Deadline) -> T:
         """Lends a connection, which the exchange may close. It may be run twice, so it must be safe to repeat."""
         if self._pid != os.getpid():
-            self._pid, self._resolver = os.getpid(), _Resolver()
+            self._pid, self._lookups = os.getpid(), {}
             self.close()
         try:
             with deadline.waiting():
@@ -137,7 +138,18 @@ class Pool:
 
     def _reach(self, host: str, port: int, deadline: Deadline) -> socket.socket:
         """A connection that leads to the host, before any TLS."""
-        return self._resolver.dial(host, port, deadline)
+        # A lookup that outlasts one call is kept for the next, so that a slow name server costs only the first calls.
+        thread, found = self._lookups.get((host, port)) or self._lookups.setdefault((host, port), _look_up(host, port))
+        thread.join(deadline.left())
+        deadline.left()
+        self._lookups.pop((host, port), None)
+        failure: OSError = ConnectionError(f"cannot resolve {host}")
+        for family, *_, target in found:
+            try:
+                return _dial(family, target, deadline)
+            except OSError as error:
+                failure = error
+        raise failure
 
     @cached_property
     def _tls_context(self) -> "ssl.SSLContext | None":
@@ -196,40 +208,16 @@ class Server(Pool):
         raise ConnectionError("no sentinel knows the primary")
 
 
-class _Lookup(threading.Thread):
+def _look_up(host: str, port: int) -> _Lookup:
     """getaddrinfo takes no timeout, so it runs where it can be left behind."""
+    found: list[Any] = []
 
-    def __init__(self, host: str, port: int) -> None:
-        super().__init__(name="warmstart-lookup", daemon=True)
-        self._where = host, port
-        self.found: list[tuple[int, Any]] = []
-        self.start()
+    def run() -> None:
+        with suppress(OSError, UnicodeError):
+            found.extend(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
 
-    def run(self) -> None:
-        try:
-            self.found = [(info[0], info[4]) for info in socket.getaddrinfo(*self._where, type=socket.SOCK_STREAM)]
-        except (OSError, UnicodeError):
-            self.found = []
-
-
-class _Resolver:
-    """Keeps a lookup that outlasted one call for the next, so that a slow name server costs only the first calls."""
-
-    def __init__(self) -> None:
-        self._lookups: dict[tuple[str, int], _Lookup] = {}
-
-    def dial(self, host: str, port: int, deadline: Deadline) -> socket.socket:
-        lookup = self._lookups.get((host, port)) or self._lookups.setdefault((host, port), _Lookup(host, port))
-        lookup.join(deadline.left())
-        deadline.left()
-        self._lookups.pop((host, port), None)
-        failure: OSError = ConnectionError(f"cannot resolve {host}")
-        for family, target in lookup.found:
-            try:
-                return _dial(family, target, deadline)
-            except OSError as error:
-                failure = error
-        raise failure
+    (thread := threading.Thread(target=run, name="warmstart-lookup", daemon=True)).start()
+    return thread, found
 
 
 @contextmanager

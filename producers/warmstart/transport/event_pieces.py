@@ -1,7 +1,6 @@
 """Cuts a settled session down to what is new, in pieces that each fit a deadline."""
 
 from collections.abc import Iterator
-from hashlib import sha256
 
 import msgspec
 from msgspec.structs import replace
@@ -59,4 +58,6 @@ def halves(event: SessionSettled) -> list[SessionSettled]:
 
 def _mark(value: object, user: str | None) -> bytes:
     """Two users may share a session id, and what one has sent must not stand in for the other's."""
-    return sha256(msgspec.msgpack.encode((value, user))).digest()[:_MARK_BYTES]
+    import hashlib  # it loads OpenSSL, which a briefing does not need
+
+    return hashlib.sha256(msgspec.msgpack.encode((value, user))).digest()[:_MARK_BYTES]

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -25,7 +24,7 @@ class DeferredError(TooSlowError):
     """The request was not tried, because it will be made in the background. Nothing is amiss."""
 
 
-class Outlook(NamedTuple):
+class Outlook(msgspec.Struct):
     """What a publisher that makes its own payloads must know first."""
 
     begun: set[str]

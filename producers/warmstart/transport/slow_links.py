@@ -23,9 +23,8 @@ from warmstart.transport.channel import Channel, Progress, Tags, Views
 from warmstart.transport.connection import Deadline, TooSlowError, UnavailableError
 from warmstart.transport.open_channel import open_channel
 from warmstart.transport.outbox import DeferredError, Outbox
+from warmstart.transport.spool import SAVED_VIEW
 from warmstart_schemas.hashing import stable_hash
-
-SAVED_VIEW = "view"
 
 _TRIP_SECONDS = 60
 # Lets a request that ran out of time arrive, so that it is not sent twice, and lets a hook end before the work begins.

@@ -16,6 +16,7 @@ from warmstart_schemas.limits import MEGABYTE
 if TYPE_CHECKING:
     import logging
 
+SAVED_VIEW = "view"  # beside the spool, while the link is slow
 MAX_SPOOL_BYTES = 512 * MEGABYTE
 _BLOCK = 4096  # what a small file really takes, which bounds the number of files as well
 _RECOUNT_SECONDS = 5.0  # other processes share the folder, so a process's own count goes stale
