@@ -34,10 +34,6 @@ def read_insights(space: Namespace) -> Insights:
     return found
 
 
-def publish_insights(space: Namespace, *_: object) -> None:
-    space.server.delete(space.keys.insights)
-
-
 def read_trends(space: Namespace, list_names: Sequence[str]) -> Iterator[Trend]:
     postings = Sessions(space).postings
     (settled,) = postings.describe([SETTLED], 1)

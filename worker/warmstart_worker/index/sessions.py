@@ -12,7 +12,7 @@ from warmstart_schemas.keys import ARCHIVE, GROUP, NOTHING, STALE
 from warmstart_schemas.terms import STORE_FORMAT
 from warmstart_schemas.thresholds import QUORUM
 from warmstart_schemas.wire import pack, unpack
-from warmstart_worker.index.cold import ColdRecords, Found
+from warmstart_worker.index.cold import ColdRecords
 from warmstart_worker.index.connection import Word, run_script
 from warmstart_worker.index.leases import Lease
 from warmstart_worker.index.namespace import Namespace
@@ -81,10 +81,13 @@ class Sessions:
         """When this last moved cold ones out. A long job need not look for more until there are many more."""
 
     def load(self, session_keys: Sequence[str]) -> list[Stored]:
-        return [
-            Stored(key, revision, unpack(packed, SessionRecord) if packed else None, cold_id)
-            for key, (revision, packed, cold_id) in self._found(session_keys)
-        ]
+        stored = []
+        for start in range(0, len(session_keys), _READ_AT_ONCE):
+            found = self.cold.find(some := session_keys[start : start + _READ_AT_ONCE])
+            for key in some:
+                revision, packed, cold_id = found[key]
+                stored.append(Stored(key, revision, unpack(packed, SessionRecord) if packed else None, cold_id))
+        return stored
 
     def digests(self, session_keys: Iterable[str]) -> dict[str, Digest]:
         return {one.key: one.record.digest for one in self.load(list(session_keys)) if one.record}
@@ -165,11 +168,6 @@ class Sessions:
         ]
         arguments: list[Word] = [self.space.name, GROUP, complete_to, lease.token, STORE_FORMAT]
         return bool(run_script(self.space.server, "switch", script_keys, arguments, int))
-
-    def _found(self, session_keys: Sequence[str]) -> Iterator[tuple[str, Found]]:
-        for start in range(0, len(session_keys), _READ_AT_ONCE):
-            found = self.cold.find(some := session_keys[start : start + _READ_AT_ONCE])
-            yield from ((key, found[key]) for key in some)
 
 
 def _planned(change: Change) -> dict[str, Any]:

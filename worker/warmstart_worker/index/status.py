@@ -79,10 +79,6 @@ class Unreadable(msgspec.Struct, frozen=True):
     unreadable: str
 
 
-def exists(space: Namespace) -> bool:
-    return bool(space.server.exists(space.keys.events, space.keys.control))
-
-
 def read_status(space: Namespace) -> Status:
     whole, (read,) = WholeServer(space.server), vitals_readers(space.server, [space.name])
     return _status(read, space, whole.roles())

@@ -181,10 +181,6 @@ def items_of(space: Namespace, kind: type[Kind]) -> list[Kind]:
     return [item for item in read_items(space) if isinstance(item, kind)]
 
 
-def facts_of(space: Namespace, kind: str) -> list[Fact]:
-    return [fact for fact in items_of(space, Fact) if fact.kind == kind]
-
-
 def _tag_and_body(view: View) -> tuple[bytes, bytes]:
     body = pack(view)
     return sha256(body).hexdigest()[:16].encode(), body

@@ -48,14 +48,12 @@ def archive_events(space: Namespace, turn: Maintenance, tail: float, seconds: fl
 
 def archive_if_free(space: Namespace, tail: float, seconds: float = float("inf")) -> int:
     """Leaves it for another time if a rescore or rebuild is running, or the archive is away."""
-    turn = Maintenance(space)
     try:
-        return archive_events(space, turn, tail, seconds) if turn.take() else 0
+        with Maintenance(space) as turn:
+            return archive_events(space, turn, tail, seconds) if turn.take() else 0
     except RefusedError as error:
         log.error("archive.failed", cause=str(error))
         return 0
-    finally:
-        turn.release()
 
 
 def archive_in_passing(space: Namespace) -> None:

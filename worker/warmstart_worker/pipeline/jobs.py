@@ -58,13 +58,9 @@ def run_job(kind: Kind, space: Namespace, arguments: Sequence[str], on_progress:
 
 def _rescore_once(space: Namespace, due_at: float, on_progress: Callable[[], None]) -> None:
     """However many clocks asked for it."""
-    turn = Maintenance(space, on_progress)
-    if space.exists() and turn.take():
-        try:
-            if space.state().owes_rescore(due_at) or space.is_outdated():
-                rescore(space, turn)
-        finally:
-            turn.release()
+    with Maintenance(space, on_progress) as turn:
+        if space.exists() and turn.take() and (space.state().owes_rescore(due_at) or space.is_outdated()):
+            rescore(space, turn)
 
 
 class OwnJob(Job):

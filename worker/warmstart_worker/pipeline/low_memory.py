@@ -32,16 +32,14 @@ def shed_log(whole: WholeServer, spaces: Sequence[Namespace]) -> None:
         return
     is_archived, until = uses_archive(whole.server), time.monotonic() + _ARCHIVING_SECONDS
     for space in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        turn = Maintenance(space)  # a rebuild is reading the log
         if whole.memory()[0] <= _SHED_TO * limit or time.monotonic() > until:
             return
         if is_archived:
             archive_if_free(space, 0, _ARCHIVING_SECONDS)
-        elif turn.take():
-            try:
+            continue
+        with Maintenance(space) as turn:
+            if turn.take():  # otherwise a rebuild may be reading the log
                 _shed(whole, space, _SHED_TO * limit)
-            finally:
-                turn.release()
 
 
 def _shed(whole: WholeServer, space: Namespace, goal: float) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Self
 
 from redis import RedisError
 
@@ -16,7 +17,7 @@ _SHORTEST_LEASE = 5.0
 
 
 class Maintenance:
-    """The right to rescore, rebuild or import into one namespace."""
+    """The right to rescore, rebuild or import into one namespace. If it was taken, `with` gives it up again."""
 
     def __init__(self, space: Namespace, on_progress: Callable[[], None] | None = None) -> None:
         self.lease = Lease(space, "maintenance")
@@ -33,7 +34,10 @@ class Maintenance:
         if self._on_progress:
             self._on_progress()
 
-    def release(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         with suppress(RedisError):  # it runs out by itself
             self.lease.release()
 
@@ -41,12 +45,10 @@ class Maintenance:
 @contextmanager
 def maintenance(space: Namespace, on_progress: Callable[[], None] | None = None) -> Iterator[Maintenance]:
     """Waits its turn."""
-    turn = Maintenance(space, on_progress)
-    if not turn.take():
-        log.warning("maintenance.waiting", namespace=space.name, reason="a rescore or rebuild is running, or just died")
+    with Maintenance(space, on_progress) as turn:
+        if not turn.take():
+            reason = "a rescore or rebuild is running, or just died"
+            log.warning("maintenance.waiting", namespace=space.name, reason=reason)
         while not turn.take():
             time.sleep(0.2)
-    try:
         yield turn
-    finally:
-        turn.release()

@@ -101,14 +101,12 @@ def rescore_in_passing(space: Namespace) -> None:
     if not space.state().rescored_at and (letters := dead_letters(space)):
         waited = max(waited, time.time() - time_of(letters[0].entry_id))
     if waited > DAY and not WholeServer(space.server).processes():
-        turn = Maintenance(space)
         try:
-            if turn.take():  # it gives no shared server an archive that only this user has
-                rescore(space, turn, archives=has_archive(space.server))
+            with Maintenance(space) as turn:
+                if turn.take():  # it gives no shared server an archive that only this user has
+                    rescore(space, turn, archives=has_archive(space.server))
         except (RefusedError, ResponseError) as error:  # the command has its own work to finish
             log.error("rescore.failed", cause=describe(error))
-        finally:
-            turn.release()
 
 
 def _has_old_examples(record: SessionRecord, cutoff: float) -> bool:
