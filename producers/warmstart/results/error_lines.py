@@ -41,11 +41,11 @@ _MISSING: Final[tuple[tuple[Kind, str], ...]] = (
     ("module", r"(?P<error>(?:Error \[\w+\]: )?Cannot find (?:module|package) '(?P<name>[\w@][\w/.-]*)')"),
     ("module", r"(?:.*: )?(?P<error>there is no package called ['\u2018](?P<name>[\w.]+)['\u2019])"),
 )
-# Most lines can be passed over at a glance. The rest have a label in their first three words, or open as a test run's
+# Most lines can be passed over at a glance. The rest have a label in their first two words, or open as a test run's
 # summary or a crash does. The line break in front lets the search skip from line to line.
 _WORTH_READING = re.compile(
-    r"""\n((?:(?:[^ \n:]++\ ++){0,2}+[^ \n:]*+(?::[^ \n]*+(?<=:)|(?<=[rlcnRL\]]):|(?<=rror|tion)(?=\n|\Z))
-            | [ =]*+(?:\d++\ [a-z]|Test) | FAIL|OK|E|npm\ |Segm|Abort|No\ mod|'
+    r"""\n((?: [^ \n:]*+(?: :[^ \n]*+(?<=:) | (?<=rror|tion)(?![^:\n]) | \ (?::|fatal|err|Err|ERR|FA|panic|result:) )
+             | [ =]*+(?:\d++\ [a-z]|Test) | E | err | fatal | FA | panic | OK | Segm | Abort | No\ mod | '
        ).*)""",
     re.VERBOSE,
 )

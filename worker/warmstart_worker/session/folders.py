@@ -2,9 +2,11 @@
 
 import posixpath
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final
 
 from warmstart.folders import relative_to
+from warmstart_schemas.limits import MAX_FOLDER_CHARS
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.parser import Command
 
@@ -14,15 +16,18 @@ _PATHS_HEARD: Final = 200
 
 def root_of(judged: Sequence[JudgedCall]) -> str:
     """For a host that does not say where a session began: the folder that it changed to, if nearly all is in there."""
-    folders = [
-        folder.rstrip("/")
-        for each in judged
-        for folder in (*map(_target, each.commands), _stated(each))
-        if folder.startswith("/") and not folder.startswith("/tmp")
-    ][:_PATHS_HEARD]
-    named = (each.call.arguments.get(key) for each in judged if folders for key in ("file_path", "path"))
-    paths = [*folders, *(one for one in named if isinstance(one, str) and one.startswith("/"))][:_PATHS_HEARD]
-    shortest = min(folders, key=len, default="")
+    named: list[str] = []
+    for each in judged:
+        if "cd" in each.script.shape.programs:
+            named += map(_target, each.commands)
+        if stated := _stated(each):
+            named.append(stated)
+    folders = [one.rstrip("/") for one in named if one.startswith("/") and not one.startswith("/tmp")][:_PATHS_HEARD]
+    if not folders:
+        return ""
+    files = [each.call.arguments.get(key) for each in judged for key in ("file_path", "path")]
+    paths = [*folders, *[one for one in files if isinstance(one, str) and one.startswith("/")]][:_PATHS_HEARD]
+    shortest = min(folders, key=len)
     return shortest if 5 * sum(f"{path}/".startswith(f"{shortest}/") for path in paths) >= 4 * len(paths) else ""
 
 
@@ -34,7 +39,12 @@ def folders_of(judged: Sequence[JudgedCall], root: str) -> list[str]:
             stays, left_in = False, ""
         stated = each.call.folder or _stated(each)
         folders.append(here := moved("", stated, root) if stated else left_in if each.commands else "")
-        if stays and each.commands and not stated and "(" not in (each.command or "").partition("cd ")[0][-2:]:
+        if (
+            stays
+            and not stated
+            and "cd" in each.script.shape.programs
+            and "(" not in (each.command or "").partition("cd ")[0][-2:]
+        ):
             for one in each.tries:
                 if one.command and one.worked is not False and (target := _target(one.command)):
                     here = moved(here, target, root)
@@ -42,9 +52,10 @@ def folders_of(judged: Sequence[JudgedCall], root: str) -> list[str]:
     return folders
 
 
+@lru_cache(maxsize=256)
 def moved(folder: str, target: str, root: str) -> str:
     """Where `cd` leads. It is "" too where only the shell could say."""
-    if target == "-" or "$" in target:
+    if target == "-" or "$" in target or len(folder) + len(target) > MAX_FOLDER_CHARS:
         return ""
     path = posixpath.normpath(posixpath.join(folder, target))
     if (inside := relative_to(root, path)) and not inside.startswith(".."):
@@ -57,13 +68,15 @@ def _target(command: Command) -> str:
 
 
 def _stated(each: JudgedCall) -> str:
-    if not each.commands or each.call.arguments.keys().isdisjoint(_FOLDER_KEYS):
+    if len(each.call.arguments) < 2 or not each.commands or each.call.arguments.keys().isdisjoint(_FOLDER_KEYS):
         return ""
     return next((one for one in map(each.call.arguments.get, _FOLDER_KEYS) if isinstance(one, str)), "")
 
 
 def _starts_from_the_top(each: JudgedCall, folder: str) -> bool:
     """Whether it names the folder that it would already be in, as where each call gets a new shell."""
-    top = f"{folder.partition('/')[0]}/"
+    top = folder.partition("/")[0]
+    if not top or top not in (each.command or ""):
+        return False
     words = (word for command in each.commands[:4] for word in command.words)
-    return top != "/" and any(f"{word.removeprefix('./')}/".startswith(top) for word in words)
+    return any(word.removeprefix("./").partition("/")[0] == top for word in words)

@@ -55,12 +55,13 @@ def requests_of(turns: Sequence[tuple[int | None, str]], judged: Sequence[Judged
             requests.append(Request(text, calls, calls))
             continue
         last = requests[-1]
-        before, after = judged[last.standing.start : start][-_CALLS_HEARD:], judged[start:end][:_CALLS_HEARD]
-        longer = last._replace(calls=range(last.calls.start, end), standing=range(last.standing.start, end))
+        before, after = judged[max(last.standing.start, start - _CALLS_HEARD) : start], judged[start:end][:_CALLS_HEARD]
+        longer = range(last.calls.start, end)
         if last.calls and (is_correction(text, before) or _narrows_a_query(before, after)):
-            requests[-1] = longer._replace(standing=calls, corrections=(*last.corrections, text))
+            requests[-1] = Request(last.prompt, longer, calls, (*last.corrections, text))
         elif _goes_on(text, before, after):
-            requests[-1] = longer if last.calls else longer._replace(prompt=f"{last.prompt}\n{text}")
+            prompt = last.prompt if last.calls else f"{last.prompt}\n{text}"
+            requests[-1] = Request(prompt, longer, range(last.standing.start, end), last.corrections)
         else:
             requests.append(Request(text, calls, calls))
     return requests
@@ -79,11 +80,11 @@ def _goes_on(text: str, before: Sequence[JudgedCall], after: Sequence[JudgedCall
         return False
     if _ASSENTS.match(text):
         return True
-    # "Commit this" says what is to be done. "Fix this" does not.
-    if len(prompt_words(text)) < _FEWEST_WORDS and (not after or any(map(_edits, after))):
+    is_about_a_record = any(map(_names_a_record, before)) and (not after or any(map(_names_a_record, after)))
+    if is_about_a_record and all(each.effect == "read_only" for each in before):  # nothing was done about it yet
         return True
-    is_unfinished = all(each.effect == "read_only" for each in before)
-    return is_unfinished and any(map(_names_a_record, before)) and (not after or any(map(_names_a_record, after)))
+    # "Commit this" says what is to be done. "Fix this" does not.
+    return (not after or any(map(_edits, after))) and len(prompt_words(text)) < _FEWEST_WORDS
 
 
 def _edits(each: JudgedCall) -> bool:
@@ -96,7 +97,12 @@ def _names_a_record(each: JudgedCall) -> bool:
 
 def _narrows_a_query(before: Sequence[JudgedCall], after: Sequence[JudgedCall]) -> bool:
     """Whether the last query was asked again with more to it. A new question would have changed its values."""
-    was, now = (next((each.query for each in reversed(calls) if each.query), "") for calls in (before, after))
+    if not (now := _last_query(after)) or not (was := _last_query(before)):
+        return False
     old, new = set(_WORD.findall(was.lower())), set(_WORD.findall(now.lower()))
     values = {word.lower() for value in re.findall(r"'([^']*)'|(\d+)", was) for word in _WORD.findall("".join(value))}
     return bool(old and new - old) and values <= new and len(old & new) >= _NEARLY_ALL * len(old)
+
+
+def _last_query(calls: Sequence[JudgedCall]) -> str:
+    return next((each.query for each in reversed(calls) if each.query), "")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from itertools import accumulate, count, islice
 from math import inf
-from typing import NamedTuple
+from operator import attrgetter
 
 import msgspec
 
@@ -17,12 +17,13 @@ KEY_BYTES = 6
 _LONGEST_PLACEHOLDER = 200
 _SAME_OPENING = 40
 _PLACEHOLDER = re.compile(r"^\W*$|\b(?:omitted|truncated|cleared|removed|pruned|elided|compacted)\b", re.IGNORECASE)
+_WHEN_MADE = attrgetter("first_at", "position", "key")
 
 canonical = msgspec.msgpack.Encoder(order="sorted").encode
 
 
-class Seen(NamedTuple):
-    """Sorts into the order that the calls were made in."""
+class Seen(msgspec.Struct, gc=False):
+    """A call, with the time and the position at which it was first seen."""
 
     first_at: float
     position: int
@@ -44,31 +45,32 @@ def union_of(events: Sequence[SessionSettled]) -> list[Seen]:
         for index, call in enumerate(event.calls):
             identity = canonical((call.id, call.tool, call.arguments))
             # A producer that sends whole transcripts need not number its repeats.
-            occurrence = repeats[identity] = max(call.occurrence, repeats.get(identity, -1) + 1)
+            occurrence = max(call.occurrence, repeats[identity] + 1) if identity in repeats else call.occurrence
+            repeats[identity] = occurrence
             if call.ran:
                 occurrence = _number_of_try(call.ran, occurrence, tries.setdefault(identity, {}))
-            before = union.get(key := _key(identity, occurrence))
-            sighting = event.at, index if call.position is None else call.position
-            # A model's span recounts a call that was tried several times with the result of only the last.
-            is_recounted = tries and not call.ran and len(tries.get(identity, ())) > 1
-            if before and ((is_recounted and before.call.flag) or _only_shortens(call.result, before.call.result)):
-                call = msgspec.structs.replace(before.call, folder=before.call.folder or call.folder)
-            elif before and not call.id and before.call.result not in (None, call.result):
-                # With no id to go by, another answer is another call, which a compaction has renumbered.
-                if (identity, call.result) in answers:
-                    union[answers[identity, call.result]].sightings.append(sighting)
-                    continue
-                occurrence = unused[identity]
-                before, key = None, _key(identity, occurrence)
+            key, position = _key(identity, occurrence), index if call.position is None else call.position
+            if before := union.get(key):
+                # A model's span recounts a call that was tried several times with the result of only the last.
+                is_recounted = not call.ran and len(tries.get(identity, ())) > 1
+                if (is_recounted and before.call.flag) or _only_shortens(call.result, before.call.result):
+                    call = msgspec.structs.replace(before.call, folder=before.call.folder or call.folder)
+                elif not call.id and before.call.result not in (None, call.result):
+                    # With no id to go by, another answer is another call, which a compaction has renumbered.
+                    if (identity, call.result) in answers:
+                        union[answers[identity, call.result]].sightings.append((event.at, position))
+                        continue
+                    occurrence = unused[identity]
+                    before, key = None, _key(identity, occurrence)
             if before:
-                before.sightings.append(sighting)
-                union[key] = before._replace(call=_updated(before.call, call))
+                before.sightings.append((event.at, position))
+                before.call = _updated(before.call, call)
             else:
-                union[key] = Seen(*sighting, key, len(identity), call, [sighting])
+                union[key] = Seen(event.at, position, key, len(identity), call, [(event.at, position)])
             if not call.id:
                 answers[identity, call.result] = key
                 unused[identity] = max(unused.get(identity, 0), occurrence + 1)
-    return sorted(union.values())
+    return sorted(union.values(), key=_WHEN_MADE)
 
 
 def turns_of(events: Sequence[SessionSettled], seen: Sequence[Seen]) -> list[tuple[int | None, str]]:
@@ -77,17 +79,17 @@ def turns_of(events: Sequence[SessionSettled], seen: Sequence[Seen]) -> list[tup
     A turn is one already heard if the same words are known between the same two calls. A compaction only widens
     that gap.
     """
-    sightings = sorted((position, at, index) for index, one in enumerate(seen) for at, position in one.sightings)
+    sightings = sorted([(position, at, index) for index, one in enumerate(seen) for at, position in one.sightings])
     turns: list[tuple[int | None, str]] = []
     places: dict[str, list[int]] = {}
     unplaced: dict[str, list[int]] = {}
     for event in _oldest_first([event for event in events if event.user_turns]):
         is_placed = len(event.turn_positions) == len(event.user_turns)
-        repeats: Counter[tuple[str, int | None]] = Counter()
+        repeats: dict[tuple[str, int | None], int] = {}
         for number, text in enumerate(event.user_turns):
             position = event.turn_positions[number] if is_placed else None
             known, waiting = places.setdefault(text, []), unplaced.setdefault(text, [])
-            repeats[text, position] += 1
+            repeats[text, position] = repeats.get((text, position), 0) + 1
             if position is None:
                 if len(known) + len(waiting) < repeats[text, None]:
                     waiting.append(len(turns))
@@ -96,7 +98,7 @@ def turns_of(events: Sequence[SessionSettled], seen: Sequence[Seen]) -> list[tup
             _, previous = _latest(sightings, position - 1, event.at)
             at, following = _latest(sightings, position, event.at)
             low = previous + 1
-            high = max(low, following if at == event.at else bisect_left(seen, (event.at, position)))
+            high = max(low, following if at == event.at else bisect_left(seen, (event.at, position), key=_WHEN_MADE))
             if bisect_right(known, high) - bisect_left(known, low) >= repeats[text, position]:
                 continue
             # A turn with no call on either side is the latest thing in its session, unless it was heard before.
@@ -106,6 +108,8 @@ def turns_of(events: Sequence[SessionSettled], seen: Sequence[Seen]) -> list[tup
                 turns[waiting.pop(0)] = index, text
             else:
                 turns.append((index, text))
+    if len(turns) < 2:
+        return turns
     # A turn with no place stays behind the one that was heard before it.
     ranks = accumulate((index for index, _ in turns), lambda last, index: last if index is None else index, initial=0)
     return [turn for _, _, turn in sorted(zip(islice(ranks, 1, None), count(), turns, strict=False))]
@@ -144,6 +148,8 @@ def _only_shortens(later: str | None, earlier: str | None) -> bool:
     return is_start or (len(later) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.search(later) is not None)
 
 
-def _oldest_first(events: Sequence[SessionSettled]) -> list[SessionSettled]:
+def _oldest_first(events: Sequence[SessionSettled]) -> Sequence[SessionSettled]:
+    if len(events) < 2:
+        return events
     times = Counter(event.at for event in events)
     return sorted(events, key=lambda e: (e.at, sha256(canonical(e)).digest() if times[e.at] > 1 else b""))

@@ -22,6 +22,7 @@ _SURNAMES_THAT_INFLECT = frozenset({"banks", "gates", "harding", "manning", "mas
 _INFLECTIONS = (
     ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""), ("ing", "e"), ("ly", ""),
 )  # fmt: skip
+_ENDINGS = tuple(ending for ending, _ in _INFLECTIONS)
 _SHORTEST_STEM = 3
 
 _MAX_NAME_CHARS = 200
@@ -70,7 +71,7 @@ _Holds = Literal["name", "record"]
 @lru_cache(maxsize=16384)
 def name_parts(name: str) -> tuple[str, ...]:
     """The lower-cased words of a name in any style: `getUserID` is get, user, id."""
-    return tuple([part.lower() for part in NAME_PART.findall(name[:_MAX_NAME_CHARS])])
+    return tuple(map(str.lower, NAME_PART.findall(name, 0, _MAX_NAME_CHARS)))
 
 
 @lru_cache(maxsize=16384)
@@ -79,7 +80,7 @@ def is_common_word(word: str) -> bool:
     word = word.lower()
     if word in VOCABULARY:
         return True
-    return word not in _SURNAMES_THAT_INFLECT and any(stem in VOCABULARY for stem in _stems(word))
+    return word.endswith(_ENDINGS) and word not in _SURNAMES_THAT_INFLECT and not VOCABULARY.isdisjoint(_stems(word))
 
 
 def _stems(word: str) -> Iterator[str]:
@@ -138,6 +139,9 @@ def _from_fields(
 ) -> None:
     for key, value in fields.items():
         inner = "name" if holds == "name" and key == "name" else _holds(key)
+        if inner is None and type(value) is str:  # nearly every field
+            texts.append(value[:_LONGEST_VALUE])
+            continue
         for item in value if type(value) is list else (value,):
             if type(item) is str:
                 if inner and len(item) <= _LONGEST_VALUE:

@@ -17,12 +17,14 @@ class Workspace:
         self.required: set[str] = set()
         """The options that an error called required. Their names may be shown, but not their values."""
         for each in judged:
-            named = [each.call.arguments.get(key) for key in ("file_path", "path")] if not each.commands else []
-            paths = [path for path in named if isinstance(path, str)]
-            if paths and not {"content", "file_text"}.isdisjoint(each.call.arguments):
-                self.written.add(paths[0].rpartition("/")[2])
+            arguments = each.call.arguments
             for command in each.commands:
-                self.written.update(to.rpartition("/")[2] for operator, to in command.redirects if operator == ">")
+                for operator, to in command.redirects:
+                    if operator == ">":
+                        self.written.add(to.rpartition("/")[2])
+            if not each.commands and ("content" in arguments or "file_text" in arguments):
+                paths = [path for path in map(arguments.get, ("file_path", "path")) if isinstance(path, str)]
+                self.written.update(path.rpartition("/")[2] for path in paths[:1])
 
     def without_required(self, command: str) -> str:
         """With a slot for the value of each flag that an error called required."""
@@ -35,9 +37,10 @@ class Workspace:
     def has_module(self, name: str) -> bool:
         """Whether a module is the project's own: the session came upon its source, and not among what is installed."""
         name = name.partition(".")[0]
-        source = re.compile(
-            rf"(?:^|[\s'\"=])(?:(?!-packages|node_modules|://)\S)*?(?<![\w.-]){re.escape(name)}(?:/\S*)?\.py\b"
-        )
         calls = (each for each in self._judged[:_CALLS_SEARCHED] if each.tool_class == "file" and each.worked)
         texts = (text for each in calls for text in (str(each.call.arguments)[:500], (each.call.result or "")[:4000]))
-        return any(source.search(word) for text in texts if name in text for word in text.split() if name in word[:200])
+        words = (
+            word for text in texts if name in text for word in text.split() if name in word[:200] and ".py" in word
+        )
+        source = rf"(?:^|['\"=])(?:(?!-packages|node_modules|://).)*?(?<![\w.-]){re.escape(name)}(?:/.*)?\.py\b"
+        return any(re.search(source, word) for word in words)

@@ -25,7 +25,7 @@ _TOKEN = re.compile(
     r"""(?P<plain>[^\n'"\\$`;&|<>()\#]*(?:(?<=\s)|(?![^\n;&|)]))|)(?:
         (?P<aside>\\\r?\n | \#[^\n]*+ | \(\((?:[^()`]++|(?<!\$)\([^()`]*+\))*+\)\) | \( | \))
       | (?:(?P<redirect>(?:\d\d?|&|)(?><<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))[ \t]*+|)
-        (?:(?P<simple>'[^']*+'|"[^"\\$`]*+"|[^\s'"\\$`;&|<>()\#]++)(?![^\s;&|)])|)
+        (?:(?P<simple>'[^']*+'|"(?:[^"\\$`]++|\\(?s:.)|\$(?!\())*+"|[^\s'"\\$`;&|<>()\#]++)(?![^\s;&|)])|)
         (?:[ \t]*+(?P<operator>&&|\|[|&]?|;;&?|;|\n|&(?![<>](?!\())|\Z)|)
     )""",
     re.VERBOSE,
@@ -111,7 +111,7 @@ class _Lexer(Struct, gc=False):
                 phrase.spelt += plain
             if spelt or redirect or (operator is None and aside is None):
                 if spelt:
-                    word = spelt[1:-1] if spelt[0] in "'\"" else spelt
+                    word = _unescaped(spelt[1:-1]) if spelt[0] == '"' else spelt.strip("'")
                 elif operator is None:
                     word, at = self._read_word(at, depth)
                     spelt = text[token.end() : at]
@@ -165,8 +165,8 @@ class _Lexer(Struct, gc=False):
             if kind == "double":
                 at = part.end()
                 while run := _QUOTED_RUN.match(text, at):
-                    quoted, at = run[0], run.end()
-                    parts.append("".join(_QUOTED_ESCAPE.split(quoted)) if "\\" in quoted else quoted)
+                    parts.append(_unescaped(run[0]))
+                    at = run.end()
                     if at == len(text) or text[at] == '"':
                         break
                     at = self._read_substitution(at, depth)
@@ -216,6 +216,10 @@ class _Lexer(Struct, gc=False):
             parts += [self.text[at : expansion.start()], "$(...)"]
             at = self._read_substitution(expansion.start(), depth)
         return "".join([*parts, self.text[at:]])
+
+
+def _unescaped(quoted: str) -> str:
+    return "".join(_QUOTED_ESCAPE.split(quoted)) if "\\" in quoted else quoted
 
 
 def _find_delimiter(text: str, start: int, delimiter: str, indented: bool) -> tuple[int, int]:

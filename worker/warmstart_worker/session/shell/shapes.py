@@ -19,6 +19,7 @@ _LONGEST_REMEMBERED: Final = 12
 class Shape(Struct, frozen=True, gc=False):
     """Of a long script, only the first 200 commands have a place in `decides` and `unless_blamed`."""
 
+    programs: frozenset[str]
     actions: tuple[str, ...]
     """Each program with its subcommand, once."""
     tool_class: ToolClass
@@ -44,12 +45,13 @@ def shape_of(commands: tuple[Traits, ...]) -> Shape:
 
 
 def _shape(commands: tuple[Traits, ...]) -> Shape:
-    programs, effects = {one.program for one in commands}, {one.effect for one in commands}
+    programs, effects = frozenset([one.program for one in commands]), {one.effect for one in commands}
     outer = [action for one in commands if not one.nested for action in one.actions]
     classes = {one.tool_class for one in commands}
     judged = commands[:_MOST_JUDGED]
     decides, seen = _statuses(judged)
     return Shape(
+        programs,
         tuple(dict.fromkeys(outer or [action for one in commands for action in one.actions])),
         next((one for one in _STRONGEST_FIRST if one in classes), "other"),
         "network" if "network" in effects else "write" if "write" in effects else "read_only",
