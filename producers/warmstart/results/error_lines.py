@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import filterfalse, islice
 from typing import Final, Literal, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from warmstart.results.exit_codes import EXIT_LINE
+from warmstart.results.exit_codes import is_exit_line
 from warmstart.results.wording import has_complaint, speaks_of_trouble
 
 Kind = Literal["program", "module", "raised", "labelled", "complaint", "signed", "tests", "other"]
@@ -30,16 +30,24 @@ _REPORTER = re.compile(
 _EXCEPTION_MODULE = re.compile(r"(?:[a-z_]\w{0,40}\.){1,8}(?=[A-Z]\w{0,60}(?:Error|Exception): )")
 _SENTENCE_END = re.compile(r"(?<=[a-z)'\"`\d][.!?])\s+(?=[A-Z])|; |\s[(\[]?[Dd]id you mean")
 
-_SAYS_MISSING = re.compile(r"not |Unknown|No module|no package")
 _NAME = r"(?P<name>[\w.+-]{1,60})"
-_MISSING: Final[tuple[tuple[Kind, str], ...]] = (
-    ("program", rf"(?:\w+: )?(?P<error>{_NAME}: (?:command )?not found)$"),
-    ("program", rf"(?P<error>(?:command not found|Unknown command): {_NAME})$"),
-    ("program", rf"(?P<error>'{_NAME}' is not recognized as an internal or external command)"),
-    ("program", rf"(?:\S+ ?: )?(?P<error>The term '{_NAME}' is not recognized)"),
-    ("module", r"(?:\w+Error: |\S*python[\d.]*(?:\.exe)?: )?(?P<error>No module named '?(?P<name>[\w.]+)'?)"),
-    ("module", r"(?P<error>(?:Error \[\w+\]: )?Cannot find (?:module|package) '(?P<name>[\w@][\w/.-]*)')"),
-    ("module", r"(?:.*: )?(?P<error>there is no package called ['\u2018](?P<name>[\w.]+)['\u2019])"),
+# Each comes after words that it needs, so that it is compiled only if it is likely to match.
+_MISSING: Final[tuple[tuple[Kind, str, str], ...]] = (
+    ("program", "not found", rf"(?:\w+: )?(?P<error>{_NAME}: (?:command )?not found)$"),
+    ("program", "command", rf"(?P<error>(?:command not found|Unknown command): {_NAME})$"),
+    ("program", "internal", rf"(?P<error>'{_NAME}' is not recognized as an internal or external command)"),
+    ("program", "The term", rf"(?:\S+ ?: )?(?P<error>The term '{_NAME}' is not recognized)"),
+    (
+        "module",
+        "No module",
+        r"(?:\w+Error: |\S*python[\d.]*(?:\.exe)?: )?(?P<error>No module named '?(?P<name>[\w.]+)'?)",
+    ),
+    (
+        "module",
+        "Cannot find",
+        r"(?P<error>(?:Error \[\w+\]: )?Cannot find (?:module|package) '(?P<name>[\w@][\w/.-]*)')",
+    ),
+    ("module", "no package", r"(?:.*: )?(?P<error>there is no package called ['\u2018](?P<name>[\w.]+)['\u2019])"),
 )
 # Most lines can be passed over at a glance. The rest have a label in their first two words, or open as a test run's
 # summary or a crash does. The line break in front lets the search skip from line to line.
@@ -173,7 +181,7 @@ def _read(line: str) -> tuple[str, ErrorLine] | None:
         return "mixed" if re.search(r"[1-9]\d* (?:fail|error)", line) else form, ErrorLine(line)
     if form == "thrown":
         return form, ErrorLine(_first_sentence(line[candidate.end() :].strip()), "raised")
-    error = None if EXIT_LINE.match(line) else _error_in(line, form)
+    error = None if is_exit_line(line) else _error_in(line, form)
     return (form, error) if error else None
 
 
@@ -192,8 +200,8 @@ def _error_in(line: str, kind: str) -> ErrorLine | None:
 
 
 def _missing(line: str) -> ErrorLine | None:
-    for kind, wording in _missing_wordings() if _SAYS_MISSING.search(line) else ():
-        if found := wording.match(line):
+    for kind, sign, wording in _MISSING:
+        if sign in line and (found := re.match(wording, line, re.ASCII)):
             before, after = (
                 line[found.start("error") : found.start("name")],
                 line[found.end("name") : found.end("error")],
@@ -202,12 +210,6 @@ def _missing(line: str) -> ErrorLine | None:
                 before, after = "No module named '", "'"
             return ErrorLine(before + found["name"] + after, kind, found["name"], general=f"{before}<{kind}>{after}")
     return None
-
-
-@cache
-def _missing_wordings() -> list[tuple[Kind, re.Pattern[str]]]:
-    """Compiled on first use, which most runs of a hook never come to."""
-    return [(kind, re.compile(wording, re.ASCII)) for kind, wording in _MISSING]
 
 
 def _ends(text: str, unwanted: re.Pattern[str], last: int) -> list[str]:
@@ -219,7 +221,7 @@ def _ends(text: str, unwanted: re.Pattern[str], last: int) -> list[str]:
 
 def _worded(lines: Iterable[str]) -> Iterator[str]:
     return (
-        line[:_LINE_CHARS] for line in filter(str.strip, lines) if not (EXIT_LINE.match(line) or _HOST_NOTE.match(line))
+        line[:_LINE_CHARS] for line in filter(str.strip, lines) if not (is_exit_line(line) or _HOST_NOTE.match(line))
     )
 
 

@@ -26,7 +26,6 @@ STATEMENT: Final = (
     rf"(?: ?[:=] ?| ){_CODE}\b)"
 )
 """An exit code in plain words, which the command itself could have printed."""
-EXIT_LINE: Final = re.compile(rf"{_FOOTER.pattern}|{STATEMENT}|{FAILURE_HEADER.pattern}")
 
 
 def framed_exit_code(text: str) -> int | None:
@@ -35,3 +34,9 @@ def framed_exit_code(text: str) -> int | None:
         _HEADER.match(text, 0, _HEAD_CHARS) or _FOOTER.match(text, text.rfind("\n") + 1) or FAILURE_HEADER.match(text)
     )
     return int(found[found.lastindex or 0]) if found else None
+
+
+def is_exit_line(line: str) -> bool:
+    if "code" not in (lowered := line.lower()) and "status" not in lowered and "exit" not in lowered:
+        return False
+    return bool(_FOOTER.match(line) or FAILURE_HEADER.match(line) or re.match(STATEMENT, line))

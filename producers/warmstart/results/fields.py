@@ -14,8 +14,7 @@ _HTTP_ERROR = re.compile(r"[45][0-9][0-9]")
 _LONGEST_KEY: Final = 40
 
 # What a key is for, whatever its letter case and separators.
-_ROLES = re.compile(
-    r"""(?P<exit>exit(?:code|status)|returncode) | (?P<flag>(?:is|has)error|failed)
+_ROLES = r"""(?x)(?P<exit>exit(?:code|status)|returncode) | (?P<flag>(?:is|has)error|failed)
       | (?P<success>(?:is)?(?:success(?:ful)?|succeeded|ok))
       | (?P<error>(?:err|errors?|exception|fault|failure)(?:msg|messages?|text|str(?:ing)?|desc(?:ription)?|details?
                                                              |info|reason)?)
@@ -24,9 +23,7 @@ _ROLES = re.compile(
       | (?P<message>message|msg|reason|details?|title)
       | (?P<payload>(?:tool)?(?:result|response|output)|(?:structured)?content|text|body|data|payload)
       | (?P<framing>type|code|hint|command|tool(?:name)?|object|jsonrpc|documentationurl|meta(?:data)?|headers
-                    |(?:request|trace|correlation|log|call|toolcall|tooluse)id)""",
-    re.VERBOSE,
-)
+                    |(?:request|trace|correlation|log|call|toolcall|tooluse)id)"""
 _REFUSED: Final = frozenset(
     ("blocked", "pending_approval", "approval_required", "disabled", "denied", "rejected", "cancelled", "interrupted")
 )
@@ -151,7 +148,7 @@ class Fields:
 @lru_cache(maxsize=4096)
 def role_of(key: str) -> str:
     """What a key is for, or "" for one of the tool's own."""
-    role = _ROLES.fullmatch(key.lower().replace("_", "").replace("-", ""))
+    role = re.fullmatch(_ROLES, key.lower().replace("_", "").replace("-", ""))
     return (role and role.lastgroup) or ""
 
 

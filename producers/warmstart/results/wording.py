@@ -5,8 +5,8 @@ from typing import Final
 
 _SHORT_CHARS: Final = 300
 
-_ERROR_SENTENCE = re.compile(
-    r"""(?ix)
+# A hook is a new process each time, so patterns that few of its runs need are left for `re` to compile on first use.
+_ERROR_SENTENCE = r"""(?ix)
       (?:invalid|unsupported|unknown|unrecognized|unexpected\ (?:keyword|argument|parameter|field)
         |missing\ required|cannot|can't|unauthorized|forbidden)\b[ :]
       (?!\w+:\ 0\Z)
@@ -21,7 +21,6 @@ _ERROR_SENTENCE = re.compile(
     | found\ (?:\d+|multiple)\ (?:matches|occurrences)\ (?:of|for)\ (?:the\ (?:string|text)|old)
     | no\ (?:file\ (?:is\ )?open|edit\ history) | (?!I\ |we\ )(?:[\w`'".-]{1,40}\ ){1,3}must\ (?:be|not|have)\b
     """
-)
 # Searched in lower-cased text, with a letter to open each choice: `re` is several times as slow otherwise.
 _COMPLAINT = re.compile(
     r"not (?:found|exist|support|a |recogni|allowed|installed|set|valid)|no (?:such|rule|module|matches found|package)"
@@ -31,13 +30,13 @@ _COMPLAINT = re.compile(
 )
 _END = r"(?![a-z/-])"
 # What stands before a word is checked after its first letter, for the same reason.
-_TROUBLE = re.compile(
+_TROUBLE = (
     rf"{_COMPLAINT.pattern}|e(?<![\w/.-].)rr(?:or)?s?{_END}|f(?<![\w/.-].)ail(?:ed|ures?)?{_END}"
     rf"|a(?<![\w/.-].)borted{_END}|u(?<![\w/.-].)sage:{_END}|w(?<![\w/.-].)rong{_END}|nothing to be{_END}"
     r"|with (?:exit )?code [1-9]|n't (?:find|know)|n(?<!\w.)o (?:\w+ ){1,3}found|not defined"
 )
 _EXCEPTION = re.compile(r"Error(?<=[a-z]Error)")
-_ALL_CLEAR = re.compile(
+_ALL_CLEAR = (
     r"(?i)\b(?:0|no|without) (?:\w+ )?(?:err|fail|issue|problem|warning|offen|vulnerab|change)\w*(?: found)?"
     r"|(?:err|fail)\w*[:=] ?0\b"
 )
@@ -49,13 +48,13 @@ def has_complaint(text: str) -> bool:
 
 def speaks_of_trouble(text: str) -> bool:
     """In any wording, unless only to say that there was none."""
-    return _has_trouble(text) and _has_trouble(_ALL_CLEAR.sub("", text))
+    return _has_trouble(text) and _has_trouble(re.sub(_ALL_CLEAR, "", text))
 
 
 def _has_trouble(text: str) -> bool:
-    return bool(_EXCEPTION.search(text) or _TROUBLE.search(text.lower()))
+    return bool(_EXCEPTION.search(text) or re.search(_TROUBLE, text.lower()))
 
 
 def is_error_sentence(text: str) -> bool:
     """Whether the whole result is one short complaint, such as `Order 17 not found`."""
-    return len(text) <= _SHORT_CHARS and text.count("\n") <= 1 and _ERROR_SENTENCE.match(text) is not None
+    return len(text) <= _SHORT_CHARS and text.count("\n") <= 1 and re.match(_ERROR_SENTENCE, text) is not None

@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from itertools import accumulate, count, islice
 from math import inf
 from operator import attrgetter
+from typing import Any
 
 import msgspec
 
@@ -17,7 +18,7 @@ KEY_BYTES = 6
 _LONGEST_PLACEHOLDER = 200
 _SAME_OPENING = 40
 _PLACEHOLDER = re.compile(r"^\W*$|\b(?:omitted|truncated|cleared|removed|pruned|elided|compacted)\b", re.IGNORECASE)
-_WHEN_MADE = attrgetter("first_at", "position", "key")
+_WHEN_MADE: Callable[["Seen"], tuple[Any, ...]] = attrgetter("first_at", "position", "key")
 
 canonical = msgspec.msgpack.Encoder(order="sorted").encode
 

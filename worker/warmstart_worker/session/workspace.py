@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from warmstart_worker.session.calls import JudgedCall
 
 _CALLS_SEARCHED = 60
+_LONGEST_PATH = 200
+# The module's name is marked by a null, so that one pattern serves for all.
+_SOURCE = re.compile(r"""(?:^|['"=])(?:(?!-packages|node_modules|://).)*?(?<![\w.\0-])\0(?:/.*)?\.py\b""")
 
 
 class Workspace:
@@ -39,8 +42,5 @@ class Workspace:
         name = name.partition(".")[0]
         calls = (each for each in self._judged[:_CALLS_SEARCHED] if each.tool_class == "file" and each.worked)
         texts = (text for each in calls for text in (str(each.call.arguments)[:500], (each.call.result or "")[:4000]))
-        words = (
-            word for text in texts if name in text for word in text.split() if name in word[:200] and ".py" in word
-        )
-        source = rf"(?:^|['\"=])(?:(?!-packages|node_modules|://).)*?(?<![\w.-]){re.escape(name)}(?:/.*)?\.py\b"
-        return any(re.search(source, word) for word in words)
+        words = (word for text in texts if name in text for word in text.split() if name in word)
+        return any(_SOURCE.search(word[:_LONGEST_PATH].replace(name, "\0")) for word in words if ".py" in word)
