@@ -5,12 +5,14 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from tests.lessons.fleets import approving, broke, by_users, failed, items, ok, ran, scored, waiting
+from tests.lessons.fleets import DEFAULTS, approving, broke, by_users, failed, items, ok, ran, scored, waiting
 from tests.pipeline.harness import learn, namespace_on, settled
 from tests.sessions import shell
 from warmstart_schemas.claims import Fix
+from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.hashing import owner_key
 from warmstart_worker.index.views import read_catalogue
+from warmstart_worker.mining.work import mine_work
 from warmstart_worker.operations import curation, sync
 from warmstart_worker.voting.policy import Policy, wording_of
 
@@ -299,3 +301,13 @@ def test_a_deleted_fix_stays_out_of_everything():
     for item_id in (waiting(digests)[0].id, digests[0].work.episodes[0].lesson_id):
         assert waiting(digests, Policy(deleted={item_id})) == []
         assert "native" not in received(digests, Policy(deleted={item_id}))
+
+
+@pytest.mark.parametrize("step", ["export BOARD=native && make gen", "make unlock"])
+def test_a_failed_session_holds_back_the_same_commands(step):
+    calls = [broke("make all", STUCK), ran(step), ran("make all")]
+    numbered = tuple(replace(call, id=f"c{number}") for number, call in enumerate(calls))
+    events = [SessionSettled(version=1, session_id="s", at=1.0, calls=numbered)]
+    claims = mine_work(events, DEFAULTS, has_failed=True).claims
+    assert claims == mine_work(events, DEFAULTS).claims
+    assert any(claim.held_by for claim in claims)

@@ -4,10 +4,10 @@ The signs of a weakened safeguard are a second line: they keep a step out of eve
 """
 
 import re
-from functools import lru_cache
 from typing import Final
 
 from warmstart_worker.safety.destructive import has_letter
+from warmstart_worker.safety.remembering import remembered
 from warmstart_worker.session.shell.flags import KNOWN_VARIABLES
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import (
@@ -128,7 +128,7 @@ def is_safeguard(text: str) -> bool:
     return _SAFEGUARDS.search(text.lower()) is not None
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def overrides(name: str) -> bool:
     """Whether the name of an option says that it switches a check off, or destroys."""
     return is_safeguard(name) or _OVERRIDES.search(name) is not None or not DESTROYING.isdisjoint(name_parts(name))

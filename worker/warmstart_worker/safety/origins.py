@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Final
 
+from warmstart_worker.safety.remembering import remembered
 from warmstart_worker.safety.showable_words import uncommon_words
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.programs import PAGE_FETCHERS, PROGRAMS, words
@@ -50,7 +50,7 @@ def fetches(each: JudgedCall) -> bool:
     return _is_of_others(call.tool) or each.fetches_pages or each.tool_class == "research"
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def _is_of_others(tool: str) -> bool:
     return any(part.removesuffix("s") in _WRITTEN_BY_OTHERS for part in name_parts(tool))
 
@@ -90,7 +90,7 @@ def relays(each: JudgedCall) -> bool:
     return not each.commands and (is_remote(each.call.tool) or plain_name(each.call.tool) in DELEGATES)
 
 
-@lru_cache(maxsize=65536)
+@remembered
 def is_telling(word: str) -> bool:
     """Whether one lower-cased word could say something of a person: it is uncommon, foreign, or a long number."""
     return bool(uncommon_words(word)) or not word.isascii() or sum(map(str.isdigit, word)) > 2

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence, Set
-from functools import lru_cache
 from itertools import filterfalse
 from typing import Final
 
 from msgspec import Struct
 
 from warmstart_schemas.items import SLOT
+from warmstart_worker.safety.remembering import remembered
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.shell.flags import KNOWN_FLAGS, KNOWN_VARIABLES
 from warmstart_worker.session.shell.programs import KNOWN_SUBCOMMANDS, PROGRAMS, SYSTEM_CHANGERS, words
@@ -119,10 +119,12 @@ class Screen(Struct, frozen=True, gc=False):
 
     def is_somebodys(self, text: str, even_common: bool = False) -> bool:
         """In a name, an everyday word is nobody's even if someone is called it."""
-        return bool(self.personal) and not self.personal.isdisjoint(_telling_parts(text, even_common))
+        if not (self.personal and (theirs := self.personal & _parts_of(text))):
+            return False
+        return even_common or not all(map(is_common_word, theirs - _PUBLIC))
 
 
-@lru_cache(maxsize=16384)
+@remembered
 def uncommon_words(text: str) -> frozenset[str]:
     """Those that are neither everyday words nor parts of well-known programs and flags. Slots have none."""
     parts = set(map(str.lower, NAME_PART.findall(SLOT.sub(" ", text)))) - _PUBLIC
@@ -161,7 +163,7 @@ def slot_for(key: str) -> str:
     return "<value>" if uncommon_words(key) or not name_parts(key) else f"<{'_'.join(name_parts(key)[:4])}>"
 
 
-@lru_cache(maxsize=8192)
+@remembered
 def holds_data(key: str) -> bool:
     parts = name_parts(key)
     if parts[-1:] == ("name",) and parts[:-1] in (("tool",), ("function",), ("method",)):
@@ -178,7 +180,7 @@ def _among(wanted: set[str], text: str) -> set[str]:
     return found.intersection(map(str.lower, NAME_PART.findall(text)))
 
 
-@lru_cache(maxsize=16384)
+@remembered
 def _is_name(name: str) -> bool:
     if name in PROGRAMS or name in KNOWN_FLAGS:
         return True
@@ -190,7 +192,7 @@ def _is_name(name: str) -> bool:
     return not (uncommon_words(name) and (looks_personal or _HOST_NAME.search(name)))
 
 
-@lru_cache(maxsize=8192)
+@remembered
 def _is_choice(value: str) -> bool:
     if _TECHNICAL_VALUE.fullmatch(value):
         return True
@@ -199,7 +201,7 @@ def _is_choice(value: str) -> bool:
     return is_everyday and _LITERAL.fullmatch(value) is not None and not _may_be_a_name(value)
 
 
-@lru_cache(maxsize=8192)
+@remembered
 def _is_path(path: str) -> bool:
     if not path or not _PATH.fullmatch(path) or _HOME.search(path) or _HOST_NAME.search(path):
         return False
@@ -213,12 +215,11 @@ def _may_be_a_name(text: str) -> bool:
     return ALSO_NAMES.issuperset(parts) and (len(parts) > 1 or not text.islower())
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def _is_setting(key: str) -> bool:
     return _SETTING_WORDS.issuperset(parts := name_parts(key)) and not _SETTING_NOUNS.isdisjoint(parts)
 
 
-@lru_cache(maxsize=16384)
-def _telling_parts(text: str, even_common: bool) -> tuple[str, ...]:
-    parts = text.lower(), *_TOKEN.findall(text.lower()), *name_parts(text)
-    return parts if even_common else tuple(filterfalse(is_common_word, set(parts) - _PUBLIC))
+@remembered
+def _parts_of(text: str) -> frozenset[str]:
+    return frozenset((text.lower(), *_TOKEN.findall(text.lower()), *name_parts(text)))

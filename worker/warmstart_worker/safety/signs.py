@@ -5,13 +5,15 @@ from typing import TypeVar
 
 import re2
 
+from warmstart_worker.safety.remembering import remembered
+
 Name = TypeVar("Name")
 
 
-def sign_finder(patterns: Mapping[Name, str]) -> Callable[[str], list[Name]]:
+def sign_finder(patterns: Mapping[Name, str]) -> Callable[[str], tuple[Name, ...]]:
     """A function that gives the names of those that occur in a text. They are for RE2, which has no lookaround."""
     names, signs = [*patterns], re2.Set.SearchSet()
     for pattern in patterns.values():
         signs.Add(pattern)
     signs.Compile()
-    return lambda text: [*map(names.__getitem__, signs.Match(text.encode(errors="replace")) or ())]
+    return remembered(lambda text: tuple(map(names.__getitem__, signs.Match(text.encode(errors="replace")) or ())))

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Final
 
 from warmstart_schemas.claims import Claim, Episode, Proposal, Wording
+from warmstart_worker.safety.remembering import LONGEST_REMEMBERED
 from warmstart_worker.safety.showable_words import Screen, uncommon_words
 from warmstart_worker.session.shell.flags import KNOWN_FLAGS, has_value_attached, takes_value
 from warmstart_worker.session.shell.parser import Command
@@ -13,24 +14,25 @@ from warmstart_worker.session.shell.programs import PROGRAMS
 from warmstart_worker.session.shell.wrappers import ASSIGNMENT
 
 _MAX_WORDS: Final = 24
-_LONGEST_REMEMBERED: Final = 300
 _SHORT_FLAG = re.compile(r"-[A-Za-z]{1,4}|-[A-Za-z]\d|--")
 _FILE = re.compile(r"/|^[~.]|\.[A-Za-z]\w{0,7}(?:\Z|::)")
 
 
 def slot_commands(commands: Sequence[Command], screen: Screen) -> Wording:
     """Joined by `&&`. Each piece has the space before it, and a word that is left out always leaves a slot."""
-    pieces: list[str | Proposal] = []
-    for command in commands:
-        words, owner = command.words[:_MAX_WORDS], ""
-        narrowed = screen.for_text(" ".join(words))
-        pieces.append(" &&")
-        for word, spelt in zip(words, command.spelt, strict=False):
-            slotter = _pieces if len(spelt) <= _LONGEST_REMEMBERED else _pieces.__wrapped__
-            pieces += slotter(command.program, word == command.path, owner, word, spelt, narrowed)
-            owner = word if word[:1] == "-" and takes_value(command.program, word) else ""
-        pieces.append(" <arguments>" * (len(command.words) > _MAX_WORDS))
+    pieces = [piece for one in commands for piece in (" &&", *slot_words(one, one.words, one.spelt, screen))]
     return tuple(pieces[1:])
+
+
+def slot_words(command: Command, words: Sequence[str], as_spelt: Sequence[str], screen: Screen) -> Wording:
+    """For some of one command's words."""
+    pieces: Wording = ()
+    screen, program, owner = screen.for_text(" ".join(words)), command.program, ""
+    for word, spelt in zip(words[:_MAX_WORDS], as_spelt, strict=False):
+        slotter = _pieces if len(program + owner + spelt) <= LONGEST_REMEMBERED else _pieces.__wrapped__
+        pieces += slotter(program, word == command.path, owner, word, spelt, screen)
+        owner = word if word[:1] == "-" and takes_value(program, word) else ""
+    return *pieces, " <arguments>" * (len(words) > _MAX_WORDS)
 
 
 def is_showable_flag(flag: str, screen: Screen) -> bool:

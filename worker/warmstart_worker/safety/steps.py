@@ -21,6 +21,7 @@ from warmstart_worker.safety.options import (
     overrides,
     weakens,
 )
+from warmstart_worker.safety.remembering import LONGEST_REMEMBERED
 from warmstart_worker.session.calls import JudgedCall, is_query
 from warmstart_worker.session.shell.parser import Command, parse
 from warmstart_worker.session.shell.programs import (
@@ -91,8 +92,9 @@ def commands_in(text: str) -> tuple[Command, ...]:
 
 def reach_of_commands(commands: Sequence[Command], settings: Settings, made: Container[str] = ()) -> Reach:
     commands = tuple([one for one in commands if one.program != "rm" or not _tidies(one, made)])
-    is_short = not settings.tools and not [one for one in commands if one.heredoc is not None]
-    return _reach_by_default(commands) if is_short else _reach(commands, settings)
+    size = sum([len("".join(one.spelt)) + len(one.heredoc or "") for one in commands])
+    is_usual = size <= LONGEST_REMEMBERED and not settings.tools
+    return _reach_by_default(commands) if is_usual else _reach(commands, settings)
 
 
 @lru_cache(maxsize=8192)

@@ -11,7 +11,7 @@ from warmstart_schemas.items import SLOT
 from warmstart_worker.mining.reading import Reading
 from warmstart_worker.safety.error_signs import signs_in
 from warmstart_worker.safety.showable_words import Screen
-from warmstart_worker.safety.slots import slot_commands, spelt_out
+from warmstart_worker.safety.slots import slot_commands, slot_words, spelt_out
 from warmstart_worker.safety.steps import reach_of_commands
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
@@ -41,24 +41,28 @@ _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:import|from) (\w+)")
 class _Run(NamedTuple):
     """A command after those that set its scene, and whether it worked as it stands."""
 
+    key: str
     commands: list[Command]
     holds: bool
     held_by: str
 
 
-def head_of(command: Command) -> Command:
+def head_of(command: Command, as_spelt: bool = False) -> tuple[str, ...]:
     """The words that say what it runs: its start, its subcommands, and a script, target or variable."""
-    kept, program = command.traits.subcommand_positions, command.program
+    words, start = command.spelt if as_spelt else command.words, len(command.words) - len(command.arguments)
+    return *words[:start], *[words[start + at] for at in head_places(command)]
+
+
+def head_places(command: Command) -> tuple[int, ...]:
+    """Which of its arguments are in its head."""
+    kept, program, runs_script = command.traits.subcommand_positions, command.program, command.traits.runs_script
     names_a_task = program in TASK_RUNNERS and (not kept or (command.arguments[kept[0]], len(kept)) in _BEFORE_A_TASK)
-    if names_a_task or program in TAKES_A_SCRIPT or program == "export" or (command.traits.runs_script and not kept):
-        after = kept[-1] + 1 if kept else after_global_flags(command) * (names_a_task and program in LAUNCHERS)
-        if command.arguments[after : after + 1] and (word := command.arguments[after])[:1] != "-":
-            kept = (*kept, after) if not command.traits.runs_script or word.isalpha() else kept
-    if len(kept) == len(command.arguments) and not command.redirects:
-        return command
-    start = len(command.words) - len(command.arguments)
-    spelt = (*command.spelt[:start], *(command.spelt[start + at] for at in kept))
-    return command.changed(arguments=tuple(command.arguments[at] for at in kept), spelt=spelt, redirects=())
+    if not (names_a_task or program in TAKES_A_SCRIPT or program == "export" or runs_script):
+        return kept
+    after = kept[-1] + 1 if kept else after_global_flags(command) if names_a_task and program in LAUNCHERS else 0
+    if after >= len(command.arguments) or (word := command.arguments[after])[:1] == "-":
+        return kept
+    return (*kept, after) if not runs_script or word.isalpha() else kept
 
 
 def script_of(command: Command) -> str:
@@ -67,17 +71,17 @@ def script_of(command: Command) -> str:
     return command.path if command.traits.runs_script else ""
 
 
-def command_key(commands: Sequence[Command], screen: Screen) -> str:
-    """What sessions that ran the last of these, after the others, have in common."""
-    return spelt_out(slot_commands([*commands[:-1], head_of(commands[-1])], screen))
+def command_key(command: Command, screen: Screen) -> str:
+    """What sessions that ran it have in common."""
+    return spelt_out(slot_words(command, head_of(command), head_of(command, as_spelt=True), screen))
 
 
 def mine(session: Reading) -> list[Claim]:
     """The first try of each command decides whether it works. Its most general run gives its wording."""
     runs: dict[str, list[_Run]] = {}
     for run in _deciding_runs(session):
-        if not SLOT.search(key := command_key(run.commands, session.screen)):
-            runs.setdefault(key, []).append(run)
+        if not SLOT.search(run.key):
+            runs.setdefault(run.key, []).append(run)
     claims = []
     for key, some in runs.items():
         reaches = [
@@ -126,7 +130,7 @@ def _deciding_runs(session: Reading) -> Iterator[_Run]:
             if (
                 one.worked is None
                 or not does_project_work(command)
-                or SLOT.search(command_key([command], session.screen))
+                or SLOT.search(key := command_key(command, session.screen))
             ):
                 continue
             run = [*_from_the_top(scene, session.folders[at], session.root), command]
@@ -139,7 +143,8 @@ def _deciding_runs(session: Reading) -> Iterator[_Run]:
                     word.partition("=")[0] for word in command.arguments
                 )
                 held_by = (session.held_by(at, part) for part in (*scene, command))
-                yield _Run(run, holds, next(filter(None, held_by), "required" * is_given))
+                key = f"{spelt_out(slot_commands(run[:-1], session.screen))} && {key}" if run[1:] else key
+                yield _Run(key, run, holds, next(filter(None, held_by), "required" * is_given))
 
 
 def _from_the_top(scene: Sequence[Command], folder: str, root: str) -> list[Command]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from warmstart_schemas.claims import Claim
 from warmstart_schemas.items import SLOT, Fact
 from warmstart_schemas.thresholds import COMMAND_WORTH, LEAST_COMMAND_RATE, USUAL_COMMAND
-from warmstart_worker.kinds.command.claims import KIND, head_of
+from warmstart_worker.kinds.command.claims import KIND, head_places
 from warmstart_worker.safety.slots import spelt_out
 from warmstart_worker.safety.steps import commands_in, reach_of_commands
 from warmstart_worker.session.shell.programs import INTERPRETERS, PROGRAMS, SHELLS, TASK_RUNNERS
@@ -88,7 +88,7 @@ def _is_worth_saying(text: str, is_usual: bool) -> bool:
     if not (commands := commands_in(text)):
         return False
     *scene, command = commands
-    is_named = command.program in _NAMED_BY_THE_PROJECT and bool(head_of(command).arguments)
+    is_named = command.program in _NAMED_BY_THE_PROJECT and bool(head_places(command))
     if scene or command.prefix or "/" in command.path or command.program not in PROGRAMS or is_named:
         return True
     says_more = bool(set(SLOT.sub("", text).split()[1:]) - {"-q", "-v"})

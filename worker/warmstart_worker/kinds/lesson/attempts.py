@@ -9,7 +9,6 @@ from operator import attrgetter
 from typing import Final
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from warmstart.results import ErrorLine
 from warmstart_worker.safety.error_signs import Sign, signs_in
@@ -28,7 +27,7 @@ _MARKED_VALUE = re.compile(r"(?<![\w\0])\0(?![\w\0])")
 _IN_A_VALUE = re.compile(r"[\d/]")
 
 
-class Attempt(Struct, frozen=True, gc=False):
+class Attempt(Struct, eq=False, gc=False):
     """One try at something, in call number `index`."""
 
     index: int
@@ -98,24 +97,25 @@ def attempts_of(judged: Sequence[JudgedCall]) -> list[Attempt]:
     """A call that was refused is there too, though it tried nothing."""
     attempts = []
     for index, each in enumerate(judged):
-        call, tries = each.call, each.tries
-        if each.verdict == "failed" and not tries:  # it was stopped, perhaps at a question
-            tries = [Try(one, False) for one in each.commands or (None,)]
-        elif each.verdict == "denied" and not re.search(r"(?i)sibling|parallel", (call.result or "")[:80]):
-            tries = [Try(None, None)]
-        turn = -1 - index if call.turn is None else call.turn
+        tries, turn = each.tries or _untold(each), -1 - index if each.call.turn is None else each.call.turn
         for one in tries:
             command, error = one.command, one.error
-            doer = command.program if command else call.tool
+            doer = command.program if command else each.call.tool
             looks = (
                 doer in _LOOKERS and command is not None and not command.prefix and command.traits.effect == "read_only"
             )
-            attempt = Attempt(index, turn, each, command, one.worked, error, doer, looks)
+            attempts.append(attempt := Attempt(index, turn, each, command, one.worked, error, doer, looks))
             if error:
-                missing = error.kind if error.kind in ("program", "module") else ""
-                attempt = replace(attempt, said=error.text, signs=signs_in(error.text), missing=missing)
-            attempts.append(attempt)
+                attempt.said, attempt.signs = error.text, signs_in(error.text)
+                attempt.missing = error.kind if error.kind in ("program", "module") else ""
     return attempts
+
+
+def _untold(each: JudgedCall) -> list[Try]:
+    if each.verdict == "failed":  # it was stopped, perhaps at a question
+        return [Try(one, False) for one in each.commands or (None,)]
+    is_refused = each.verdict == "denied" and not re.search(r"(?i)sibling|parallel", (each.call.result or "")[:80])
+    return [Try(None, None)] * is_refused
 
 
 def sequel(attempts: Sequence[Attempt], at: int, calls: int = LOOKAHEAD) -> list[Attempt]:

@@ -38,7 +38,7 @@ class Differ:
     def __init__(self, attempts: Sequence[Attempt], screen: Screen) -> None:
         self._attempts = attempts
         self._screen = screen
-        self._compared: dict[tuple[int, int], list[Fix] | None] = {}
+        self._compared: dict[tuple[Attempt, Attempt], list[Fix] | None] = {}
 
     def changes(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
         """All that differs, each thing in every way that it can be said. None if the later one does something else."""
@@ -47,8 +47,9 @@ class Differ:
                 return None
         elif failed.command or later.command or failed.doer != later.doer:
             return None
-        if (pair := (id(failed), id(later))) not in self._compared:
-            self._compared[pair] = self._of_lines(failed, later) if failed.command else self._of_calls(failed, later)
+        if (pair := (failed, later)) not in self._compared:
+            fields = (fields_of(one.judged.call.arguments) for one in pair)
+            self._compared[pair] = self._of_lines(*pair) if failed.command else self._of_fields(*pair, *fields)
         return self._compared[pair]
 
     def between(self, failed: Attempt, later: Attempt) -> list[Fix] | None:
@@ -92,11 +93,6 @@ class Differ:
         if fix.how in ("launch", "unwrap", "use", "rename") and not is_shown(fix.to):
             return UNSPEAKABLE
         return replace(fix, local=any("/" in word and uncommon_words(word) for word in f"{fix.what} {fix.to}".split()))
-
-    def _of_calls(self, failed: Attempt, later: Attempt) -> list[Fix]:
-        return self._of_fields(
-            failed, later, fields_of(failed.judged.call.arguments), fields_of(later.judged.call.arguments)
-        )
 
     def _of_fields(self, failed: Attempt, later: Attempt, old: dict[str, Any], new: dict[str, Any]) -> list[Fix]:
         """For a tool's arguments, and for a command's flags and operands, which are named by their number."""
@@ -215,7 +211,7 @@ class Differ:
         """Variables, wrappers and the program's folder."""
         if (old.prefix, old.path) == (new.prefix, new.path):
             return []
-        command = command_key([new], self._screen)
+        command = command_key(new, self._screen)
         had, has = (dict(word.split("=", 1) for word in one.prefix if ASSIGNMENT.match(word)) for one in (old, new))
         fixes = [Fix("drop", name) for name in had if name not in has]
         fixes += (
@@ -254,10 +250,10 @@ class Differ:
         return self._use(old, new, is_gone)
 
     def _use(self, old: Command, new: Command, is_gone: bool) -> list[Fix]:
-        before, after = (" ".join(head_of(one).words) for one in (old, new))
+        before, after = (" ".join(head_of(one)) for one in (old, new))
         split = old.program.replace("-", " ")  # `docker-compose` became `docker compose`
         stand_in = split if is_gone and after.startswith(f"{split} ") else after
-        return [Fix("use", stand_in, old.program if is_gone else before, command=command_key([new], self._screen))]
+        return [Fix("use", stand_in, old.program if is_gone else before, command=command_key(new, self._screen))]
 
 
 def _may_be_alike(failed: Attempt, old: Command, new: Command) -> bool:
@@ -285,7 +281,7 @@ def _of_variant(old: Command, new: Command) -> list[Fix] | None:
     """A task with a longer name, such as `test:loosely`, may be the same one with something switched off."""
     if old.program != new.program or old.program not in TASK_RUNNERS:
         return None
-    task, other = (head_of(one).words[-1] for one in (old, new))
+    task, other = (head_of(one)[-1] for one in (old, new))
     return [OTHER_TARGET, UNSPEAKABLE] if other.startswith(task) else None
 
 
@@ -322,7 +318,9 @@ def _needs_the_same(failed: Attempt, later: Attempt, old: Command, new: Command)
     if failed.missing == "program" and name in (old.path, *old.wrappers):
         return _are_kin(old, new) or name in (new.path, *new.wrappers)
     mentions = failed.missing == "module" and name in (later.judged.command or "")
-    return _are_kin(old, new) and (mentions or (head_of(new).arguments == head_of(old).arguments and is_named(new)))
+    return _are_kin(old, new) and (
+        mentions or (head_of(new)[len(new.prefix) + 1 :] == head_of(old)[len(old.prefix) + 1 :] and is_named(new))
+    )
 
 
 def is_named(command: Command) -> bool:

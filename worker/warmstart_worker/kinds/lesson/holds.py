@@ -21,7 +21,6 @@ from warmstart_worker.safety.advisable import Trouble, adds_nothing, objection
 from warmstart_worker.safety.options import is_plain_flag
 from warmstart_worker.safety.slots import spelt_out
 from warmstart_worker.safety.steps import only_reads, reach_of
-from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.programs import INTERPRETERS
 
 _CALLS_FOLLOWED: Final = 40
@@ -36,7 +35,7 @@ class Holds:
     def __init__(self, session: Reading, attempts: Sequence[Attempt], differ: Differ) -> None:
         self._session, self._attempts, self._differ = session, attempts, differ
         self._followed_to: dict[object, int] = {}
-        self._held: set[int] = set()
+        self._held: set[Attempt] = set()
         self._waiting_ids: dict[Episode, str] = {}
 
     @cached_property
@@ -52,11 +51,6 @@ class Holds:
     def are_needed(self) -> bool:
         """A failed session gives no example, so all that it could show are the commands that it votes on."""
         return not self._session.has_failed or bool(self._voted_on)
-
-    def _could_be_shown(self, step: Command | None) -> bool:
-        if not self._session.has_failed:
-            return True
-        return step is not None and (step.traits.sets_scene or (step.program, step.arguments) in self._voted_on)
 
     def after(self, at: int, episode: Episode | None) -> None:
         """Follows the failure at this place until the same thing works. `episode` is what its error could teach."""
@@ -78,8 +72,7 @@ class Holds:
             if changes is None:
                 continue
             while steps and not is_elsewhere:
-                is_open = id(step := steps.pop()) not in self._held and self._could_be_shown(step.command)
-                if is_open and not self.is_ordinary(failure, step) and self._is_a_risky_step(step, trouble):
+                if (step := steps.pop()) not in self._held and self._is_a_detour(failure, step, trouble):
                     self._hold(step, [], episode)
             if changes and (risky := self._risky_changes(failure, later, changes, trouble)):
                 self._hold(later, risky, episode)
@@ -146,9 +139,16 @@ class Holds:
     def _is_risky(self, fix: Fix, trouble: Trouble) -> bool:
         return bool(objection(fix, trouble, self._session.settings))
 
-    def _is_a_risky_step(self, step: Attempt, trouble: Trouble) -> bool:
-        if step.command:
-            return not adds_nothing(step.command, trouble, self._session.settings)
+    def _is_a_detour(self, failure: Attempt, step: Attempt, trouble: Trouble) -> bool:
+        """Whether a step between a failure and a success needs approval, and could otherwise be shown."""
+        command = step.command
+        is_shown = not self._session.has_failed or (
+            command and (command.traits.sets_scene or (command.program, command.arguments) in self._voted_on)
+        )
+        if not is_shown or self.is_ordinary(failure, step):
+            return False
+        if command:
+            return not adds_nothing(command, trouble, self._session.settings)
         return self._is_risky(Fix("call", step.doer), trouble)
 
     def _hold(self, fixed: Attempt, changes: Sequence[Fix], episode: Episode | None) -> None:
@@ -158,7 +158,7 @@ class Holds:
         for one in [one for one in self._attempts if is_a_variable or one.doer == fixed.doer]:
             names = one.command.words if one.command else one.judged.call.arguments
             if _is_the_same(one, fixed) or (added and any(name.partition("=")[0] in added for name in names)):
-                self._held.add(id(one))
+                self._held.add(one)
                 self._session.hold(one.index, one.command, held_by)
 
     def _waiting_id(self, episode: Episode | None) -> str:

@@ -26,6 +26,7 @@ Ending = Literal["open", "passed", "unaided"]
 _MOST_STEPS: Final = 3
 _MOST_PACKAGES: Final = 4
 _SUPPLIES: Final = words("setup bootstrap activate")
+_ASSENTS = re.compile(r"-q*yq*")
 _SIGNS_IN = re.compile(r"login|signin|auth|token|verify")
 
 
@@ -114,7 +115,7 @@ class Recovery:
                 return None
         elif step.program == "cd" and base.missing:
             return None
-        key = command_key([step], self._screen)
+        key = command_key(step, self._screen)
         if "<" in key.partition("=")[0] or (step.redirects and step.traits.edits):
             return None
         wording = slot_commands([step], self._screen)
@@ -145,7 +146,7 @@ class Recovery:
         if not (base.error and (base.command or base.missing)):
             return []
         name, found = base.error.name, dict[str, str]()
-        for install in (one.command for one in between if one.command and one.command.traits.is_install):
+        for install in [one.command for one in between if one.command and one.command.traits.is_install]:
             if _is_plain(install):
                 found |= dict.fromkeys(packages_of(install), self._installer(install))
             else:
@@ -158,11 +159,11 @@ class Recovery:
 
     def _installer(self, install: Command) -> str:
         """The command without its packages, after the refresh that it needs if the session made one."""
-        if "-m" not in install.prefix:
+        if install.prefix and "-m" not in install.prefix:
             install = install.changed(prefix=(), spelt=install.spelt[len(install.prefix) :])
         # Without it, the same words would wait for an answer that never comes.
-        assent = " -y" * any(re.fullmatch(r"-q*yq*", word) for word in install.arguments)
-        installer = command_key([install], self._screen) + assent
+        assent = " -y" * any(map(_ASSENTS.fullmatch, install.arguments))
+        installer = command_key(install, self._screen) + assent
         refresh = f"{install.program} update"
         is_needed = refresh.startswith(("apt", "apk")) and any(
             refresh in (one.judged.command or "") for one in self._attempts
