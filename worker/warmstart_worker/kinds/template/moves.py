@@ -6,17 +6,16 @@ from collections.abc import Container, Iterator, Sequence
 from typing import Final
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from warmstart.results import sounds_bad
 from warmstart_schemas.claims import Role
 from warmstart_worker.kinds.command.claims import is_misuse, script_of
 from warmstart_worker.safety.steps import SELECTOR_KEYS
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
-from warmstart_worker.session.shell import command_traits as traits
-from warmstart_worker.session.shell.parser import Command, read_script, remembered
+from warmstart_worker.session.shell.command_traits import READERS, asks_for_help
+from warmstart_worker.session.shell.parser import Command, read_script
 from warmstart_worker.session.shell.programs import DATABASE_CLIENTS, INTERPRETERS, PROGRAMS, SHELLS, words
+from warmstart_worker.session.shell.traits import MAKES_ROOM
 from warmstart_worker.session.tools import DELEGATES, TOOL_LOADERS, is_known_tool, own_parts, plain_name
 from warmstart_worker.session.verbs import READING
 
@@ -73,12 +72,11 @@ def moves_of(call: int, each: JudgedCall) -> Iterator[Move]:
             yield Move(call, each, role, _worked(tries, role, each), commands, text, operator, action_of(main))
 
 
-@remembered
 def action_of(command: Command) -> str:
     """The program, with the subcommands or the script that say what it does."""
-    if traits.runs_script(command):
+    if command.traits.runs_script:
         return command.path
-    return " ".join(filter(None, (command.program, *traits.subcommands(command), script_of(command))))
+    return " ".join(filter(None, (command.program, *command.traits.subcommands, script_of(command))))
 
 
 def broken_actions(judged: Sequence[JudgedCall]) -> tuple[str, ...]:
@@ -156,23 +154,22 @@ def _worked(tries: Sequence[Try], role: Role, each: JudgedCall) -> bool:
         return True
     if role in ("edit", "scene"):
         return all(one.error is not None and one.error.kind == "tests" for one in each.tries if one.worked is False)
-    return not each.failed and not sounds_bad(each.call.result or "")
+    return not each.failed and not each.result.sounds_bad
 
 
-@remembered
 def _may_work(command: Command) -> bool:
     """A quick test, which most calls fail: they only look at files."""
     if command.program not in PROGRAMS:  # but `acme proxy cat FILE` is as much a look as `cat FILE`
-        return PROGRAMS.get("".join(command.arguments[1:2])) != traits.READERS[0] or traits.runs_script(command)
-    if PROGRAMS[command.program] not in traits.READERS or command.program in _COMPUTES:
+        return PROGRAMS.get("".join(command.arguments[1:2])) != READERS[0] or command.traits.runs_script
+    if PROGRAMS[command.program] not in READERS or command.program in _COMPUTES:
         return True
-    return traits.effect_of([replace(command, wrappers=()) if command.wrappers else command]) != "read_only"
+    return (command.changed(wrappers=()) if command.wrappers else command).traits.effect != "read_only"
 
 
 def _role_of_commands(commands: Sequence[Command], each: JudgedCall) -> tuple[Role, Command] | None:
     """The strongest of their roles, with the first command that has it."""
     outer = [command for command in commands if not command.nested]
-    if outer and all(traits.sets_scene(command) or not (command.program or command.redirects) for command in outer):
+    if outer and all(command.traits.sets_scene or not (command.program or command.redirects) for command in outer):
         return "scene", outer[0]
     strongest: tuple[Role, Command] | None = None
     for command in commands:
@@ -184,7 +181,7 @@ def _role_of_commands(commands: Sequence[Command], each: JudgedCall) -> tuple[Ro
 
 
 def _role_of_command(command: Command, each: JudgedCall) -> Role | None:
-    if not (command.program or command.redirects) or not _may_work(command) or traits.asks_for_help(command):
+    if not (command.program or command.redirects) or not _may_work(command) or asks_for_help(command):
         return None
     if code := _inline_code(command):
         return "edit" if writes_files(code) else "query"
@@ -192,16 +189,16 @@ def _role_of_command(command: Command, each: JudgedCall) -> Role | None:
         return "edit"
     if command.program in DATABASE_CLIENTS and (query := each.query or "".join(command.arguments[-1:])[:1] == "."):
         return "query" if isinstance(query, str) and not _ASKS_FOR_A_SCHEMA.search(query) else None
-    is_reading = not READING.isdisjoint(traits.subcommands(command)[-1:]) and command.program not in PROGRAMS
-    if command.program in _COMPUTES or is_reading or traits.class_of([command]) == "research":
+    is_reading = not READING.isdisjoint(command.traits.subcommands[-1:]) and command.program not in PROGRAMS
+    if command.program in _COMPUTES or is_reading or command.traits.tool_class == "research":
         return "query"
-    return None if traits.passes_on_text(command) else "run"
+    return None if command.traits.passes_on_text else "run"
 
 
 def _edits(command: Command) -> bool:
     is_in_place = command.program == "perl" and any(word[:1] == "-" and "i" in word for word in command.arguments[:2])
-    makes_room = command.program in traits.MAKES_ROOM and command.program != "git"
-    return is_in_place or makes_room or (traits.edits(command) and not traits.runs_script(command))
+    makes_room = command.program in MAKES_ROOM and command.program != "git"
+    return is_in_place or makes_room or (command.traits.edits and not command.traits.runs_script)
 
 
 def _inline_code(command: Command) -> str:

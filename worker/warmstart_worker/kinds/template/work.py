@@ -10,7 +10,6 @@ from warmstart_worker.kinds.template.moves import Move, writes_files, writes_who
 from warmstart_worker.kinds.template.queries import answering
 from warmstart_worker.kinds.template.wording import changed_text
 from warmstart_worker.session.calls import JudgedCall
-from warmstart_worker.session.shell.command_traits import is_install
 from warmstart_worker.session.tools import TOOL_LOADERS, plain_name
 
 Paths = Mapping[Move, tuple[str, ...]]
@@ -44,7 +43,7 @@ def working_moves(moves: Sequence[Move], paths: Paths, prompt: str, calls: Seque
 def _purpose(move: Move) -> tuple[str, ...]:
     """Runs with the same purpose repeat each other, and the last has the final word."""
     main = move.commands[0] if move.commands else None
-    if main and is_install(main):
+    if main and main.traits.is_install:
         return main.words
     return move.action, *(word for word in (main.arguments[:2] if main else ()) if word.isalpha())
 
