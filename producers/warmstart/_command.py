@@ -1,21 +1,23 @@
 """The `warmstart` executable. The hook and `connect` need only the client; all else needs the `worker` extra."""
 
+import atexit
 import codecs
 import gc
 import io
+import os
 import sys
 
 
 def main() -> None:
     _escape_what_cannot_be_printed()
+    gc.disable()  # collecting would only slow the imports. The worker's commands enable it again after theirs.
+    if sys.argv[1:2] == ["hook"]:
+        # Taking the interpreter apart would cost a hook a twentieth of its time. The first handler runs last.
+        atexit.register(os._exit, 0)
     if sys.argv[1:2] in (["hook"], ["connect"]):
-        # The process is brief and mostly imports. Collecting, then or at its exit, would find next to nothing.
-        gc.disable()
         from warmstart.hosts.command import main as run_host_command
 
-        code = run_host_command(sys.argv[1:])
-        gc.freeze()
-        sys.exit(code)
+        sys.exit(run_host_command(sys.argv[1:]))
     try:
         from warmstart_worker.cli.app import main as run_command
     except ModuleNotFoundError as error:

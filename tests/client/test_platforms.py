@@ -97,4 +97,5 @@ def test_a_briefing_loads_no_reader_redaction_or_http(server):
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program, server.url], text=True).split()
-    assert not {"warmstart.formats", "warmstart.redaction", "http.client", "logging", "subprocess"} & set(loaded)
+    slow = {"warmstart.formats", "warmstart.redaction", "http.client", "logging", "subprocess", "hashlib"}
+    assert not slow & set(loaded)

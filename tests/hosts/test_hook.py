@@ -198,6 +198,10 @@ def test_bad_input_never_breaks_the_host(stdin, options, cause):
     assert b"hunter2" not in done.stderr
 
 
+def test_the_hooks_help_reaches_a_pipe():
+    assert b"--namespace" in run_hook(b"", "--help").stdout
+
+
 def test_neither_the_hook_nor_an_adapter_imports_the_worker_or_a_host():
     program = """
 import importlib, pkgutil, sys, warmstart.hosts

@@ -45,8 +45,8 @@ def _hook(argv: Sequence[str]) -> None:
         if reply := answer(event, host, url, namespace):
             # Unbuffered, so that a closed pipe is met here and not while Python exits.
             os.write(sys.stdout.fileno(), reply)
-    except SystemExit:  # argparse has said why
-        pass
+    except SystemExit:  # argparse has said why, or given its help
+        sys.stdout.flush()
     except BaseException as error:  # noqa: BLE001
         with suppress(OSError, ValueError):
             print(f"warmstart hook: {type(error).__name__}: {error}", file=sys.stderr)
