@@ -1,5 +1,8 @@
 """Writes and locks files, so that a crash, a full disk or another process cannot cost what was in them."""
 
+# Every `start` writes a file, and pathlib would make that half as slow again.
+# ruff: noqa: PTH101, PTH105, PTH108, PTH112, PTH118, PTH120
+
 import os
 import stat
 import sys
@@ -8,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 from warmstart.home import private_folder
 
@@ -24,19 +26,7 @@ def replace_file(path: Path, content: bytes, mode_if_new: int) -> None:
     before = target.stat() if target.exists() else None
     if before and not os.access(target, os.W_OK):
         raise PermissionError(0, "it is read-only")
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
-    try:
-        with open(draft, "xb", opener=partial(os.open, mode=PRIVATE if before else mode_if_new)) as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if before:
-            with suppress(PermissionError, AttributeError):  # Windows has no chown
-                os.chown(draft, before.st_uid, before.st_gid)
-            draft.chmod(stat.S_IMODE(before.st_mode))
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    _replace(str(target), [content], PRIVATE if before else mode_if_new, durable=True, like=before)
 
 
 def check_inside(path: Path, top: Path) -> None:
@@ -46,28 +36,33 @@ def check_inside(path: Path, top: Path) -> None:
         raise ValueError(f"a link leads from there to {target}, which is not one of the project's files")
 
 
-def write_whole(file: Path, content: bytes | Iterable[bytes], *, durable: bool = False) -> None:
+def write_whole(file: str | Path, content: bytes | Iterable[bytes], *, durable: bool = False) -> None:
     """For a file of warmstart's own. Other processes see all of the content or none of it."""
-    draft = file.with_name(f".{os.urandom(8).hex()}")
+    if not os.path.isdir(folder := os.path.dirname(file)):
+        private_folder(Path(folder))
+    _replace(str(file), [content] if isinstance(content, bytes) else content, ORDINARY, durable=durable)
+
+
+def _replace(
+    file: str, parts: Iterable[bytes], mode: int, *, durable: bool, like: os.stat_result | None = None
+) -> None:
+    folder, name = os.path.split(file)
+    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
     try:
-        with _created(draft) as stream:
-            stream.writelines([content] if isinstance(content, bytes) else content)
+        with open(draft, "xb", _BUFFER_BYTES, opener=partial(os.open, mode=mode)) as stream:
+            stream.writelines(parts)
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        draft.replace(file)
+        if like:
+            with suppress(PermissionError, AttributeError):  # Windows has no chown
+                os.chown(draft, like.st_uid, like.st_gid)
+            os.chmod(draft, stat.S_IMODE(like.st_mode))
+        os.replace(draft, file)
     except BaseException:
         with suppress(OSError):
-            draft.unlink()
+            os.unlink(draft)
         raise
-
-
-def _created(file: Path) -> BinaryIO:
-    try:
-        return file.open("wb", _BUFFER_BYTES)
-    except FileNotFoundError:
-        private_folder(file.parent)
-        return file.open("wb", _BUFFER_BYTES)
 
 
 @contextmanager

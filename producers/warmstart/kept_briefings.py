@@ -68,23 +68,25 @@ class KeptBriefings:
         self._next_sweep = 0.0
 
     def recall(self, session_id: str) -> Kept | None:
-        key = session_key(session_id)
+        if unwritten := self._unwritten.get(key := session_key(session_id)):
+            return unwritten
         try:
-            return self._unwritten.get(key) or _decoded(self._file(key).read_bytes())
+            with open(self._file(key), "rb") as file:  # noqa: PTH123
+                return _decoded(file.read())
         except (OSError, msgspec.DecodeError):
             return None
 
     def keep(self, session_id: str, kept: Kept) -> None:
         key = session_key(session_id)
         try:
-            write_whole(file := self._file(key), msgspec.msgpack.encode(kept))
+            write_whole(self._file(key), msgspec.msgpack.encode(kept))
         except OSError:
             self._unwritten.put(key, kept)
             return
         self._unwritten.drop(key)
         with suppress(OSError):
-            if key.endswith("0") and len(names := file_names(file.parent)) > _PER_FOLDER:
-                by_age = sorted((file.parent / name for name in names), key=lambda old: old.stat().st_mtime)
+            if key.endswith("0") and len(names := file_names(folder := self._folder / key[:2])) > _PER_FOLDER:
+                by_age = sorted((folder / name for name in names), key=lambda old: old.stat().st_mtime)
                 for old in by_age[:-_PER_FOLDER]:
                     old.unlink()
             self._expire(time.time())
@@ -118,5 +120,6 @@ class KeptBriefings:
                 if file.stat().st_mtime < now - _DAYS_KEPT * DAY:
                     file.unlink()
 
-    def _file(self, key: str) -> Path:
-        return self._folder / f"{key[:2]}/{key}"
+    def _file(self, key: str) -> str:
+        """Not a Path, which takes longer to make than the file takes to look for."""
+        return f"{self._folder}/{key[:2]}/{key}"

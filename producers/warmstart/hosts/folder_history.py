@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from warmstart.files import PRIVATE, replace_file
-from warmstart.home import home, private_folder
+from warmstart.files import write_whole
+from warmstart.home import home
 from warmstart.hosts.repositories import Origin, origin_of
 from warmstart_schemas.hashing import stable_hash
 
@@ -35,11 +35,8 @@ def occupants(root: Path) -> list[Occupant]:
         return [*earlier, last]
     if not any(last.origin) or any(now and now == then for now, then in zip(origin, last.origin, strict=True)):
         return [*earlier, msgspec.structs.replace(last, origin=origin)]
-    return [
-        *earlier,
-        last,
-        Occupant(origin, f" {origin.created or origin.first_commit}", origin.created or time.time()),
-    ]
+    newcomer = Occupant(origin, f" {origin.created or origin.first_commit}", origin.created or time.time())
+    return [*earlier, last, newcomer]
 
 
 def remember_occupant(root: Path, namespace: str, project: str) -> None:
@@ -47,8 +44,7 @@ def remember_occupant(root: Path, namespace: str, project: str) -> None:
     text = msgspec.json.encode([*earlier, msgspec.structs.replace(last, namespace=namespace, project=project)])
     with suppress(OSError):
         if not (note := _note(root)).exists() or note.read_bytes() != text:
-            private_folder(note.parent)
-            replace_file(note, text, PRIVATE)
+            write_whole(note, text, durable=True)
 
 
 def _note(root: Path) -> Path:

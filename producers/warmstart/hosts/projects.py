@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from warmstart.home import home, private_folder
+from warmstart.files import write_whole
+from warmstart.home import home
 from warmstart.hosts.folder_history import Occupant, occupants, remember_occupant
 from warmstart.hosts.repositories import (
     checkout_root,
@@ -84,8 +85,7 @@ def remember_project(folder: str | Path) -> None:
     checkout = checkout_root(_real(folder))
     if checkout and (main := main_worktree(checkout)) != checkout:
         with suppress(OSError):
-            private_folder(_note(checkout).parent)
-            _note(checkout).write_text(str(main), "utf-8", "surrogateescape")
+            write_whole(_note(checkout), str(main).encode(errors="surrogateescape"))
 
 
 def _real(folder: str | Path) -> Path:
