@@ -109,7 +109,7 @@ def test_numbers_under_secret_names_go_and_references_stay():
 
 
 def test_keys_that_become_equal_keep_their_values():
-    assert list(arguments({TOKEN: 1, TOKEN + "2": 2, 3: 3, "3": 4}).values()) == [1, 2, 3, 4]
+    assert list(arguments({TOKEN: 1, TOKEN + "2": 2, TOKEN + "3": 3}).values()) == [1, 2, 3]
 
 
 def test_extra_patterns_see_each_string_alone_and_spare_the_session_id():
@@ -136,15 +136,15 @@ class Broken:
     ("value", "expected"),
     [
         ("a\ud800b\ud83d\ude80", "a\ufffdb🚀"),
-        (b"\xff " + TOKEN.encode(), f"\ufffd {REDACTED}"),
+        (b"\xff " + TOKEN.encode(), None),
         (2**64, "18446744073709551616"),
-        (float("nan"), "nan"),
+        (float("nan"), None),
         ((1, {"b", "a"}), [1, ["a", "b"]]),
         ({1: 1, None: 2, "\udc00": 3}, {"1": 1, "None": 2, "\ufffd": 3}),
         (Colour.RED, "red"),
         (PurePosixPath("/a"), "/a"),
         (datetime.date(2026, 1, 2), "2026-01-02"),
-        (Login(PASSWORD, TOKEN.encode()), {"password": REDACTED, "note": REDACTED}),
+        (Login(PASSWORD, TOKEN.encode()), {"password": REDACTED, "note": None}),
         (object(), "<object>"),
         (Broken(), "<Broken>"),
     ],
@@ -273,8 +273,8 @@ def test_loose_fields_become_a_valid_event():
         ({"session_id": ""}, "has no id"),
         ({"session_id": 7}, "must be a string"),
         ({"session_id": "x" * 513}, "513 characters"),
-        ({"status": "done"}, "status must be one of completed, faulted, aborted"),
-        ({"outcome": True}, "outcome must be one of"),
+        ({"status": "done"}, "`status` must be one of: completed, faulted, aborted"),
+        ({"outcome": True}, "`outcome` must be one of"),
         ({"task_type": "two words"}, "task type"),
         ({"task_type": "code\n"}, "task type"),
         ({"calls": [Call("1", "t")] * (limits.MAX_CALLS + 1)}, "20,001 calls"),

@@ -179,3 +179,11 @@ def test_a_hosts_home_can_be_moved(tmp_path, monkeypatch, host, variable, home, 
 def test_an_unknown_host_is_refused_with_the_known_ones():
     with pytest.raises(ValueError, match="claude-code, codex, gemini-cli, opencode, hermes"):
         host_paths("other")
+
+
+@pytest.mark.parametrize(("row", "problems"), [(ask("b"), []), (ask("b", "[" * 100_000), [2])], ids=["read", "refused"])
+def test_a_whole_session_among_the_rows_of_another_is_read_too(tmp_path, row, problems):
+    sessions, found = read_saved(tmp_path, as_lines([user(), row]) + GOOD + as_lines([ask("c")]))
+    assert [problem.line for problem in found] == problems
+    assert sessions[0].session_id == "good"
+    assert [[call.id for call in one.calls] for one in sessions[1:]] == ([] if problems else [["b", "c"]])

@@ -253,3 +253,13 @@ def test_gemini_code_execution():
     ]
     call = only_call({"role": "model", "parts": parts})
     assert (call.tool, call.arguments, call.result, call.flag) == ("code_execution", {"code": "1/0"}, "no", "failed")
+
+
+def test_objects_among_the_arguments_read_alike_in_every_process_and_never_cost_the_session():
+    class Unprintable:
+        def __str__(self):
+            raise RuntimeError
+
+    given = {"tags": {"b", "c", "a"}, "lock": object(), "odd": Unprintable()}
+    call = only_call({"role": "assistant", "content": [tool_use("a", given)]})
+    assert call.arguments == {"tags": ["a", "b", "c"], "lock": "<object>", "odd": "<Unprintable>"}

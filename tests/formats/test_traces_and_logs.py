@@ -7,19 +7,15 @@ import pytest
 from tests.formats.samples import function_items, pi_entries, sessions_in, user
 from tests.sessions import RECOVERY, chat
 from tests.spans import agent_run, export, hex_id, span, tool_attributes
-from warmstart.formats import read_messages, vercel
+from warmstart.formats import otel, read_messages, request_logs, vercel
 from warmstart.formats.builder import TranscriptBuilder
-from warmstart.formats.otel import TraceLog
-from warmstart.formats.request_logs import RequestLog
+from warmstart.formats.conversation import is_known_row
 from warmstart.transcript import TranscriptError
 
 
 def read(kind, *rows):
-    log = kind()
-    for row in rows:
-        assert kind.recognises(row)
-        log.add(row)
-    return log.finish()
+    assert all(map(is_known_row, rows))
+    return kind.read(rows)
 
 
 def calls(transcript):
@@ -29,21 +25,21 @@ def calls(transcript):
 def test_traces_are_grouped_by_conversation_or_else_stand_alone():
     talk = {"gen_ai.conversation.id": "talk"}
     spans = [*agent_run("a", RECOVERY[0], on_root=talk), *agent_run("b", *RECOVERY[1:], on_root=talk)]
-    found = read(TraceLog, *map(export, [*spans, *spans, *reversed(agent_run("c", *RECOVERY))]))
+    found = read(otel, *map(export, [*spans, *spans, *reversed(agent_run("c", *RECOVERY))]))
     assert {one.session_id: len(one.calls) for one in found} == {"talk": 3, hex_id("c"): 3}
     assert (calls(found[1]), found[1].user_turns) == (RECOVERY, ["Fix it"])
 
 
 def test_a_subagent_with_a_conversation_of_its_own_is_a_child():
     delegated = span("a", 9, tool_attributes("c", *RECOVERY[0]) | {"gen_ai.conversation.id": "inner"})
-    found = read(TraceLog, export(delegated, *agent_run("a", *RECOVERY, on_all={"gen_ai.conversation.id": "outer"})))
+    found = read(otel, export(delegated, *agent_run("a", *RECOVERY, on_all={"gen_ai.conversation.id": "outer"})))
     assert {one.session_id: one.parent_id for one in found} == {"outer": None, "inner": "outer"}
 
 
 def test_a_tools_span_gives_its_verdict_to_the_call_that_the_model_made():
     asked, _, answered, _ = agent_run("a", ("find", {"id": "7"}, "Nothing. Try again."))
     failed = span("a", 2, tool_attributes("a-0", "find", {"id": 7, "limit": 10}, "Nothing."), error="Nothing.")
-    [call] = read(TraceLog, export(asked, failed, answered))[0].calls
+    [call] = read(otel, export(asked, failed, answered))[0].calls
     assert (call.arguments, call.result, call.flag) == ({"id": "7"}, "Nothing. Try again.", "failed")
 
 
@@ -54,7 +50,7 @@ def test_openinference_tool_spans_with_no_ids_answer_repeated_calls_in_order():
         asked = {f"llm.output_messages.0.message.tool_calls.0.tool_call.{key}": value for key, value in call.items()}
         ran = {"openinference.span.kind": "TOOL", "tool.name": "poll", "input.value": "{}", "output.value": f"{number}"}
         spans += span("a", 2 * number + 1, asked | {"openinference.span.kind": "LLM"}), span("a", 2 * number + 2, ran)
-    [found] = read(TraceLog, export(*reversed(spans)))
+    [found] = read(otel, export(*reversed(spans)))
     assert [(call.id, call.result, call.turn) for call in found.calls] == [(f"c{n}", f"{n}", n) for n in range(3)]
 
 
@@ -64,13 +60,13 @@ def test_the_python_sdks_and_tempos_shapes_read_as_otlp_does():
     console = sdk | {"context": {"trace_id": f"0x{hex_id('a')}", "span_id": "0x05"}, "end_time": "2026-01-01T00:00:00Z"}
     tempo = {"batches": [{"instrumentationLibrarySpans": [{"spans": [span("a", 1, attributes)]}]}]}
     for row in ({"spans": [sdk]}, console, tempo, {"trace": tempo}):
-        assert [(one.session_id, calls(one)) for one in read(TraceLog, row)] == [(hex_id("a"), RECOVERY[:1])]
+        assert [(one.session_id, calls(one)) for one in read(otel, row)] == [(hex_id("a"), RECOVERY[:1])]
 
 
 def test_an_export_with_no_content_names_the_setting():
     hidden = {"openinference.span.kind": "TOOL", "tool.name": "bash", "input.value": "__REDACTED__"}
     with pytest.raises(TranscriptError, match="OPENINFERENCE_HIDE_INPUTS"):
-        read(TraceLog, export(span("a", 1, hidden)))
+        read(otel, export(span("a", 1, hidden)))
 
 
 def test_a_gateways_requests_fold_into_their_sessions():
@@ -80,7 +76,7 @@ def test_a_gateways_requests_fold_into_their_sessions():
             request = json.dumps({"messages": messages[:end], "user": user})
             yield {"request": request, "response": {"choices": [{"message": messages[end]}]}}
 
-    found = read(RequestLog, *requests("ann"), *reversed([*requests("bob")]))
+    found = read(request_logs, *requests("ann"), *reversed([*requests("bob")]))
     assert [(one.user, calls(one)) for one in found] == [("ann", RECOVERY), ("bob", RECOVERY)]
 
 
@@ -89,7 +85,7 @@ def test_a_request_may_name_the_response_that_it_follows():
     first = {"request": {"input": "Find it"}, "response": {"object": "response", "id": "r", "output": [call]}}
     answer = {"type": "function_call_output", "call_id": "c", "output": "here"}
     second = {"request": {"input": [answer], "previous_response_id": "r"}, "response": None}
-    assert list(map(calls, read(RequestLog, first, second))) == [(("find", {}, "here"),)]
+    assert list(map(calls, read(request_logs, first, second))) == [(("find", {}, "here"),)]
 
 
 def test_each_of_the_ai_sdks_shapes_reads_alike():
@@ -126,7 +122,7 @@ def test_each_of_the_ai_sdks_shapes_reads_alike():
 )
 def test_each_convention_names_the_user_and_the_session(user, session):
     spans = [*agent_run("a", *RECOVERY)[:-1], span("a", 0, {user: "ann", session: "talk"})]
-    assert [(one.user, one.session_id) for one in read(TraceLog, export(*spans))] == [("ann", "talk")]
+    assert [(one.user, one.session_id) for one in read(otel, export(*spans))] == [("ann", "talk")]
 
 
 def responses_log(link, seconds=1):
@@ -153,19 +149,19 @@ def responses_log(link, seconds=1):
 )
 def test_a_responses_log_keeps_its_results_in_any_order(link, seconds, order):
     rows = responses_log(link, seconds)
-    [session] = read(RequestLog, *(rows[int(n)] for n in order))
+    [session] = read(request_logs, *(rows[int(n)] for n in order))
     assert ([call.result for call in session.calls], session.user_turns) == ([f"result {n}" for n in range(3)], ["Go"])
 
 
 def test_a_failed_request_does_not_say_its_prompt_twice():
     rows = responses_log(lambda _: {"conversation": "c"})
-    [session] = read(RequestLog, rows[0] | {"response": {"error": {"code": "server_error"}}}, *rows)
+    [session] = read(request_logs, rows[0] | {"response": {"error": {"code": "server_error"}}}, *rows)
     assert session.user_turns == ["Go"]
 
 
 def test_responses_that_follow_each_other_in_a_circle_end():
     rows = responses_log(lambda n: {"previous_response_id": f"r{n - 1}" if n else "r2"})
-    assert len(read(RequestLog, *rows)) == 1
+    assert len(read(request_logs, *rows)) == 1
 
 
 def test_a_bare_request_is_a_session(tmp_path):

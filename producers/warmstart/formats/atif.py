@@ -57,9 +57,7 @@ def _add_step(session: TranscriptBuilder, step: Row) -> None:
         return
     session.model_turn()
     metrics = row_of(step.get("metrics"))
-    session.used(
-        step.get("model_name"), count_of(metrics.get("prompt_tokens")), count_of(metrics.get("completion_tokens"))
-    )
+    session.used(step.get("model_name"), metrics.get("prompt_tokens"), metrics.get("completion_tokens"))
     ids = [
         session.call(call.get("tool_call_id"), call.get("function_name"), call.get("arguments")).id
         for call in rows_of(step.get("tool_calls"))

@@ -9,16 +9,7 @@ from msgspec.structs import force_setattr
 
 from warmstart.folders import relative_to
 from warmstart.formats.host_text import failed_or_denied, is_cleared, is_interruption, users_words
-from warmstart.formats.values import (
-    Row,
-    arguments_of,
-    count_of,
-    name_of,
-    result_text,
-    seconds_of,
-    texts_of,
-    truth_of,
-)
+from warmstart.formats.values import Row, arguments_of, count_of, name_of, result_text, seconds_of, texts_of, truth_of
 from warmstart.hosts.projects import is_folder
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, Usage
@@ -47,6 +38,10 @@ def keep_calls(transcript: Transcript, is_kept: Callable[[Call], bool]) -> None:
     kept_before = [0, *accumulate(map(is_kept, transcript.calls))]
     transcript.turn_positions = [kept_before[position] for position in transcript.turn_positions]
     transcript.calls = list(filter(is_kept, transcript.calls))
+
+
+def not_empty(*transcripts: Transcript) -> list[Transcript]:
+    return [transcript for transcript in transcripts if transcript.calls or transcript.user_turns]
 
 
 def checked(transcript: Transcript) -> Transcript:
@@ -147,11 +142,11 @@ class TranscriptBuilder:
         if time is not None and (seconds := seconds_of(time)):
             self.transcript.at = max(seconds, self.transcript.at or 0)
 
-    def used(self, model: Any, input_tokens: int = 0, output_tokens: int = 0, key: str | None = None) -> None:
-        """Notes a model's work. Token counts add up, except that a later one replaces one with the same key."""
+    def used(self, model: Any, spent: Any = None, made: Any = None, key: str | None = None) -> None:
+        """Notes a model's tokens in and out. They add up, except that later ones replace those with the same key."""
         self.transcript.model = name_of(model) or self.transcript.model
-        if input_tokens or output_tokens:
-            self._tokens[key or len(self._tokens)] = (input_tokens, output_tokens)
+        if (spent or made) and any(counts := (count_of(spent), count_of(made))):
+            self._tokens[key or len(self._tokens)] = counts
 
     def finish(self) -> Transcript:
         transcript = self.transcript

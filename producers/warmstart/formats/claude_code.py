@@ -1,11 +1,12 @@
 """Claude Code's session files and its `stream-json` output."""
 
 import re
+from collections.abc import Iterable
 
-from warmstart.formats import anthropic
-from warmstart.formats.builder import TranscriptBuilder, set_result
+from warmstart.formats import content_blocks
+from warmstart.formats.builder import TranscriptBuilder, not_empty, set_result
 from warmstart.formats.host_text import without_blocks
-from warmstart.formats.values import Row, count_of, name_of, row_of, rows_of, texts_of, word_of
+from warmstart.formats.values import Row, count_of, field_at, name_of, row_of, rows_of, texts_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.events import Usage
 
@@ -18,21 +19,31 @@ _SLASH_COMMAND = re.compile(
 _ROWS = ("user", "assistant", "result", "system", "attachment")
 
 
-class ClaudeCodeLog:
-    """Reads rows in file order, because parallel calls fork the `parentUuid` chain and compaction breaks it."""
+def recognises(row: Row) -> bool:
+    kind = word_of(row.get("type"))
+    if kind == "system":
+        return row.get("subtype") == "init" and "session_id" in row
+    return kind in ("user", "assistant") and "content" in row_of(row.get("message"))
 
+
+def read(rows: Iterable[Row]) -> list[Transcript]:
+    """Reads rows in file order, because parallel calls fork the `parentUuid` chain and compaction breaks it."""
+    log = _Log()
+    for row in rows:
+        log.add(row)
+    transcripts = not_empty(*(session.finish() for session in log.sessions.values()))
+    for call in (call for transcript in transcripts for call in transcript.calls):
+        if call.result and (bare := without_blocks(call.result, "system-reminder")) != call.result:
+            set_result(call, bare.rstrip(), call.flag)
+    return transcripts
+
+
+class _Log:
     def __init__(self) -> None:
-        self._sessions: dict[tuple[str | None, str | None], TranscriptBuilder] = {}
+        self.sessions: dict[tuple[str | None, str | None], TranscriptBuilder] = {}
         self._session_id: str | None = None
         self._sidechain_roots: dict[str | None, str] = {}
         self._seen: set[tuple[str | None, ...]] = set()
-
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        kind = word_of(row.get("type"))
-        if kind == "system":
-            return row.get("subtype") == "init" and "session_id" in row
-        return kind in ("user", "assistant") and "content" in row_of(row.get("message"))
 
     def add(self, row: Row) -> None:
         kind = word_of(row.get("type"))
@@ -58,13 +69,6 @@ class ClaudeCodeLog:
         elif kind == "result":
             _add_run_result(session, row)
 
-    def finish(self) -> list[Transcript]:
-        transcripts = [session.finish() for session in self._sessions.values()]
-        for call in (call for transcript in transcripts for call in transcript.calls):
-            if call.result and (bare := without_blocks(call.result, "system-reminder")) != call.result:
-                set_result(call, bare.rstrip(), call.flag)
-        return [transcript for transcript in transcripts if transcript.calls or transcript.user_turns]
-
     def _is_new(self, *ids: str | None) -> bool:
         key = (self._session_id, *ids)
         if None not in ids and key in self._seen:
@@ -84,15 +88,15 @@ class ClaudeCodeLog:
 
     def _session(self, agent: str | None) -> TranscriptBuilder:
         key = (self._session_id, agent)
-        if key not in self._sessions:
-            self._sessions[key] = TranscriptBuilder("claude-code")
-            transcript = self._sessions[key].transcript
+        if key not in self.sessions:
+            self.sessions[key] = TranscriptBuilder("claude-code")
+            transcript = self.sessions[key].transcript
             transcript.session_id = ":".join(filter(None, key)) or None
             if agent:
                 transcript.parent_id = self._session_id
-                parent = self._sessions.get((self._session_id, None))
+                parent = self.sessions.get((self._session_id, None))
                 transcript.project = parent.transcript.project if parent else None
-        return self._sessions[key]
+        return self.sessions[key]
 
     def _add_reply(self, session: TranscriptBuilder, row: Row) -> None:
         message = row_of(row.get("message"))
@@ -101,18 +105,17 @@ class ClaudeCodeLog:
         # A synthetic reply is the host's own filler, such as "No response requested."
         elif message.get("model") != "<synthetic>":
             reply = name_of(message.get("id"))
-            blocks = [
-                block for block in rows_of(message.get("content")) if self._is_new(reply, name_of(block.get("id")))
-            ]
-            anthropic.add_reply(session, message, blocks, split=True)
+            blocks = rows_of(message.get("content"))
+            new = [block for block in blocks if self._is_new(reply, name_of(block.get("id")))]
+            content_blocks.add_reply(session, message, new, reply)
 
 
 def _add_user_row(session: TranscriptBuilder, row: Row) -> None:
-    content = row_of(row.get("message")).get("content")
+    content = field_at(row, "message", "content")
     blocks = rows_of(content)
     # Claude Code flags every failure, and may leave the flag out on success.
-    anthropic.add_results(session, blocks, unflagged="ok")
-    if word_of(row_of(row.get("permissionDecision")).get("decision")) in ("reject", "deny"):
+    content_blocks.add_results(session, blocks, unflagged="ok")
+    if word_of(field_at(row, "permissionDecision", "decision")) in ("reject", "deny"):
         _mark_denied(session, blocks)
     if _is_typed(row):
         session.user(_slash_command(content) or content)
@@ -135,7 +138,7 @@ def _add_attachment(session: TranscriptBuilder, attachment: Row) -> None:
 def _is_typed(row: Row) -> bool:
     """The host, its skills and other agents also speak in the user's role."""
     is_marked = any(row.get(mark) for mark in ("isMeta", "isCompactSummary", "isSynthetic", "sourceToolUseID"))
-    return not is_marked and row_of(row.get("origin")).get("kind") in (None, "human")
+    return not is_marked and field_at(row, "origin", "kind") in (None, "human")
 
 
 def _add_run_result(session: TranscriptBuilder, row: Row) -> None:
@@ -146,7 +149,7 @@ def _add_run_result(session: TranscriptBuilder, row: Row) -> None:
     elif transcript.status != "aborted" and (row.get("is_error") or word_of(row.get("subtype")).startswith("error")):
         transcript.status = "faulted"
     # Streamed replies carry their usage from before they were generated; only this row has the run's totals.
-    if any(totals := anthropic.tokens(row.get("usage"))):
+    if any(totals := content_blocks.tokens(row.get("usage"))):
         earlier = transcript.usage or Usage()
         transcript.usage = Usage(count_of(earlier.input_tokens, totals[0]), count_of(earlier.output_tokens, totals[1]))
 

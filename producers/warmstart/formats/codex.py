@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable
 
-from warmstart.formats.builder import TranscriptBuilder, keep_calls, set_result
-from warmstart.formats.codex_scripts import SCRIPT_TOOLS, action_of
+from warmstart.formats.builder import TranscriptBuilder, keep_calls, not_empty, set_result
+from warmstart.formats.codex_scripts import SCRIPT_TOOLS, add_action
 from warmstart.formats.host_text import users_words
 from warmstart.formats.messages import add_message
-from warmstart.formats.values import Row, count_of, name_of, row_of, texts_of, word_of
+from warmstart.formats.values import Row, count_of, field_at, name_of, row_of, texts_of, word_of
 from warmstart.hosts.projects import remote_project
 from warmstart.transcript import Transcript
 from warmstart_schemas.events import Usage
@@ -18,21 +19,34 @@ _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
 _WORKING_FOLDER = re.compile(r"<cwd>([^<]+)</cwd>|Current working directory: (.+)")
 
 
-class CodexLog:
-    def __init__(self) -> None:
-        self._finished: list[Transcript] = []
-        self._start()
+def recognises(row: Row) -> bool:
+    enveloped = "payload" in row and word_of(row.get("type")) in _ENVELOPES
+    return enveloped or row.get("record_type") == "state" or _is_bare_header(row)
 
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        enveloped = "payload" in row and word_of(row.get("type")) in _ENVELOPES
-        return enveloped or row.get("record_type") == "state" or _is_bare_header(row)
+
+def read(rows: Iterable[Row]) -> list[Transcript]:
+    rollouts = [_Rollout()]
+    for row in rows:
+        header = row_of(row.get("payload")) if word_of(row.get("type")) == "session_meta" else row
+        if header is not row or _is_bare_header(row):
+            if rollouts[-1].is_ended_by(header):
+                rollouts.append(_Rollout())
+            rollouts[-1].add_header(header)
+        rollouts[-1].add(row)
+    return not_empty(*(rollout.finish() for rollout in rollouts))
+
+
+class _Rollout:
+    def __init__(self) -> None:
+        self._session = TranscriptBuilder("codex")
+        self._flags: dict[str | None, Verdict] = {}
+        self._prompts: list[tuple[int, str]] = []
+        self._call_ids: set[str | None] = set()
+        self._has_items = False
 
     def add(self, row: Row) -> None:
         payload = row_of(row.get("payload"))
         match word_of(row.get("type")):
-            case "session_meta":
-                self._add_header(payload)
             case "response_item":
                 self._add_item(payload)
             case "event_msg":
@@ -40,13 +54,11 @@ class CodexLog:
             case "turn_context":
                 self._session.used(payload.get("model"))
                 self._session.folder = name_of(payload.get("cwd")) or self._session.folder
-            case _ if _is_bare_header(row):
-                self._add_header(row)
             case _:
                 self._add_item(row)
         self._session.seen_at(row.get("timestamp"))
 
-    def finish(self) -> list[Transcript]:
+    def finish(self) -> Transcript:
         transcript = self._session.finish()
         # Items in the user's role include whatever context Codex added. Events, where there are any, do not.
         if self._prompts:
@@ -56,29 +68,23 @@ class CodexLog:
         for call in transcript.calls:
             if call.id in self._flags:
                 set_result(call, call.result, call.flag or self._flags[call.id])
-        return [*self._finished, transcript] if transcript.calls or transcript.user_turns else self._finished
+        return transcript
 
-    def _start(self) -> None:
-        self._session = TranscriptBuilder("codex")
-        self._flags: dict[str | None, Verdict] = {}
-        self._prompts: list[tuple[int, str]] = []
-        self._call_ids: set[str | None] = set()
-        self._has_items = False
+    def is_ended_by(self, header: Row) -> bool:
+        """A fork starts with a copy of its parents' rollouts, headers included. Those begin no other session."""
+        transcript = self._session.transcript
+        is_another = name_of(header.get("id")) not in (transcript.session_id, transcript.parent_id)
+        return bool(is_another and transcript.session_id and transcript.user_turns)
 
-    def _add_header(self, header: Row) -> None:
-        session_id, transcript = name_of(header.get("id")), self._session.transcript
+    def add_header(self, header: Row) -> None:
+        transcript = self._session.transcript
         if transcript.session_id:
-            # A fork starts with a copy of its parents' rollouts, headers included.
-            if session_id in (transcript.session_id, transcript.parent_id) or not transcript.user_turns:
-                return
-            self._finished = self.finish()
-            self._start()
-            transcript = self._session.transcript
-        spawn = row_of(row_of(row_of(header.get("source")).get("subagent")).get("thread_spawn"))
-        parent = header.get("parent_thread_id") or spawn.get("parent_thread_id") or header.get("forked_from_id")
-        transcript.session_id, transcript.parent_id = session_id, name_of(parent)
+            return
+        spawner = field_at(header, "source", "subagent", "thread_spawn", "parent_thread_id")
+        parent = header.get("parent_thread_id") or spawner or header.get("forked_from_id")
+        transcript.session_id, transcript.parent_id = name_of(header.get("id")), name_of(parent)
         transcript.project = transcript.folder = self._session.folder = name_of(header.get("cwd"))
-        remote = name_of(row_of(header.get("git")).get("repository_url"))
+        remote = name_of(field_at(header, "git", "repository_url"))
         if remote and not os.path.isdir(transcript.folder or ""):  # noqa: PTH112  (a Path raises for an overlong name)
             transcript.project = remote_project(remote) or transcript.folder
 
@@ -94,7 +100,7 @@ class CodexLog:
     def _add_event(self, event: Row) -> None:
         transcript = self._session.transcript
         kind = word_of(event.get("type"))
-        if kind == "token_count" and (total := row_of(row_of(event.get("info")).get("total_token_usage"))):
+        if kind == "token_count" and (total := row_of(field_at(event, "info", "total_token_usage"))):
             transcript.usage = Usage(count_of(total.get("input_tokens")), count_of(total.get("output_tokens")))
         elif kind == "user_message" and (prompt := users_words(name_of(event.get("message")) or "")):
             self._prompts.append((len(transcript.calls), prompt.rpartition(_AFTER_EDITOR_CONTEXT)[2].strip()))
@@ -114,10 +120,8 @@ class CodexLog:
         self._has_items |= word_of(item.get("type")) != "plan"
         call_id = name_of(item.get("id"))
         # A call that the model made itself has an item too, under the same id.
-        if call_id not in self._call_ids and (action := action_of(item, self._session.transcript.folder)):
+        if call_id not in self._call_ids and add_action(self._session, item):
             self._call_ids.add(call_id)
-            self._session.call(call_id, action.tool, action.arguments)
-            self._session.result(call_id, action.result, action.flag)
 
     def _roll_back(self, turns: int) -> None:
         transcript = self._session.transcript
@@ -138,6 +142,6 @@ def _ending_flag(event: Row) -> Verdict | None:
     result = row_of(event.get("result"))
     if event.get("status") == "declined":
         return "denied"
-    if event.get("success") is False or "Err" in result or row_of(result.get("Ok")).get("isError"):
+    if event.get("success") is False or "Err" in result or field_at(result, "Ok", "isError"):
         return "failed"
     return None

@@ -5,11 +5,11 @@ has an item for each of those calls. They are read as if the model had made them
 """
 
 import shlex
-from typing import NamedTuple
 from urllib.parse import unquote
 
+from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.host_text import shell_result
-from warmstart.formats.values import Row, list_of, name_of, result_text, row_of, word_of
+from warmstart.formats.values import Row, field_at, list_of, name_of, result_text, row_of, word_of
 from warmstart_schemas.terms import Verdict
 
 SCRIPT_TOOLS = ("exec", "wait")
@@ -20,30 +20,29 @@ _NOT_THE_MODELS_COMMANDS = ("user_shell", "unified_exec_interaction")
 _FLAGS: dict[str, Verdict] = {"completed": "ok", "failed": "failed", "declined": "denied"}
 
 
-class Action(NamedTuple):
-    tool: str
-    arguments: Row
-    result: str
-    flag: Verdict | None
-
-
-def action_of(item: Row, folder: str | None) -> Action | None:
-    """The call that a completed item records, if it records one. `folder` is the session's."""
-    flag = _FLAGS.get(word_of(item.get("status")))
+def add_action(session: TranscriptBuilder, item: Row) -> bool:
+    """Adds the call that a completed item records, and says whether it records one."""
+    call_id, flag = item.get("id"), _FLAGS.get(word_of(item.get("status")))
     match word_of(item.get("type")):
         case "commandexecution" if word_of(item.get("source")) not in _NOT_THE_MODELS_COMMANDS:
-            return _command(item, folder, flag)
+            session.call(call_id, "exec_command", _command(item, session.transcript.folder))
+            # Codex calls any exit code but 0 a failure, even for a search with no match, so the code is left to speak.
+            code = item.get("exit_code")
+            output = shell_result(item.get("aggregated_output"), code)
+            session.result(call_id, output, flag if flag == "denied" or code is None else None)
         case "filechange":
-            output = result_text(item.get("stderr") or item.get("stdout"))
-            return Action("apply_patch", {"input": _patch(row_of(item.get("changes")))}, output, flag)
+            session.call(call_id, "apply_patch", {"input": _patch(row_of(item.get("changes")))})
+            session.result(call_id, item.get("stderr") or item.get("stdout"), flag)
         case "mcptoolcall":
             tool = f"mcp__{name_of(item.get('server'))}__{name_of(item.get('tool'))}"
-            answer = row_of(item.get("error")).get("message") or row_of(item.get("result")).get("content")
-            return Action(tool, row_of(item.get("arguments")), result_text(answer), flag)
-    return None
+            session.call(call_id, tool, row_of(item.get("arguments")))
+            session.result(call_id, field_at(item, "error", "message") or field_at(item, "result", "content"), flag)
+        case _:
+            return False
+    return True
 
 
-def _command(item: Row, folder: str | None, flag: Verdict | None) -> Action:
+def _command(item: Row, folder: str | None) -> Row:
     words = [word for word in list_of(item.get("command")) if isinstance(word, str)]
     is_wrapped = len(words) > 2 and words[-2].lower() in _SCRIPT_FLAGS
     arguments = {"cmd": words[-1] if is_wrapped else shlex.join(words)}
@@ -51,10 +50,7 @@ def _command(item: Row, folder: str | None, flag: Verdict | None) -> Action:
     place = unquote(place.removeprefix("file://")) if place.startswith("file://") else place
     if place and place.replace("\\", "/").strip("/") != (folder or "").replace("\\", "/").strip("/"):
         arguments["workdir"] = place
-    # Codex calls any exit code but 0 a failure, even that of a search with no match, so the code is left to speak.
-    code = item.get("exit_code")
-    flag = flag if flag == "denied" or code is None else None
-    return Action("exec_command", arguments, shell_result(result_text(item.get("aggregated_output")), code), flag)
+    return arguments
 
 
 def _patch(changes: Row) -> str:

@@ -1,96 +1,96 @@
 """Reads the rows of one conversation, whichever format they turn out to be in."""
 
-from collections.abc import Iterable
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
+from typing import Any
 
 from msgspec.structs import replace
 
-from warmstart.formats import hermes, openai_chat
+from warmstart.formats import (
+    claude_code,
+    codex,
+    entry_tree,
+    gemini_cli,
+    hermes,
+    loom,
+    openai_chat,
+    openhands,
+    otel,
+    request_logs,
+)
 from warmstart.formats.builder import TranscriptBuilder
-from warmstart.formats.claude_code import ClaudeCodeLog
-from warmstart.formats.codex import CodexLog
-from warmstart.formats.entry_tree import InduscodeLog, PiLog
-from warmstart.formats.gemini_cli import GeminiCliLog
-from warmstart.formats.loom import LoomLog
-from warmstart.formats.messages import KNOWN_FORMATS, add_message, unwrapped
-from warmstart.formats.openhands import OpenHandsLog
-from warmstart.formats.otel import TraceLog
-from warmstart.formats.request_logs import RequestLog
+from warmstart.formats.messages import add_message, unwrapped
+from warmstart.formats.otel_spans import holds_spans
+from warmstart.formats.unknown_formats import KNOWN_FORMATS
 from warmstart.formats.values import Row, row_of
 from warmstart.transcript import Transcript, TranscriptError
 
+LogReader = Callable[[Iterable[Row]], list[Transcript]]
+"""Reads a format whose rows make sense only together. It skips rows of types that it does not know."""
 
-class Log(Protocol):
-    """A format whose rows make sense only together. It skips rows of types that it does not know."""
+_LOGS: tuple[tuple[Callable[[Row], bool], LogReader], ...] = (
+    (claude_code.recognises, claude_code.read),
+    (codex.recognises, codex.read),
+    (gemini_cli.recognises, gemini_cli.read),
+    (openhands.recognises, openhands.read),
+    (entry_tree.is_induscodes, entry_tree.read_induscode),
+    (entry_tree.is_pis, entry_tree.read_pi),
+    (holds_spans, otel.read),
+    (request_logs.recognises, request_logs.read),
+)
 
-    def add(self, row: Row) -> None: ...
 
-    def finish(self) -> list[Transcript]: ...
+def read_conversation(items: Iterable[Any], host: str | None = None) -> list[Transcript] | None:
+    """Takes rows as messages, until one shows that they are a host's log. None if there are only unknown rows."""
+    session, rest, known = TranscriptBuilder(host), iter(items), set[bool]()
+    for item in rest:
+        # Most of what is settled is plain chat, which needs none of the recognition.
+        if type(item) is dict and item.keys() <= openai_chat.PLAIN_FIELDS:
+            role, content = item.get("role"), item.get("content")
+            if type(role) is str and role in openai_chat.ROLES and (content is None or type(content) is str):
+                openai_chat.add(session, item, role)
+                known.add(True)
+                continue
+        if read_log := _log_reader(row := _row(item), session):
+            return read_log(chain([row], map(_row, rest)))
+        if is_hermes := hermes.marks(row):
+            session.transcript.host = session.transcript.host or "hermes"
+            session.used(row.get("model"))
+        added = sum(add_message(session, message) for message in unwrapped(row))
+        # Bare text alone is no sign of a format.
+        known.add(is_hermes or (added > 0 and type(item) is not str))
+    if known == {False}:
+        return None
+    transcript = session.finish()
+    return [hermes.tidied(transcript) if transcript.host == "hermes" else transcript]
 
 
-class Conversation:
-    """Takes rows as messages, until one shows that they are a host's log."""
-
-    def __init__(self, host: str | None = None) -> None:
-        self.recognised = False
-        self._session = TranscriptBuilder(host)
-        self._log: Log | None = None
-
-    def add(self, item: Any) -> bool:
-        """Says whether the row was in a known format."""
-        # LangChain takes a pair of role and text for a message.
-        row = dict(zip(("role", "content"), item, strict=False)) if type(item) is tuple else row_of(item)
-        if self._log is None and ("role" not in row or "schema" in row):
-            self._log = self._log_for(row)
-        if self._log:
-            self._log.add(row)
-        elif hermes.marks(row):
-            self._session.transcript.host = self._session.transcript.host or "hermes"
-            self._session.used(row.get("model"))
-            add_message(self._session, row)
-        elif not sum(add_message(self._session, message) for message in unwrapped(row)):
-            return False
-        self.recognised = True
+def is_known_row(row: Row) -> bool:
+    try:
+        return bool(_log_reader(row, TranscriptBuilder()) or read_conversation([row]))
+    except TranscriptError:
         return True
 
-    def add_all(self, items: Iterable[Any]) -> int:
-        """Returns how many there were."""
-        count, session = 0, self._session
-        for item in items:
-            count += 1
-            # Most of what is settled is plain chat, which needs none of the recognition.
-            if self._log is None and type(item) is dict and item.keys() <= openai_chat.PLAIN_FIELDS:
-                role, content = item.get("role"), item.get("content")
-                if type(role) is str and role in openai_chat.ROLES and (content is None or type(content) is str):
-                    openai_chat.add(session, item, role)
-                    self.recognised = True
-                    continue
-            if type(item) is str:
-                # Gemini and LangChain take bare text for a prompt. Alone, it is no sign of a format.
-                session.user(item)
-            else:
-                self.add(item)
-        return count
 
-    def finish(self) -> list[Transcript]:
-        if self._log:
-            return self._log.finish()
-        transcript = self._session.finish()
-        return [hermes.tidied(transcript) if transcript.host == "hermes" else transcript]
+def _row(item: Any) -> Row:
+    """Gemini and LangChain take bare text for a prompt, and LangChain a pair of role and text for a message."""
+    item = ("user", item) if type(item) is str else item
+    return dict(zip(("role", "content"), item, strict=False)) if type(item) is tuple else row_of(item)
 
-    def _log_for(self, row: Row) -> Log | None:
-        for log in (ClaudeCodeLog, CodexLog, GeminiCliLog, OpenHandsLog, InduscodeLog, PiLog, TraceLog, RequestLog):
-            if log.recognises(row):
-                return log()
-        return LoomLog(self._session) if LoomLog.recognises(row) else None
+
+def _log_reader(row: Row, session: TranscriptBuilder) -> LogReader | None:
+    if "role" in row and "schema" not in row:
+        return None
+    found = next((read for recognises, read in _LOGS if recognises(row)), None)
+    return found or (partial(loom.read, session) if loom.recognises(row) else None)
 
 
 def read_rows(rows: Iterable[Any], host: str | None = None) -> Transcript:
     """Reads rows that are known to be one session's."""
-    conversation = Conversation(host)
-    if conversation.add_all(rows) and not conversation.recognised:
+    if (transcripts := read_conversation(rows, host)) is None:
         raise TranscriptError(f"the messages are in no known format; {KNOWN_FORMATS}")
-    return as_one(conversation.finish())
+    return as_one(transcripts)
 
 
 def as_one(transcripts: list[Transcript]) -> Transcript:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from warmstart.formats import gloamy, hermes, opencode
 from warmstart.formats.builder import checked
 from warmstart.formats.conversation import read_rows
-from warmstart.formats.messages import KNOWN_FORMATS
+from warmstart.formats.unknown_formats import KNOWN_FORMATS
 from warmstart.formats.values import Row, embedded_json, name_of, seconds_of
 from warmstart.transcript import Problem, Transcript, TranscriptError
 

@@ -1,7 +1,9 @@
 """Reads the sessions of one file."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,14 @@ from msgspec.structs import replace
 
 from warmstart.formats import entry_tree, gemini_cli
 from warmstart.formats.builder import checked
-from warmstart.formats.conversation import Conversation, read_rows
+from warmstart.formats.conversation import is_known_row, read_conversation, read_rows
 from warmstart.formats.documents import is_document, read_document
 from warmstart.formats.json_values import NOT_UTF8, Broken, Value, json_values
 from warmstart.formats.locations import DATABASE_SUFFIXES
-from warmstart.formats.messages import KNOWN_FORMATS
 from warmstart.formats.openhands import event_files
 from warmstart.formats.session_ids import SessionNamer
-from warmstart.formats.unknown_formats import resembles_session
-from warmstart.formats.values import row_of
+from warmstart.formats.unknown_formats import KNOWN_FORMATS, resembles_session
+from warmstart.formats.values import Row, list_of, row_of
 from warmstart.transcript import Problem, Transcript, TranscriptError, place
 
 Reading = Iterator[Transcript | Problem]
@@ -33,7 +34,7 @@ def read_file(path: Path, progress: Callable[[int], None] | None = None) -> Read
     """Each session of a file, and a Problem for each part that cannot be read. `progress` gets increments of bytes."""
     try:
         if files := event_files(path):
-            yield from _read_event_folder(path, files)
+            yield from _JsonFile(path).read(_event_values(files))
             return
         with path.open("rb") as stream:
             header = stream.peek(len(_SQLITE_HEADER))
@@ -41,31 +42,25 @@ def read_file(path: Path, progress: Callable[[int], None] | None = None) -> Read
                 from warmstart.formats.compressed import compressed_values
 
                 yield from _JsonFile(path).read(compressed_values(stream, header.startswith(_GZIP_HEADER)))
-                if progress:
-                    progress(path.stat().st_size)
-                return
-            if not header.startswith(_SQLITE_HEADER):
+            elif not header.startswith(_SQLITE_HEADER):
                 yield from _JsonFile(path).read(json_values(stream, progress))
                 return
         # Only now: closing any descriptor of a database drops the process's locks on it.
-        from warmstart.formats.databases import read_database
+        if header.startswith(_SQLITE_HEADER):
+            from warmstart.formats.databases import read_database
 
-        yield from read_database(path, header)
+            yield from read_database(path, header)
         if progress:
             progress(path.stat().st_size)
     except OSError as error:
         yield Problem(path, None, error.strerror or "cannot be read")
 
 
-def _read_event_folder(folder: Path, files: list[Path]) -> Reading:
+def _event_values(files: list[Path]) -> Iterator[Value]:
     """A file stands for a line, so the line of a problem is the number of a file."""
-
-    def values() -> Iterator[Value]:
-        for number, file in enumerate(files, 1):
-            with file.open("rb") as stream:
-                yield from ((number, value) for _, value in json_values(stream, None))
-
-    return _JsonFile(folder).read(values())
+    for number, file in enumerate(files, 1):
+        with file.open("rb") as stream:
+            yield from ((number, value) for _, value in json_values(stream, None))
 
 
 class _JsonFile:
@@ -74,8 +69,6 @@ class _JsonFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._namer = SessionNamer(path)
-        self._rows: Conversation | None = Conversation()
-        self._first_row: int | None = None
         self._has_sessions = False
         # Until the file's kind is known, neither is whether these are errors, skipped rows or a stray file.
         self._unknown: list[Problem] = []
@@ -85,65 +78,60 @@ class _JsonFile:
 
     def read(self, values: Iterator[Value]) -> Reading:
         for line, value in values:
+            if not self._has_sessions and not is_document(row := row_of(value)) and is_known_row(row):
+                yield from self._read_rows(line, chain([(line, row)], values))
+                return
             yield from self._add(line, value)
-            if self._has_sessions or self._first_row:
+            if self._has_sessions:
                 yield from self._held_problems()
             elif len(self._unknown) + len(self._broken) > _MOST_UNKNOWN_LINES:
                 break
-        if self._first_row and self._rows:
-            yield from self._named(self._first_row, self._rows.finish, required=not self._has_sessions)
-        elif not self._has_sessions and not self._first_row:
+        if not self._has_sessions:
             yield from self._unrecognised()
 
+    def _read_rows(self, first: int, values: Iterator[Value]) -> Reading:
+        """The rest of the file is one conversation. Whatever cannot be a row of it is read on the side."""
+        yield from self._held_problems()
+        aside: list[Transcript | Problem] = []
+        line = first
+
+        def rows() -> Iterator[Row]:
+            nonlocal line
+            for line, value in values:
+                if isinstance(value, Broken | list) or _is_session(value):
+                    aside.extend(self._add(line, value))
+                else:
+                    yield row_of(value)
+            line = first
+
+        try:
+            transcripts = read_conversation(rest := rows()) or []
+        except TranscriptError as error:
+            aside.append(Problem(self._path, line, str(error)))
+            deque(rest, maxlen=0)  # what follows may still hold whole sessions
+            yield from self._held_problems() + aside
+        else:
+            yield from aside
+            yield from self._named(first, lambda: transcripts, required=not self._has_sessions)
+
     def _add(self, line: int, value: Any) -> Reading:
+        items = list_of(value)
         if isinstance(value, Broken):
             self._resembles_json |= value.resembles_json
             self._broken.append(Problem(self._path, line, value.cause))
-        elif isinstance(value, list):
-            yield from self._add_array(line, value)
-        elif _is_session(value) if self._first_row else is_document(row_of(value)):
+        elif is_document(row_of(value)):
             self._has_sessions = True
             yield from self._named(line, lambda: read_document(value))
-        elif self._has_sessions and not self._first_row:
-            self._unknown.append(Problem(self._path, line, _NO_SESSION))
-        else:
-            yield from self._add_row(line, value)
-
-    def _add_row(self, line: int, row: Any) -> Reading:
-        if self._rows is None:
-            return
-        try:
-            known = self._rows.add(row)
-        except TranscriptError as error:
-            self._rows, known = None, True
-            yield Problem(self._path, line, str(error))
-        if known:
-            self._first_row = self._first_row or line
-        else:
-            self._add_unknown(line, row)
-
-    def _add_unknown(self, line: int, value: Any) -> None:
-        self._resembles_session = self._resembles_session or resembles_session(value)
-        self._unknown.append(Problem(self._path, line, _NO_SESSION))
-
-    def _add_array(self, line: int, items: list[Any]) -> Reading:
-        if any(map(_is_session, items)) or _holds_lists(items):
+        elif any(map(_is_session, items)) or _holds_lists(items):
             self._has_sessions = True
             for number, item in enumerate(items, 1):
                 yield from self._named(line, partial(_read_item, item), f"item {number} of the array: ")
-            return
-        conversation = Conversation()
-        try:
-            conversation.add_all(items)
-        except TranscriptError as error:
+        elif any(map(is_known_row, map(row_of, items))):
             self._has_sessions = True
-            yield Problem(self._path, line, str(error))
-            return
-        if conversation.recognised:
-            self._has_sessions = True
-            yield from self._named(line, conversation.finish, required=True)
+            yield from self._named(line, lambda: read_conversation(items) or [], required=True)
         else:
-            self._add_unknown(line, items)
+            self._resembles_session = self._resembles_session or resembles_session(value)
+            self._unknown.append(Problem(self._path, line, _NO_SESSION))
 
     def _named(
         self, line: int, read: Callable[[], list[Transcript]], prefix: str = "", required: bool = False
@@ -192,7 +180,7 @@ def _is_session(item: Any) -> bool:
     return is_document(row_of(item)) and ("type" not in item or "session_id" in item)
 
 
-def _holds_lists(items: list[Any]) -> bool:
+def _holds_lists(items: Iterable[Any]) -> bool:
     """Whether the array has a list of messages for each session."""
     return any(isinstance(item, list) and item and "role" in row_of(item[0]) for item in items)
 

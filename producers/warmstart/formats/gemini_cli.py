@@ -1,13 +1,14 @@
 """Gemini CLI's chat files: a log of changes to a list of messages, or in early versions the list itself."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from warmstart.formats.builder import TranscriptBuilder
+from warmstart.formats.builder import TranscriptBuilder, not_empty
 from warmstart.formats.host_text import shell_result, without_blocks
-from warmstart.formats.values import Row, count_of, name_of, result_text, row_of, rows_of, word_of
+from warmstart.formats.values import Row, count_of, field_at, name_of, result_text, row_of, rows_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.terms import Verdict
 
@@ -20,54 +21,38 @@ _SHELL_NOTE = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID)
 _FLAGS: dict[str, Verdict] = {"success": "ok", "error": "failed", "cancelled": "denied"}
 
 
-class GeminiCliLog:
+def recognises(row: Row) -> bool:
+    return "sessionId" in row and "projectHash" in row
+
+
+def read(rows: Iterable[Row]) -> list[Transcript]:
     """A message is written again whenever it grows. Patches are not applied: they shorten or drop what was said."""
-
-    def __init__(self) -> None:
-        self._session_id: str | None = None
-        self._messages: dict[str | None, Row] = {}
-
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        return "sessionId" in row and "projectHash" in row
-
-    def add(self, row: Row) -> None:
+    session, messages = TranscriptBuilder(HOST), dict[str | None, Row]()
+    for row in rows:
         if "$rewindTo" in row:
-            ids = list(self._messages)
             target = name_of(row["$rewindTo"])
-            for rewound in ids[ids.index(target) if target in ids else 0 :]:
-                del self._messages[rewound]
+            while messages and messages.popitem()[0] != target:
+                pass
         elif "id" in row:
-            self._messages[name_of(row["id"])] = row
+            messages[name_of(row["id"])] = row
         else:
             header = row_of(row.get("$set")) or row
-            self._session_id = self._session_id or name_of(header.get("sessionId"))
+            session.transcript.session_id = session.transcript.session_id or name_of(header.get("sessionId"))
             for message in rows_of(header.get("messages")):
-                self._messages.setdefault(name_of(message.get("id")), message)
-
-    def finish(self) -> list[Transcript]:
-        session = TranscriptBuilder(HOST)
-        # Every command starts in the project's folder.
-        session.transcript.session_id, session.folder = self._session_id, "."
-        for message in self._messages.values():
-            session.seen_at(message.get("timestamp"))
-            match word_of(message.get("type")):
-                case "user":
-                    _add_user_message(session, message)
-                case "gemini":
-                    _add_reply(session, message)
-                case "info" if result_text(message.get("content")).startswith("Request cancelled"):
-                    session.transcript.status = "aborted"
-                case "error":
-                    session.transcript.status = "faulted"
-        transcript = session.finish()
-        return [transcript] if transcript.calls or transcript.user_turns else []
-
-
-def read(document: Row) -> list[Transcript]:
-    log = GeminiCliLog()
-    log.add(document)
-    return log.finish()
+                messages.setdefault(name_of(message.get("id")), message)
+    session.folder = "."  # Every command starts in the project's folder.
+    for message in messages.values():
+        session.seen_at(message.get("timestamp"))
+        match word_of(message.get("type")):
+            case "user":
+                _add_user_message(session, message)
+            case "gemini":
+                _add_reply(session, message)
+            case "info" if result_text(message.get("content")).startswith("Request cancelled"):
+                session.transcript.status = "aborted"
+            case "error":
+                session.transcript.status = "faulted"
+    return not_empty(session.finish())
 
 
 def locate(transcript: Transcript, path: Path) -> None:
@@ -85,8 +70,7 @@ def subagent_files(path: Path, session_id: str) -> list[Path]:
 
 def hooked_output(tool: str, response: Any) -> str:
     """A result as an `AfterTool` hook is given it, in the form that it has in a session."""
-    fields = row_of(response)
-    return _tool_output(tool, row_of(fields.get("error")).get("message") or fields.get("llmContent"))
+    return _tool_output(tool, field_at(response, "error", "message") or field_at(response, "llmContent"))
 
 
 def _tool_output(tool: Any, content: Any) -> str:
@@ -120,12 +104,11 @@ def _add_user_message(session: TranscriptBuilder, message: Row) -> None:
 def _add_reply(session: TranscriptBuilder, message: Row) -> None:
     session.model_turn()
     tokens = row_of(message.get("tokens"))
-    made = count_of(tokens.get("output"), tokens.get("thoughts"))
-    session.used(message.get("model"), count_of(tokens.get("input")), made)
+    session.used(message.get("model"), tokens.get("input"), count_of(tokens.get("output"), tokens.get("thoughts")))
     for call in rows_of(message.get("toolCalls")):
         tool, flag = call.get("name"), _FLAGS.get(word_of(call.get("status")))
         session.call(call.get("id"), tool, call.get("args"))
-        answers = (row_of(row_of(part.get("functionResponse")).get("response")) for part in rows_of(call.get("result")))
+        answers = (row_of(field_at(part, "functionResponse", "response")) for part in rows_of(call.get("result")))
         answer = next(filter(None, answers), {})
         if answer or flag:
             text = _tool_output(tool, answer.get("error") or answer.get("output"))

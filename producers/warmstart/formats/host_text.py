@@ -1,6 +1,6 @@
 """Text that hosts put into a conversation, and that neither the user nor a tool wrote."""
 
-from warmstart.formats.values import name_of
+from warmstart.formats.values import name_of, result_text
 from warmstart_schemas.terms import Verdict
 
 # Blocks that a host adds before or after the user's own words.
@@ -103,10 +103,10 @@ def without_blocks(text: str, tag: str) -> str:
     return "".join(kept) + text[position:]
 
 
-def shell_result(output: str, exit_code: object) -> str:
+def shell_result(output: object, exit_code: object) -> str:
     """One text for a command whose host keeps the exit code apart from the output."""
-    code = name_of(exit_code)
-    return output if code is None else f"Exit code: {code}\nOutput:\n{output}"
+    code, text = name_of(exit_code), result_text(output)
+    return text if code is None else f"Exit code: {code}\nOutput:\n{text}"
 
 
 def is_interruption(text: str) -> bool:

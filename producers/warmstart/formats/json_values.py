@@ -30,16 +30,13 @@ def json_values(stream: IO[bytes], progress: Callable[[int], None] | None) -> It
     """Each top-level value, or a `Broken` in its place, with its line number."""
     lines = _lines(stream, progress)
     for number, line in lines:
-        if isinstance(line, Broken):
-            yield number, line
-        elif not line.lstrip().startswith(("{", "[")):
-            # A comment or a title says nothing about the layout of what follows.
-            yield from _text_values(line.rstrip(), number)
-        else:
+        # A comment or a title says nothing about the layout of what follows.
+        if isinstance(line, str) and line.lstrip().startswith(("{", "[")):
             ahead = list(islice(lines, 2))
             rest = chain([(number, line)], ahead, lines)
             yield from _document_values(rest) if _opens_document(line, ahead) else _line_values(rest)
             return
+        yield from [(number, line)] if isinstance(line, Broken) else _text_values(line.rstrip(), number)
 
 
 def _lines(stream: IO[bytes], progress: Callable[[int], None] | None) -> Iterator[Line]:
@@ -108,19 +105,15 @@ def _text_values(text: str, line: int) -> Iterator[Value]:
         line += text.count("\n", counted, start)
         counted = start
         try:
-            value, position = _decode_at(text, start)
+            if text[start] not in "{[":
+                raise JSONDecodeError("Expecting an object or an array", text, start)
+            value, position = LENIENT_JSON.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             yield _diagnosis(error, text, start, line)
             if (position := text.find("\n{", start)) < 0:
                 return
         else:
             yield line, value
-
-
-def _decode_at(text: str, start: int) -> tuple[Any, int]:
-    if text[start] not in "{[":
-        raise JSONDecodeError("Expecting an object or an array", text, start)
-    return LENIENT_JSON.raw_decode(text, start)
 
 
 def _diagnosis(error: Exception, text: str, start: int, line: int) -> Value:

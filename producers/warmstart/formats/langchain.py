@@ -2,7 +2,7 @@
 
 from warmstart.formats import openai_chat
 from warmstart.formats.builder import TranscriptBuilder
-from warmstart.formats.values import Row, count_of, row_of, rows_of, word_of
+from warmstart.formats.values import Row, row_of, rows_of, word_of
 from warmstart_schemas.terms import Verdict
 
 _TYPES = frozenset({"human", "ai", "tool", "function", "system"})
@@ -32,7 +32,7 @@ def _add_reply(session: TranscriptBuilder, message: Row) -> None:
     session.model_turn()
     metadata, usage = row_of(message.get("response_metadata")), row_of(message.get("usage_metadata"))
     model = metadata.get("model_name") or metadata.get("model")
-    session.used(model, count_of(usage.get("input_tokens")), count_of(usage.get("output_tokens")))
+    session.used(model, usage.get("input_tokens"), usage.get("output_tokens"))
     calls = rows_of(message.get("tool_calls")) + rows_of(message.get("invalid_tool_calls"))
     # Before `tool_calls` existed, LangChain kept the provider's own fields.
     openai_chat.add_calls(session, {"tool_calls": calls} if calls else row_of(message.get("additional_kwargs")))

@@ -1,8 +1,10 @@
 """loom-agent: the `AgentEvent`s of 0.0.3, the events of 0.8, and the file of its `FileSessionStore`."""
 
+from collections.abc import Iterable
+
 from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.messages import add_message
-from warmstart.formats.values import Row, name_of, row_of, truth_of, word_of
+from warmstart.formats.values import Row, field_at, name_of, row_of, truth_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.terms import Status
 
@@ -16,56 +18,42 @@ _RUN_STATES: dict[str, Status] = {"failed": "faulted", "cancelled": "aborted"}
 _AGENT_EVENTS = ("iteration_start", "llm_start", "tool_execution_start", "agent_finish", "max_iterations_reached")
 
 
-class LoomLog:
-    """Events may be mixed with chat messages, since those of 0.0.3 do not hold the prompt."""
+def recognises(row: Row) -> bool:
+    is_agent_event = word_of(row.get("type")) in _AGENT_EVENTS or {"type", "tool_call", "tool_result"} <= row.keys()
+    return is_agent_event or _event_name(row) is not None
 
-    def __init__(self, session: TranscriptBuilder) -> None:
-        session.transcript.host = session.transcript.host or "loom"
-        self._session = session
-        self._sessions = [session]
-        self._named: dict[str, TranscriptBuilder] = {}
 
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        is_agent_event = word_of(row.get("type")) in _AGENT_EVENTS or {"type", "tool_call", "tool_result"} <= row.keys()
-        return is_agent_event or _event_name(row) is not None
-
-    def add(self, row: Row) -> None:
+def read(session: TranscriptBuilder, rows: Iterable[Row]) -> list[Transcript]:
+    """Events may be mixed with chat messages, since those of 0.0.3 do not hold the prompt. `session` has the first."""
+    session.transcript.host = session.transcript.host or "loom"
+    named: dict[str, TranscriptBuilder] = {}
+    for row in rows:
         if name := _event_name(row):
-            self._add_event(row, name)
-        elif not add_message(self._session, row):
-            _add_agent_event(self._session, row)
-        self._session.seen_at(row.get("timestamp"))
+            # Tool events name no session: they belong to the run that started last.
+            if session_id := name_of(row.get("session_id")):
+                session = named.setdefault(session_id, TranscriptBuilder("loom") if named else session)
+                session.transcript.session_id = session_id
+            _add_event(session, row, name)
+        elif not add_message(session, row):
+            _add_agent_event(session, row)
+        session.seen_at(row.get("timestamp"))
+    return [one.finish() for one in named.values() or [session]]
 
-    def finish(self) -> list[Transcript]:
-        return [session.finish() for session in self._sessions]
 
-    def _add_event(self, event: Row, name: str) -> None:
-        # Tool events name no session: they belong to the run that started last.
-        if session_id := name_of(event.get("session_id")):
-            self._enter(session_id)
-        session = self._session
-        if name == "before_run":
-            session.user(event["prompt"])
-        elif name == "before_tool":
-            session.model_item()
-            session.call(event["tool_call_id"], event["tool_name"], event["arguments"])
-        elif name == "after_tool":
-            # `success` says only that the tool raised nothing. The `tool_result` twin finds no call waiting.
-            failed = truth_of(event["success"]) is False
-            session.result(event["tool_call_id"], event["result"], "failed" if failed else None)
-        else:
-            status = word_of(row_of(event["result"]).get("status"))
-            succeeded = truth_of(event.get("success", status in ("", "success")))
-            session.transcript.status = "completed" if succeeded else _RUN_STATES.get(status, "faulted")
-
-    def _enter(self, session_id: str) -> None:
-        if session_id not in self._named:
-            if self._named:
-                self._sessions.append(TranscriptBuilder("loom"))
-            self._named[session_id] = self._sessions[-1]
-            self._sessions[-1].transcript.session_id = session_id
-        self._session = self._named[session_id]
+def _add_event(session: TranscriptBuilder, event: Row, name: str) -> None:
+    if name == "before_run":
+        session.user(event["prompt"])
+    elif name == "before_tool":
+        session.model_item()
+        session.call(event["tool_call_id"], event["tool_name"], event["arguments"])
+    elif name == "after_tool":
+        # `success` says only that the tool raised nothing. The `tool_result` twin finds no call waiting.
+        failed = truth_of(event["success"]) is False
+        session.result(event["tool_call_id"], event["result"], "failed" if failed else None)
+    else:
+        status = word_of(field_at(event, "result", "status"))
+        succeeded = truth_of(event.get("success", status in ("", "success")))
+        session.transcript.status = "completed" if succeeded else _RUN_STATES.get(status, "faulted")
 
 
 def _event_name(event: Row) -> str | None:
@@ -107,7 +95,7 @@ def read_store(document: Row) -> list[Transcript]:
     for run in sorted(map(row_of, document["runs"].values()), key=lambda run: name_of(run.get("created_at")) or ""):
         session_id = name_of(run.get("session_id"))
         session = sessions.setdefault(session_id, TranscriptBuilder("loom"))
-        session.user(row_of(run.get("metadata")).get("prompt"))
+        session.user(field_at(run, "metadata", "prompt"))
         session.seen_at(run.get("updated_at"))
         session.transcript.session_id = session_id
         session.transcript.status = _RUN_STATES.get(word_of(run.get("state")), "completed")

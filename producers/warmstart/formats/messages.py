@@ -1,26 +1,9 @@
 """Hands a message to the reader of its format. Each is recognised by itself, so one list may mix formats."""
 
-from warmstart.formats import (
-    anthropic,
-    bedrock,
-    gemini,
-    gloamy,
-    langchain,
-    openai_chat,
-    pi_messages,
-    pydantic_ai,
-    responses,
-    vercel,
-)
+from warmstart.formats import content_blocks, gemini, gloamy, langchain, openai_chat, pydantic_ai, responses, vercel
 from warmstart.formats.builder import TranscriptBuilder
+from warmstart.formats.unknown_formats import refuse_foreign_calls
 from warmstart.formats.values import Row, row_of, rows_of, word_of
-from warmstart.transcript import TranscriptError
-
-KNOWN_FORMATS = (
-    "the formats read are warmstart's plain JSONL, OpenAI chat, OpenAI Responses, openai-agents, Anthropic, Gemini, "
-    "Bedrock Converse, Vercel AI SDK, pydantic-ai, LangChain, OpenTelemetry, gateways' request logs, ATIF, Hermes, "
-    "Claude Code, Codex, Gemini CLI, opencode, OpenHands, induscode, pi, loom-agent and gloamy"
-)
 
 
 def add_message(session: TranscriptBuilder, message: Row) -> bool:
@@ -29,12 +12,10 @@ def add_message(session: TranscriptBuilder, message: Row) -> bool:
     if vercel.recognises(message):
         vercel.add(session, message, role)
     elif gemini.recognises(message) and "kind" not in message:
-        _refuse_foreign_calls(rows_of(message["parts"]))
+        refuse_foreign_calls(rows_of(message["parts"]))
         gemini.add(session, message, role)
-    elif role in openai_chat.ROLES:
-        _add_chat_message(session, message, role)
-    elif role == "toolresult":
-        pi_messages.add_result(session, message)
+    elif role in content_blocks.ROLES:
+        content_blocks.add(session, message, role)
     elif responses.recognises(kind := word_of(message.get("type"))):
         responses.add(session, message, kind)
     elif pydantic_ai.recognises(message):
@@ -62,28 +43,3 @@ def unwrapped(row: Row) -> list[Row]:
         if (first := rows_of(row.get(answers))[:1]) and field in first[0]:
             return [row_of(first[0][field])]
     return [row]
-
-
-def _add_chat_message(session: TranscriptBuilder, message: Row, role: str) -> None:
-    """Four formats share `role` and `content`, and differ in the content's blocks."""
-    # Gateways that translate between providers fill `tool_calls` as well as the blocks.
-    blocks = [] if message.get("tool_calls") else rows_of(message.get("content"))
-    if role == "assistant" and pi_messages.recognises(message, blocks):
-        pi_messages.add_reply(session, message, blocks)
-    elif bedrock.recognises(blocks):
-        bedrock.add(session, blocks, role)
-    elif not blocks or not anthropic.recognises(message, blocks):
-        _refuse_foreign_calls(blocks if role == "assistant" else [])
-        openai_chat.add(session, message, role)
-    elif role == "assistant":
-        anthropic.add_reply(session, message, blocks)
-    else:
-        anthropic.add_results(session, blocks)
-        if role == "user":
-            session.user(blocks)
-
-
-def _refuse_foreign_calls(blocks: list[Row]) -> None:
-    """Other formats share the roles but spell calls their own way. Reading on would silently lose every call."""
-    if any(word_of(block.get("type")).startswith(("tool", "function")) for block in blocks):
-        raise TranscriptError(f"a message holds tool calls in no known format; {KNOWN_FORMATS}")

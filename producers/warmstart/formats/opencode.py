@@ -4,7 +4,7 @@ from itertools import groupby
 
 from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.host_text import shell_result
-from warmstart.formats.values import Row, count_of, embedded_json, name_of, result_text, row_of, rows_of, word_of
+from warmstart.formats.values import Row, count_of, embedded_json, field_at, name_of, row_of, rows_of, word_of
 from warmstart.transcript import Transcript
 
 HOST = "opencode"
@@ -18,7 +18,7 @@ def recognises(document: Row) -> bool:
 def read(document: Row) -> Transcript:
     info, session = row_of(document["info"]), TranscriptBuilder(HOST)
     # What was undone stays stored until the next prompt.
-    undone = row_of(info.get("revert")).get("messageID")
+    undone = field_at(info, "revert", "messageID")
     for message in rows_of(document["messages"]):
         about, parts = row_of(message.get("info")), rows_of(message.get("parts"))
         if undone and about.get("id") == undone:
@@ -48,7 +48,7 @@ def read_record(record: Row, rows: list[Row]) -> Transcript:
 
 def _add_reply(session: TranscriptBuilder, about: Row, parts: list[Row]) -> None:
     session.model_turn()
-    session.folder = name_of(row_of(about.get("path")).get("cwd")) or "."
+    session.folder = name_of(field_at(about, "path", "cwd")) or "."
     tokens = row_of(about.get("tokens"))
     spent = count_of(tokens.get("input"), *row_of(tokens.get("cache")).values())
     session.used(about.get("modelID"), spent, count_of(tokens.get("output"), tokens.get("reasoning")))
@@ -62,11 +62,11 @@ def _add_reply(session: TranscriptBuilder, about: Row, parts: list[Row]) -> None
 
 
 def _add_call(session: TranscriptBuilder, part: Row, state: Row) -> None:
-    call_id, metadata = part.get("callID"), row_of(state.get("metadata"))
+    call_id = part.get("callID")
     session.call(call_id, part.get("tool"), state.get("input"))
     if word_of(state.get("status")) == "error":
         session.result(call_id, state.get("error"), "failed")
     elif word_of(state.get("status")) == "completed":
         # The exit code is kept beside the output, and never shown to the model.
-        text = shell_result(result_text(state.get("output")), metadata.get("exit"))
+        text = shell_result(state.get("output"), field_at(state, "metadata", "exit"))
         session.result(call_id, text, None if part.get("tool") == "bash" else "ok")

@@ -1,12 +1,13 @@
 """OpenHands's events: those of its agent SDK, which have a `kind`, and the earlier actions and observations."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from warmstart.formats.builder import TranscriptBuilder, flag_of
+from warmstart.formats.builder import TranscriptBuilder, flag_of, not_empty
 from warmstart.formats.host_text import shell_result
-from warmstart.formats.values import Row, arguments_of, name_of, result_text, row_of, rows_of, word_of
+from warmstart.formats.values import Row, arguments_of, field_at, name_of, row_of, rows_of, word_of
 from warmstart.transcript import Transcript
 from warmstart_schemas.terms import Status, Verdict
 
@@ -20,87 +21,77 @@ _TOOLS = {"run": "execute_bash", "run_ipython": "execute_ipython_cell", "browse_
 _NOT_CALLS = ("message", "system", "recall", "null", "change_agent_state", "condensation", "condensation_request")
 
 
-class OpenHandsLog:
-    def __init__(self) -> None:
-        self._session = TranscriptBuilder("openhands")
-        self._call_ids: dict[str | None, str] = {}
+def recognises(row: Row) -> bool:
+    if word_of(row.get("source")) not in ("agent", "user", "environment") or "id" not in row:
+        return False
+    is_early = ("action" in row and "args" in row) or ("observation" in row and "extras" in row)
+    return is_early or word_of(row.get("kind")).endswith("event")
 
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        if word_of(row.get("source")) not in ("agent", "user", "environment") or "id" not in row:
-            return False
-        is_early = ("action" in row and "args" in row) or ("observation" in row and "extras" in row)
-        return is_early or word_of(row.get("kind")).endswith("event")
 
-    def add(self, row: Row) -> None:
-        self._session.seen_at(row.get("timestamp"))
+def read(rows: Iterable[Row]) -> list[Transcript]:
+    session, call_ids = TranscriptBuilder("openhands"), dict[str | None, str]()
+    for row in rows:
+        session.seen_at(row.get("timestamp"))
+        action, observation = word_of(row.get("action")), word_of(row.get("observation"))
         if "kind" in row:
-            self._add_event(row)
+            _add_event(session, row)
+        elif row.get("source") == "user" and action == "message":
+            session.user(field_at(row, "args", "content"))
         elif "action" in row:
-            self._add_action(row, word_of(row["action"]))
-        else:
-            self._add_observation(row, word_of(row.get("observation")))
+            if row.get("source") == "agent" and action not in _NOT_CALLS:
+                call_ids[name_of(row.get("id"))] = _add_action(session, row, action)
+        elif observation == "agent_state_changed":
+            _note_state(session, field_at(row, "extras", "agent_state"))
+        elif observation != "null" and (call_id := call_ids.get(name_of(row.get("cause")))):
+            text = shell_result(row.get("content"), _exit_code(row_of(row.get("extras"))))
+            session.result(call_id, text, _FLAGS.get(observation))
+    return not_empty(session.finish())
 
-    def finish(self) -> list[Transcript]:
-        transcript = self._session.finish()
-        return [transcript] if transcript.calls or transcript.user_turns else []
 
-    def _add_event(self, event: Row) -> None:
-        session, call_id = self._session, event.get("tool_call_id")
-        match word_of(event.get("kind")):
-            case "messageevent" if event.get("source") == "user":
-                session.user(row_of(event.get("llm_message")).get("content"))
-            case "actionevent":
-                session.model_turn(name_of(event.get("llm_response_id")))
-                self._call(call_id, event.get("tool_name"), row_of(event.get("tool_call")).get("arguments"))
-            case "observationevent":
-                seen = row_of(event.get("observation"))
-                text = result_text(seen.get("content") or seen.get("output") or "")
-                code = _exit_code(seen)
-                flag = flag_of(seen.get("is_error"))
-                session.result(call_id, shell_result(text, code), None if flag == "ok" and "metadata" in seen else flag)
-            case "agenterrorevent":
-                session.result(call_id, event.get("error"), "failed")
-            case "userrejectobservation":
-                session.result(call_id, event.get("rejection_reason"), "denied")
-            case "conversationerrorevent":
-                session.transcript.status = "faulted"
-            case "conversationstateupdateevent" if event.get("key") == "execution_status":
-                self._note_state(event.get("value"))
+def _add_event(session: TranscriptBuilder, event: Row) -> None:
+    call_id = event.get("tool_call_id")
+    match word_of(event.get("kind")):
+        case "messageevent" if event.get("source") == "user":
+            session.user(field_at(event, "llm_message", "content"))
+        case "actionevent":
+            session.model_turn(name_of(event.get("llm_response_id")))
+            session.call(call_id, event.get("tool_name"), _asked(field_at(event, "tool_call", "arguments")))
+        case "observationevent":
+            seen = row_of(event.get("observation"))
+            text = shell_result(seen.get("content") or seen.get("output") or "", _exit_code(seen))
+            flag = flag_of(seen.get("is_error"))
+            session.result(call_id, text, None if flag == "ok" and "metadata" in seen else flag)
+        case "agenterrorevent":
+            session.result(call_id, event.get("error"), "failed")
+        case "userrejectobservation":
+            session.result(call_id, event.get("rejection_reason"), "denied")
+        case "conversationerrorevent":
+            session.transcript.status = "faulted"
+        case "conversationstateupdateevent" if event.get("key") == "execution_status":
+            _note_state(session, event.get("value"))
 
-    def _add_action(self, event: Row, action: str) -> None:
-        session = self._session
-        arguments: Any = row_of(event.get("args"))
-        if event.get("source") == "user" and action == "message":
-            session.user(arguments.get("content"))
-        if event.get("source") != "agent" or action in _NOT_CALLS:
-            return
-        origin = row_of(event.get("tool_call_metadata"))
-        response, call_id = row_of(origin.get("model_response")), origin.get("tool_call_id")
-        session.model_turn(name_of(response.get("id")))
-        session.used(response.get("model"))
-        # `args` are OpenHands's translation. The model's own are in its response.
-        for choice in rows_of(response.get("choices")):
-            for call in rows_of(row_of(choice.get("message")).get("tool_calls")):
-                if call.get("id") == call_id:
-                    arguments = row_of(call.get("function")).get("arguments")
-        tool = origin.get("function_name") or _TOOLS.get(action, action)
-        self._call_ids[name_of(event.get("id"))] = self._call(call_id or event.get("id"), tool, arguments)
 
-    def _add_observation(self, event: Row, kind: str) -> None:
-        extras = row_of(event.get("extras"))
-        if kind == "agent_state_changed":
-            self._note_state(extras.get("agent_state"))
-        elif kind != "null" and (call_id := self._call_ids.get(name_of(event.get("cause")))):
-            text = shell_result(result_text(event.get("content")), _exit_code(extras))
-            self._session.result(call_id, text, _FLAGS.get(kind))
+def _add_action(session: TranscriptBuilder, event: Row, action: str) -> str:
+    """Returns the id of the call."""
+    origin, arguments = row_of(event.get("tool_call_metadata")), row_of(event.get("args"))
+    response, call_id = row_of(origin.get("model_response")), origin.get("tool_call_id")
+    session.model_turn(name_of(response.get("id")))
+    session.used(response.get("model"))
+    # `args` are OpenHands's translation. The model's own are in its response.
+    for choice in rows_of(response.get("choices")):
+        for call in rows_of(field_at(choice, "message", "tool_calls")):
+            if call.get("id") == call_id:
+                arguments = field_at(call, "function", "arguments")
+    tool = origin.get("function_name") or _TOOLS.get(action, action)
+    return session.call(call_id or event.get("id"), tool, _asked(arguments)).id
 
-    def _call(self, call_id: Any, tool: Any, arguments: Any) -> str:
-        asked = {key: value for key, value in arguments_of(arguments).items() if key not in _ANNOTATIONS}
-        return self._session.call(call_id, tool, asked).id
 
-    def _note_state(self, state: Any) -> None:
-        self._session.transcript.status = _STATUSES.get(word_of(state), self._session.transcript.status)
+def _asked(arguments: Any) -> Row:
+    return {key: value for key, value in arguments_of(arguments).items() if key not in _ANNOTATIONS}
+
+
+def _note_state(session: TranscriptBuilder, state: Any) -> None:
+    session.transcript.status = _STATUSES.get(word_of(state), session.transcript.status)
 
 
 def event_files(folder: Path) -> list[Path]:

@@ -1,8 +1,4 @@
-"""Sessions from OpenTelemetry traces, grouped by conversation, or else by trace.
-
-`TraceLog` is a `conversation.Log`: `TraceLog.recognises(row)` claims an OTLP export request, a Tempo trace, an object
-with `spans` or a single span, `add` takes each row, and `finish` gives the sessions.
-"""
+"""Sessions from OpenTelemetry traces, grouped by conversation, or else by trace."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -17,7 +13,7 @@ from msgspec.structs import replace
 from warmstart.formats import otel_conventions as conventions
 from warmstart.formats.builder import TranscriptBuilder
 from warmstart.formats.otel_conventions import ToolRun, attribute
-from warmstart.formats.otel_spans import Span, holds_spans, spans_of
+from warmstart.formats.otel_spans import Span, spans_of
 from warmstart.formats.values import Row, count_of, name_of, result_text
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Call, Usage
@@ -36,25 +32,13 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 _AT = attrgetter("at")
 
 
-class TraceLog:
+def read(rows: Iterable[Row]) -> list[Transcript]:
     """Holds the spans that matter until all are read, since a conversation's may be anywhere in a file."""
-
-    def __init__(self) -> None:
-        self._spans: list[Span] = []
-
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        return holds_spans(row)
-
-    def add(self, row: Row) -> None:
-        self._spans += telling_spans(spans_of(row))
-
-    def finish(self) -> list[Transcript]:
-        grouped = by_session(self._spans)
-        sessions, parents = [TracedSession(*pair) for pair in grouped.items()], parents_of(grouped)
-        if any(one.names_tools for one in sessions) and not any(one.calls for one in sessions):
-            raise TranscriptError(NO_CONTENT)
-        return [one.transcript(parents.get(one.session_id)) for one in sessions if one.calls or one.user_turns]
+    grouped = by_session(span for row in rows for span in telling_spans(spans_of(row)))
+    sessions, parents = [TracedSession(*pair) for pair in grouped.items()], parents_of(grouped)
+    if any(one.names_tools for one in sessions) and not any(one.calls for one in sessions):
+        raise TranscriptError(NO_CONTENT)
+    return [one.transcript(parents.get(one.session_id)) for one in sessions if one.calls or one.user_turns]
 
 
 def telling_spans(spans: Iterable[Span]) -> list[Span]:

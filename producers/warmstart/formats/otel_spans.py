@@ -34,6 +34,7 @@ class Span(NamedTuple):
 
 
 def holds_spans(row: Row) -> bool:
+    """Whether it is an OTLP export request, a Tempo trace, an object with `spans` or a single span."""
     row = row_of(row.get("trace")) or row
     if any(not group.keys().isdisjoint(_SCOPES) for group in rows_of(_first(row, _RESOURCES))):
         return True

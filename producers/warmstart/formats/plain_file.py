@@ -1,19 +1,16 @@
 """warmstart's own format: an object with a session's `messages` and what is known about it."""
 
 import re
-from typing import Any, TypeVar
+from math import isnan
+from typing import Any
 
 from warmstart.formats.conversation import read_rows
 from warmstart.formats.request_logs import bare_request
-from warmstart.formats.values import Row, count_of, embedded_json, name_of, row_of, seconds_of, word_of
+from warmstart.formats.values import Row, count_of, embedded_json, name_of, one_of, row_of, seconds_of
 from warmstart.transcript import Transcript, TranscriptError
 from warmstart_schemas.events import Usage
 from warmstart_schemas.terms import MINED_TASK_TYPES, TASK_TYPE, Outcome, Status
 
-Word = TypeVar("Word", Outcome, Status)
-
-_OUTCOMES: tuple[Outcome, ...] = ("success", "failure", "unknown")
-_STATUSES: tuple[Status, ...] = ("completed", "faulted", "aborted")
 _NAMES = ("session_id", "user", "parent_id", "correlation_id", "model", "project", "folder")
 
 
@@ -26,45 +23,29 @@ def read(document: Row) -> Transcript:
     messages = bare_request(document) or embedded_json(document["messages"])
     if not isinstance(messages, list | tuple):
         raise TranscriptError("`messages` must be a list")
-    transcript = read_rows(messages, _name(document, "host"))
+    given = {key: value for key, value in document.items() if not _is_blank(value)}
+    transcript = read_rows(messages, name_of(given.get("host")))
+    # Other programs use keys such as `model` and `user` for whole objects. Only the session's id is worth refusing for.
+    if "session_id" in given and name_of(given["session_id"]) is None:
+        raise TranscriptError("`session_id` must be a string or a number")
     for key in _NAMES:
-        setattr(transcript, key, _name(document, key) or getattr(transcript, key))
-    transcript.outcome = _one_of(document, "outcome", _OUTCOMES) or transcript.outcome
-    transcript.status = _one_of(document, "status", _STATUSES) or transcript.status
-    transcript.task_type = _task_type(document)
-    transcript.usage = _usage(row_of(document.get("usage"))) or transcript.usage
-    transcript.at = seconds_of(document.get("at")) or transcript.at
+        setattr(transcript, key, name_of(given.get(key)) or getattr(transcript, key))
+    transcript.outcome = one_of("outcome", given["outcome"], Outcome) if "outcome" in given else None
+    transcript.status = one_of("status", given.get("status", transcript.status), Status)
+    transcript.task_type = _task_type(given["task_type"]) if "task_type" in given else None
+    transcript.usage = _usage(row_of(given.get("usage"))) or transcript.usage
+    transcript.at = seconds_of(given.get("at")) or transcript.at
     return transcript
 
 
 def _is_blank(value: Any) -> bool:
-    # pandas writes NaN, the one value unequal to itself, for an empty cell.
-    return value is None or value != value or (isinstance(value, str) and not value.strip())
+    if isinstance(value, float):
+        return isnan(value)  # as pandas writes an empty cell
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
-def _name(document: Row, key: str) -> str | None:
-    if _is_blank(document.get(key)):
-        return None
-    name = name_of(document[key])
-    # Other programs use keys such as `model` and `user` for whole objects. Only the session's id is worth refusing for.
-    if name is None and key == "session_id":
-        raise TranscriptError("`session_id` must be a string or a number")
-    return name
-
-
-def _one_of(document: Row, key: str, words: tuple[Word, ...]) -> Word | None:
-    if _is_blank(document.get(key)):
-        return None
-    for word in words:
-        if word == word_of(document[key]):
-            return word
-    raise TranscriptError(f"`{key}` must be one of: {', '.join(words)}")
-
-
-def _task_type(document: Row) -> str | None:
-    if _is_blank(document.get("task_type")):
-        return None
-    task_type = (name_of(document["task_type"]) or "").strip()
+def _task_type(given: Any) -> str:
+    task_type = (name_of(given) or "").strip()
     if not re.fullmatch(TASK_TYPE, task_type):
         raise TranscriptError("`task_type` must be a letter followed by at most 63 letters, digits, `_`, `.` or `-`")
     return task_type.lower() if task_type.lower() in MINED_TASK_TYPES else task_type

@@ -1,7 +1,7 @@
 """pydantic-ai messages."""
 
 from warmstart.formats.builder import TranscriptBuilder
-from warmstart.formats.values import Row, count_of, name_of, row_of, rows_of, word_of
+from warmstart.formats.values import Row, name_of, row_of, rows_of, word_of
 from warmstart_schemas.terms import Verdict
 
 # `success` is left out: it is the default, and says only that the tool returned.
@@ -22,14 +22,11 @@ def add(session: TranscriptBuilder, message: Row) -> None:
     transcript = session.transcript
     transcript.host = transcript.host or "pydantic-ai"
     transcript.session_id = transcript.session_id or name_of(message.get("conversation_id"))
-    session.seen_at(message.get("timestamp"))
     if word_of(message["kind"]) == "response":
         session.model_turn()
         usage = row_of(message.get("usage"))
-        spent = count_of(usage.get("input_tokens", usage.get("request_tokens")))
-        session.used(
-            message.get("model_name"), spent, count_of(usage.get("output_tokens", usage.get("response_tokens")))
-        )
+        spent = usage.get("input_tokens", usage.get("request_tokens"))
+        session.used(message.get("model_name"), spent, usage.get("output_tokens", usage.get("response_tokens")))
     for part in rows_of(message["parts"]):
         _add_part(session, part)
     if word_of(message.get("state")) == "interrupted":

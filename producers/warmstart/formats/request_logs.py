@@ -1,10 +1,6 @@
-"""Gateways' logs, where each row holds one request to a model and its response, in any provider's format.
+"""Gateways' logs, where each row holds one request to a model and its response, in any provider's format."""
 
-`RequestLog` is a `conversation.Log`: `RequestLog.recognises(row)` claims a row, `add` takes each, and `finish` gives
-the sessions. Ask it before the plain file's reader, since LiteLLM's rows have `messages` too.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from warmstart.formats.builder import TranscriptBuilder
@@ -31,52 +27,43 @@ class _Exchange(NamedTuple):
         return max(filter(None, times), default=0)
 
 
-class RequestLog:
-    """A request repeats its conversation so far, and the longest one is kept. Rows may come in any order.
+def recognises(row: Row) -> bool:
+    return "role" not in row and not row.keys().isdisjoint(_RESPONSES) and bool(_history(_request(row)))
 
-    A Responses request may hold only what is new, and name the response or the conversation that it follows.
-    """
 
-    def __init__(self) -> None:
-        self._by_opening: dict[str, list[Transcript]] = {}
-        self._by_conversation: dict[str, list[_Exchange]] = {}
-        self._chained: list[_Exchange] = []
-
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        return "role" not in row and not row.keys().isdisjoint(_RESPONSES) and bool(_history(_request(row)))
-
-    def add(self, row: Row) -> None:
-        request = _request(row)
-        exchange = _Exchange(row, request, _body(row, _RESPONSES) or (row if request is row else {}))
-        if not _history(request):
-            return
-        if "input" not in request:
-            self._keep(_read([exchange]))
-        elif conversation := _label([request], ("conversation",)):
-            self._by_conversation.setdefault(conversation, []).append(exchange)
-        else:
-            self._chained.append(exchange)
-
-    def finish(self) -> list[Transcript]:
-        for chain in _chains(self._chained):
-            self._keep(_read(chain))
-        for exchanges in self._by_conversation.values():
-            # Times are in whole seconds, if there are any. The right order is that in which calls find their results.
-            orders = (sorted(order, key=_Exchange.time) for order in (exchanges, exchanges[::-1]))
-            self._keep(max((_read(_without_failures(order)) for order in orders), key=_length))
-        return [transcript for attempts in self._by_opening.values() for transcript in attempts]
-
-    def _keep(self, transcript: Transcript) -> None:
+def read(rows: Iterable[Row]) -> list[Transcript]:
+    """A request repeats its conversation so far, and the longest one is kept. Rows may come in any order."""
+    by_opening: dict[str, list[Transcript]] = {}
+    for transcript in _snapshots(rows):
         first_call = [(call.id, call.tool) for call in transcript.calls[:1]]
         opening = repr((transcript.session_id, transcript.user, transcript.user_turns[:1], first_call))
-        attempts = self._by_opening.setdefault(opening, [])
+        attempts = by_opening.setdefault(opening, [])
         for index, known in enumerate(attempts):
             pairs = zip(known.calls, transcript.calls, strict=False)
             if all((a.id, a.tool, a.arguments) == (b.id, b.tool, b.arguments) for a, b in pairs):
                 attempts[index] = max(transcript, known, key=_length)
-                return
-        attempts.append(transcript)
+                break
+        else:
+            attempts.append(transcript)
+    return [transcript for attempts in by_opening.values() for transcript in attempts]
+
+
+def _snapshots(rows: Iterable[Row]) -> Iterator[Transcript]:
+    """A Responses request may hold only what is new, and name the response or the conversation that it follows."""
+    by_conversation: dict[str | None, list[_Exchange]] = {}
+    for row in rows:
+        if not _history(request := _request(row)):
+            continue
+        exchange = _Exchange(row, request, _body(row, _RESPONSES) or (row if request is row else {}))
+        if "input" in request:
+            by_conversation.setdefault(_label([request], ("conversation",)), []).append(exchange)
+        else:
+            yield _read([exchange])
+    yield from map(_read, _chains(by_conversation.pop(None, [])))
+    for exchanges in by_conversation.values():
+        # Times are in whole seconds, if there are any. The right order is that in which calls find their results.
+        orders = (sorted(order, key=_Exchange.time) for order in (exchanges, exchanges[::-1]))
+        yield max((_read(_without_failures(order)) for order in orders), key=_length)
 
 
 def _chains(exchanges: list[_Exchange]) -> Iterator[list[_Exchange]]:

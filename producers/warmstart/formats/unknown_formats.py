@@ -4,6 +4,15 @@ from collections import deque
 from itertools import islice
 from typing import Any
 
+from warmstart.formats.values import Row, word_of
+from warmstart.transcript import TranscriptError
+
+KNOWN_FORMATS = (
+    "the formats read are warmstart's plain JSONL, OpenAI chat, OpenAI Responses, openai-agents, Anthropic, Gemini, "
+    "Bedrock Converse, Vercel AI SDK, pydantic-ai, LangChain, OpenTelemetry, gateways' request logs, ATIF, Hermes, "
+    "Claude Code, Codex, Gemini CLI, opencode, OpenHands, induscode, pi, loom-agent and gloamy"
+)
+
 _MOST_VALUES = 2000
 # Compared without case or separators.
 _KEYS = frozenset(
@@ -12,6 +21,13 @@ _KEYS = frozenset(
 )
 _TAGS = frozenset({"assistant", "human", "tooluse", "toolcall", "toolresult", "functioncall", "commandexecution"})
 _LONGEST_WORD = 30
+
+
+def refuse_foreign_calls(blocks: list[Row]) -> None:
+    """Other formats share the roles but spell calls their own way. Reading on would silently lose every call."""
+    kinds = (word_of(block.get("type")) for block in blocks)
+    if any(kind.startswith(("tool", "function")) and not kind.endswith("tool_result") for kind in kinds):
+        raise TranscriptError(f"a message holds tool calls in no known format; {KNOWN_FORMATS}")
 
 
 def resembles_session(value: Any) -> bool:

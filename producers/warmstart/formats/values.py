@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from enum import Enum
 from math import isfinite
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -74,6 +75,13 @@ def row_of(value: Any) -> Row:
     return fields
 
 
+def field_at(value: Any, *path: str) -> Any:
+    """The field of a field, and so on. None if any of them is missing."""
+    for key in path:
+        value = row_of(value).get(key)
+    return value
+
+
 def list_of(value: Any) -> list[Any] | tuple[Any, ...]:
     return value if isinstance(value, list | tuple) else ()
 
@@ -95,6 +103,13 @@ def word_of(value: Any) -> str:
     if isinstance(value, Enum):
         value = value.value
     return value.strip().lower() if isinstance(value, str) else ""
+
+
+def one_of(field: str, value: Any, words: Any) -> Any:
+    """The word of the `Literal` type `words` that this spells. Raises TranscriptError if it is none of them."""
+    if (word := word_of(value)) not in get_args(words):
+        raise TranscriptError(f"`{field}` must be one of: {', '.join(get_args(words))}")
+    return word
 
 
 def name_of(value: Any) -> str | None:
@@ -137,7 +152,7 @@ def seconds_of(value: Any) -> float | None:
 
 
 def plain(value: Any, levels: int = MAX_NESTING) -> Any:
-    """A copy made only of what JSON can hold."""
+    """A copy made only of what JSON can hold. Equal values give equal copies in every process."""
     if isinstance(value, Enum):
         value = value.value
     if isinstance(value, str):
@@ -152,9 +167,19 @@ def plain(value: Any, levels: int = MAX_NESTING) -> Any:
         raise TranscriptError(f"a call's arguments or result are {TOO_DEEP}")
     if isinstance(value, list | tuple):
         return [plain(item, levels - 1) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((plain(item, levels - 1) for item in value), key=repr)
     if isinstance(value, Mapping) or hasattr(value, "__dataclass_fields__") or hasattr(value, "__pydantic_fields__"):
         return {well_formed(str(key)): plain(item, levels - 1) for key, item in row_of(value).items()}
-    return well_formed(str(value))
+    return _description(value)
+
+
+def _description(value: object) -> str:
+    with suppress(Exception):  # the object's own code runs, and no failure of it is worth the session
+        # The default text holds a memory address, which would make the same call look new in each process.
+        if " at 0x" not in (text := str(value)):
+            return well_formed(text)
+    return f"<{type(value).__name__}>"
 
 
 def arguments_of(value: Any) -> Row:

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
-from typing import Any, get_args
 
 import msgspec
 from msgspec.structs import replace
 
 from warmstart.folders import mention_of
-from warmstart.formats.values import strings_in
+from warmstart.formats.values import one_of, strings_in
 from warmstart.hosts.projects import is_folder, project_name
 from warmstart.outgoing.events import scrub
 from warmstart.transcript import Transcript, TranscriptError
@@ -18,8 +17,6 @@ from warmstart_schemas.events import Call, SessionSettled, Usage
 from warmstart_schemas.limits import MAX_CALLS, MAX_NAME_CHARS
 from warmstart_schemas.terms import FORMAT_VERSION, TASK_TYPE, Outcome, Status
 
-_STATUSES = get_args(Status)
-_OUTCOMES = get_args(Outcome)
 # The bound that the schema puts on counts and times.
 _LARGEST = 10**10
 
@@ -37,8 +34,8 @@ def to_event(transcript: Transcript, at: float, extra_patterns: tuple[str, ...] 
         turn_positions=tuple(transcript.turn_positions),
         folder=transcript.folder or (str(transcript.project) if is_folder(transcript.project) else None),
         sender=transcript.sender,
-        status=_one_of("status", transcript.status, _STATUSES),
-        outcome=None if transcript.outcome is None else _one_of("outcome", transcript.outcome, _OUTCOMES),
+        status=one_of("status", transcript.status, Status),
+        outcome=None if transcript.outcome is None else one_of("outcome", transcript.outcome, Outcome),
         task_type=_task_type(transcript.task_type),
         host=transcript.host,
         model=transcript.model,
@@ -88,12 +85,6 @@ def _session_id(session_id: object) -> str:
     if len(session_id) > MAX_NAME_CHARS:
         raise TranscriptError(f"the session id has {len(session_id):,} characters, and the limit is {MAX_NAME_CHARS}")
     return session_id
-
-
-def _one_of(field: str, word: object, choices: tuple[str, ...]) -> Any:
-    if not isinstance(word, str) or word.lower() not in choices:
-        raise TranscriptError(f"the {field} must be one of {', '.join(choices)}")
-    return word.lower()
 
 
 def _task_type(task_type: object) -> str | None:

@@ -103,11 +103,9 @@ def _found_spans(data: bytes) -> Iterator[Span]:
             position = max(finding.end, match.start() + 1)
 
 
-def _extra_spans(data: bytes, patterns: tuple[str, ...]) -> Iterator[Span]:
-    if patterns:
-        yield from (
-            (start, end) for start, end in _all_if_slow(_extra_rules(patterns).spans(data), data) if end > start
-        )
+def _extra_spans(data: bytes, patterns: tuple[str, ...]) -> list[Span]:
+    spans = _all_if_slow(_extra_rules(patterns).spans(data), data) if patterns else []
+    return [(start, end) for start, end in spans if end > start]
 
 
 def _all_if_slow(spans: Iterator[Span], data: bytes) -> list[Span]:
