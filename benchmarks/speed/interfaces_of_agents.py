@@ -11,6 +11,8 @@ from typing import Any
 from benchmarks.speed.bench import bare_get
 from benchmarks.speed.interfaces_site import BASELINE, FEWEST_RUNS, SECONDS_EACH, Site, Times, typical
 from tests.pipeline.harness import WARMSTART
+from tests.sessions import RECOVERY
+from tests.spans import agent_run, export
 from warmstart import Client
 
 _API = "/v1/namespaces/default"
@@ -48,6 +50,9 @@ def http(site: Site) -> Times:
             "settle, long": lambda one: post("settle", one, messages=site.long),
             "settle, long, again": lambda _: post("settle", {"id": "http", "user": "ann"}, messages=site.long),
             "report": lambda one: post("report", one, outcome="success"),
+            "OTLP spans, short": lambda one: ask(
+                f"{_API}/v1/traces", export(*agent_run(hash(one["id"]) % 10**9, *RECOVERY))
+            ),
             "metrics": lambda _: ask("/metrics"),
         }
         return _timed(site, "http", calls)

@@ -88,6 +88,16 @@ def test_a_command_is_listed_shown_pinned_deleted_and_restored(cli, space):
     assert (cli("restore", item_id).code, cli("commands", "--json").json) == (0, [command])
 
 
+def test_one_users_own_items_are_listed_and_shown(cli, space):
+    teach_command(space)
+    learn(space, *(settled(f"s{n}", *RECOVERY, user="ada", outcome="success") for n in range(3)))
+    lesson = cli("lessons", "--json").json[0]
+    top = cli("top", "--user", "ada", "--prompt", "Fix the failing test", "--json").json
+    assert (lesson["user"], top["user"], len(top["sources"]) > 0) == ("ada", "ada", True)
+    assert "only for ada" in cli("show", lesson["id"]).out
+    assert "It ranks 1 of" in cli("show", top["id"]).out
+
+
 def test_users_text_is_neither_markup_nor_terminal_codes(cli, space):
     learn(space, settled("[red]x[/blue]\x1b]0;title\x07", RUN))
     assert "[red]x[/blue]\ufffd]0;title\ufffd" in cli("top").out

@@ -42,7 +42,6 @@ def test_the_samples_go_through_rq_and_teach_every_kind_of_thing(kind, monkeypat
     assert story.status.outcomes["failure"] > 0
     assert {template.task_type for template in story.top} >= {"code", "file"}
     assert {lesson.kind for lesson in story.lessons} == {"changed_arguments", "step_first", "avoid"}
-    assert story.rounds[0].lessons == 0 < story.rounds[-1].lessons
     assert story.hint.lessons[0].id in {lesson.id for lesson in story.lessons}
     assert "REDACTED" in story.redaction.logged and not story.redaction.leaked
     assert [one.text for one in story.commands][:1] == ["python -m pytest -q"]

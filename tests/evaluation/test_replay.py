@@ -39,6 +39,14 @@ def test_only_failures_after_the_third_session_are_covered(replay, monkeypatch, 
     assert any("pip install" in one.text and one.calls_saved for one in report.decision.items)
 
 
+def test_a_users_own_lesson_counts_as_a_hint_for_them(replay):
+    others = [session(f"other{number}", shell("ls"), user=f"user{number}") for number in range(3)]
+
+    report = replay([*others, *stumbling(4, user="ada")], budget=0)
+
+    assert report.coverage.by_hint_only.calls == 1
+
+
 def test_with_no_budget_for_briefings_only_hints_cover(replay):
     report = replay(stumbling(4), budget=0)
 

@@ -41,7 +41,7 @@ def demo(
         sources, run = Sources([secret.file] if secret else paths or []), Demo(box)
         with progress("Learning", sources.total_bytes()) as advance:
             (problems := Problems()).tell(run.publish(sources, advance))
-        story = run.story(secret.look_in_log(box.space) if secret else None)
+        story = run.story(secret.look_in_log(box.space) if secret else None, problems)
         (print_json if as_json else tell)(story)
         sys.stdout.flush()
         if serve:

@@ -1,13 +1,12 @@
 """Tells the demo's story in the terminal."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import count
 
 from warmstart_worker.cli.output import counted, fields, listed, quote, say, table
 from warmstart_worker.demo.story import Story
 
-_MOST_LESSONS, _MOST_NEW_LESSONS = 6, 3
+_MOST_LESSONS = 6
 _PROMPT_CHARS = 300
 _table, _fields = partial(table, indent=3), partial(fields, indent=3)
 
@@ -37,7 +36,6 @@ def tell(story: Story) -> None:
     chapter(
         f"Learnt from {counted(status.sessions, 'session')}: client -> stream -> dispatcher -> RQ worker -> index",
         _prose(f"{listed(status.task_types)}; {calls}. {rule}"),
-        _table([">sessions", ">templates", ">lessons", "~just learnt"], _rounds(story)),
     )
     if redaction := story.redaction:
         chapter(
@@ -60,10 +58,3 @@ def tell(story: Story) -> None:
 
 def _prose(text: str) -> str:
     return _table(["~"], [[text]])
-
-
-def _rounds(story: Story) -> Iterator[tuple[int, int, int, str]]:
-    for one in story.rounds:
-        more = len(one.new_lessons) - _MOST_NEW_LESSONS
-        named = one.new_lessons[:_MOST_NEW_LESSONS] + [f"and {more} more"] * (more > 0)
-        yield one.sessions, one.templates, one.lessons, "\n".join(named)

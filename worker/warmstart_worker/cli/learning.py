@@ -36,12 +36,13 @@ from warmstart_worker.cli.place import (
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.archive_check import refuse_damage
 from warmstart_worker.mining.digesting import digest_of
-from warmstart_worker.mining.work import judge_session, mine_work
+from warmstart_worker.mining.work import judge_session
 from warmstart_worker.operations.exports import export_lines
 from warmstart_worker.operations.learning import Learner, LearnSummary
 from warmstart_worker.operations.routing import Router
 from warmstart_worker.operations.settings import read_settings
 from warmstart_worker.operations.sources import Sources
+from warmstart_worker.session.task_types import task_type
 from warmstart_worker.wording import review_words
 
 _MOST_NAMED = 10
@@ -185,12 +186,12 @@ def inspect(
         if isinstance(found, Problem):
             problems.tell([found])
             continue
-        settled = [event for event in found if isinstance(event, SessionSettled)]
-        digest = digest_of(found[0].session_id, found, mine_work(settled, settings))
-        session = {"session_id": digest.session_id, "task_type": digest.task_type, "outcome": digest.outcome}
+        judged = judge_session([event for event in found if isinstance(event, SessionSettled)], settings)
+        told = digest_of(found[0].session_id, found, None)  # mining would take most of the time, and show nothing
+        kind = told.task_type if told.told.task_type or told.task_type != "mixed" else task_type(judged)
+        session = {"session_id": told.session_id, "task_type": kind, "outcome": told.outcome}
         calls = [
-            {"id": one.call.id, "tool": one.call.tool, "verdict": one.verdict, "failed": one.failed}
-            for one in judge_session(settled, settings)
+            {"id": one.call.id, "tool": one.call.tool, "verdict": one.verdict, "failed": one.failed} for one in judged
         ]
         if as_json:
             print_json(session | {"calls": calls})

@@ -60,7 +60,7 @@ def recommendation(report: Report) -> tuple[str, str]:
 
 
 def sections(report: Report) -> list[Section]:
-    return [section(report) for section in (_examples, _kinds, _items, _coverage, _injected, _errors)]
+    return [section(report) for section in (_examples, _kinds, _items, _coverage, _errors)]
 
 
 def insight_sections(found: Insights) -> list[Section]:
@@ -146,21 +146,6 @@ def _coverage(report: Report) -> Section:
     if not coverage.failed:
         summary, rows = "No call failed.", []
     return Section("coverage", "Failed calls already covered", summary, headings, rows)
-
-
-def _injected(report: Report) -> Section:
-    injected = report.injected
-    kinds = ("briefings", injected.briefings, injected.briefing_tokens), ("hints", injected.hints, injected.hint_tokens)
-    rows = [(name, *_counts(times, tokens, tokens / (times or 1))) for name, times, tokens in kinds]
-    tokens = injected.briefing_tokens + injected.hint_tokens
-    summary = (
-        f"{counted(tokens, 'token')} in all, which is {share(tokens, report.all_calls.tokens)} of those in the "
-        f"sessions' own calls and results. The largest briefing took {injected.largest_briefing:,}."
-        if tokens
-        else "None."
-    )
-    headings = ["", ">served", ">tokens", ">each"]
-    return Section("injected", "Tokens injected", summary, headings, rows if tokens else [])
 
 
 def _errors(report: Report) -> Section:

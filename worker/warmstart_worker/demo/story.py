@@ -1,7 +1,7 @@
 """Runs the demo, and records what happened."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -24,17 +24,7 @@ from warmstart_worker.sandbox import Sandbox
 
 NEW_SAMPLE_PROMPT, SAMPLE_USER = "Add a Swedish locale to the shop.", "dev-1"
 
-_FIRST_ROUND = 2  # too few for a lesson, so that the story starts with none
 _FAILURES_KEPT = 200
-
-
-class Round(Struct, frozen=True):
-    """The index after some more sessions, and the errors that have just become lessons."""
-
-    sessions: int
-    templates: int
-    lessons: int
-    new_lessons: list[str]
 
 
 class Hint(Struct, frozen=True):
@@ -50,7 +40,6 @@ class Story(Struct, frozen=True, kw_only=True):
 
     samples: bool
     server: str
-    rounds: list[Round]
     status: Status
     redaction: Redaction | None
     top: list[Template]
@@ -65,35 +54,26 @@ class Story(Struct, frozen=True, kw_only=True):
 
 
 class Demo:
-    """Publishes in rounds of doubling size, to show the index growing."""
+    """Sends sessions through the client, as agents would, and has real workers learn them."""
 
     def __init__(self, box: Sandbox) -> None:
         self.crew = Crew(box.space)
         self._box = box
         self._learner = Learner(box.space)
-        self._rounds: list[Round] = []
-        self._known: set[str] = set()
         self._failures: deque[Call] = deque(maxlen=_FAILURES_KEPT)
         self._latest: tuple[str | None, str | None] = None, None
         """The last session's prompt and user."""
-        self._problems: list[str] = []
 
     def publish(self, sources: Sources, progress: Callable[[int], None]) -> Iterator[str]:
         """Yields each problem as it is met. Everything else is indexed by the end."""
-        published, round_ends = 0, _FIRST_ROUND
         for found in sources.read(progress):
             if problem := found if isinstance(found, Problem) else self._publish(found):
-                self._problems.append(str(problem))
                 yield str(problem)
-            elif (published := published + 1) == round_ends:
-                self._finish_round()
-                round_ends *= 2
-        self._finish_round()
-        for letter in dead_letters(self._box.space):
-            self._problems.append(f"session {letter.session_id}: {letter.cause}")
-            yield self._problems[-1]
+        self._learner.send()
+        self.crew.work_off()
+        yield from (f"session {letter.session_id}: {letter.cause}" for letter in dead_letters(self._box.space))
 
-    def story(self, redaction: Redaction | None) -> Story:
+    def story(self, redaction: Redaction | None, problems: Sequence[str] = ()) -> Story:
         """Starts a new session. Only the samples come with a redaction to show."""
         client, status = self._box.client, read_status(self._box.space)
         if not status.sessions:
@@ -104,7 +84,6 @@ class Demo:
         return Story(
             samples=redaction is not None,
             server="real" if self._box.url.startswith("unix:") else "fakeredis",
-            rounds=self._rounds,
             status=status,
             redaction=redaction,
             top=[template for task_type in status.task_types if (template := client.top(task_type))],
@@ -115,7 +94,7 @@ class Demo:
             user=user,
             briefing=briefing,
             shared=client.preview(prompt=prompt),
-            problems=self._problems,
+            problems=[*problems],
         )
 
     def _publish(self, found: Found) -> Problem | None:
@@ -131,15 +110,6 @@ class Demo:
         except ValueError as error:
             return found.problem(error)
         return None
-
-    def _finish_round(self) -> None:
-        self._learner.send()
-        self.crew.work_off()
-        status, lessons = read_status(self._box.space), self._shared(Lesson)
-        new = [f"{lesson.tool}: {lesson.error}" for lesson in lessons if lesson.id not in self._known]
-        self._known.update(lesson.id for lesson in lessons)
-        if new or not self._rounds or status.sessions > self._rounds[-1].sessions:
-            self._rounds.append(Round(status.sessions, status.templates, len(lessons), new))
 
     def _shared(self, kind: type[Kind]) -> list[Kind]:
         return [one for one in items_of(self._box.space, kind) if not one.user and not one.awaiting_review]

@@ -1,15 +1,19 @@
 """Sets each recorded session against what a client would have been served at its start."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import msgspec
 
 from warmstart import Briefing, Client
+from warmstart.choosing.request import Request
+from warmstart.hosts.projects import project_name
 from warmstart.matching import matching
 from warmstart.rendering import blocks, estimate_tokens, hint_text
 from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.items import Lesson
 from warmstart_schemas.settings import Settings
+from warmstart_worker.errors import RefusedError
 from warmstart_worker.evaluation.history import Replayed, call_identity
 from warmstart_worker.evaluation.report import EARLY_TURNS, ErrorsByTurn, Point, Report
 from warmstart_worker.evaluation.savings import Ledger
@@ -20,6 +24,7 @@ from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.task_types import task_type
 
 _MOST_POINTS = 200
+_Hints = Callable[[str, str], list[Lesson]]
 
 
 class Assessor:
@@ -39,10 +44,13 @@ class Assessor:
         report, judged = self._report, judge_session(settled, self._settings)
         told = digest_of(events[0].session_id, events, None)
         prompt = next((turn for event in settled for turn in event.user_turns), "")
-        # `start` would credit the recorded outcome to a template that the session never saw.
-        briefing = self._client.preview(
-            prompt=prompt, project=settled[-1].project, host=settled[-1].host, user=settled[-1].user
-        )
+        # Not `start`, which would credit the recorded outcome to a template that the session never saw.
+        last = settled[-1]
+        briefing = self._client.preview(prompt=prompt, project=last.project, host=last.host, user=last.user)
+        # The view does not change while a session is assessed, so its hints need no round trip for each call.
+        if (catalogue := self._client.catalogue(last.user)) is None:
+            raise RefusedError("The throwaway server has stopped answering.")
+        hints_for = partial(catalogue.hints, request=Request(project=project_name(last.project)))
         identities = [call_identity(one.call) for one in judged]
         own = [(place, one) for place, one in enumerate(judged) if identities[place] not in family_calls]
         family_calls.update(identities)
@@ -51,7 +59,7 @@ class Assessor:
         report.related += related
         self._count_briefing(briefing)
         calls = [one for _, one in own]
-        foretold = self._count_failures(calls, briefing)
+        foretold = self._count_failures(calls, briefing, hints_for)
         if briefing.commands:
             mined = msgspec.structs.replace(told, work=mine_work(settled, self._settings))
             self._ledger.credit_commands(briefing, mined, calls, foretold)
@@ -81,7 +89,7 @@ class Assessor:
             self._report.examples.sessions += 1
             self._report.examples.tokens += estimate_tokens(blocks.template_text(briefing.template))
 
-    def _count_failures(self, calls: Sequence[JudgedCall], briefing: Briefing) -> int:
+    def _count_failures(self, calls: Sequence[JudgedCall], briefing: Briefing, hints_for: _Hints) -> int:
         """Returns how many of them the briefing foretold."""
         coverage, detour_end = self._report.coverage, 0
         foretold_before, hinted = coverage.by_briefing.calls, set[str]()
@@ -89,7 +97,7 @@ class Assessor:
             tool, result = one.call.tool, one.call.result or ""
             tokens = estimate_tokens(f"{tool} {msgspec.json.encode(one.call.arguments).decode()} {result}")
             self._report.all_calls.add(tokens)
-            hints = self._hints_for(one)
+            self._count_hints(one, hints := hints_for(tool, result))
             if one.failed:
                 briefed, recovery = matching(briefing.lessons, tool, result), _recovery(calls, place)
                 if briefed:
@@ -106,14 +114,13 @@ class Assessor:
                 coverage.detours.add(tokens)
         return coverage.by_briefing.calls - foretold_before
 
-    def _hints_for(self, one: JudgedCall) -> list[Lesson]:
+    def _count_hints(self, one: JudgedCall, hints: list[Lesson]) -> None:
         """Adapters ask after every call, so a hint on one that worked is a cost too."""
-        injected, hints = self._report.injected, self._client.hint(one.call.tool, one.call.result or "")
+        injected = self._report.injected
         injected.hints += bool(hints)
         injected.needless_hints += bool(hints) and not one.failed
         injected.hint_tokens += estimate_tokens(hint_text(hints))
         self._ledger.charge_hint(hints)
-        return hints
 
     def _count_by_turn(self, kind: str, calls: Sequence[tuple[int, JudgedCall]]) -> None:
         errors = self._report.errors.setdefault(kind, ErrorsByTurn())
