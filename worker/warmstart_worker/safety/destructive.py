@@ -43,7 +43,9 @@ _DISGUISED_NAME = re.compile(r"\$\(\.\.\.\)\Z|\\x|/.*[?*]")
 _DELETING_REQUEST = re.compile(r"(?i)(?:-[a-z]*X|--(?:request|method)=)?delete|.*/(?:delete|destroy|purge)(?:[/?].*)?")
 _DOWNLOADERS: Final = words("curl wget http xh nc Invoke-WebRequest iwr irm base64")
 _EVALUATORS: Final = SHELLS | {"eval", "source", "."}
-_TAKES_CODE: Final = words("awk gawk bun deno tsx rails docker kubectl alias")
+_TAKES_CODE: Final = (
+    INTERPRETERS | DATABASE_CLIENTS | _EVALUATORS | words("awk gawk bun deno tsx rails docker kubectl alias")
+)
 _DEVICE = re.compile(r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|disk|mapper/)")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{0,40}")
 _FILE_NAME = re.compile(r"(?<!\d)\.[A-Za-z]{1,5}\Z|\.[A-Za-z]{2,5}\Z")
@@ -59,24 +61,15 @@ def commands_destroy(commands: Sequence[Command]) -> bool:
         if _destroys(command) or (downloads and _may_run_download(command)):
             return True
         downloads |= command.program in _DOWNLOADERS
+    if not any(map(_runs_code, commands)):
+        return False
     # Text that is echoed into an interpreter, or written to a script and then run, is code too.
-    if any(_runs_code(command) for command in commands):
-        texts = [word for command in commands if _holds_code(command) for word in command.arguments]
-        return code_destroys("\n".join(texts + [command.heredoc for command in commands if command.heredoc]))
-    return False
+    texts = [word for one in commands if one.program in ("echo", "printf") or _runs_code(one) for word in one.arguments]
+    return code_destroys("\n".join(texts + [one.heredoc for one in commands if one.heredoc]))
 
 
 def _runs_code(command: Command) -> bool:
-    program = command.program
-    return program in INTERPRETERS or program in DATABASE_CLIENTS or program in _EVALUATORS or _is_other(program)
-
-
-def _is_other(program: str) -> bool:
-    return program not in PROGRAMS or program in _TAKES_CODE
-
-
-def _holds_code(command: Command) -> bool:
-    return command.program in ("echo", "printf") or _runs_code(command)
+    return command.program in _TAKES_CODE or command.program not in PROGRAMS
 
 
 def _may_run_download(command: Command) -> bool:

@@ -26,19 +26,16 @@ _FEEDS_INPUT: Final = words("writestdin process bgprocess computer")
 _MAX_DEPTH: Final = 6
 
 
-def arguments_destroy(tool: str, runs_code: bool, arguments: dict[str, Any]) -> bool:
+def arguments_destroy(tool: str, runs_code: bool, arguments: dict[str, Any], depth: int = 0) -> bool:
     """Looks at every argument, in any letter case and in nested objects, by what its name says that it holds."""
-    return _any_destroys(plain_name(tool), runs_code, arguments, 0)
-
-
-def _any_destroys(tool: str, runs_code: bool, arguments: dict[str, Any], depth: int) -> bool:
+    name = plain_name(tool)
     for key, value in arguments.items():
-        role = _role(tool, runs_code, key[:100])
+        role = _role(name, runs_code, key[:100])
         if isinstance(value, (dict, list)) and depth < _MAX_DEPTH:
             for item in value if isinstance(value, list) else (value,):
-                if isinstance(item, dict) and _any_destroys(tool, runs_code, item, depth + 1):
+                if isinstance(item, dict) and arguments_destroy(tool, runs_code, item, depth + 1):
                     return True
-        if role and _destroys(tool, role, value):
+        if role and _destroys(name, role, value):
             return True
     return False
 

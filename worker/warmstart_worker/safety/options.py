@@ -61,7 +61,8 @@ _OVERRIDES = re.compile(
 )
 # A migration that names a version may be going back to it, dropping whatever came later.
 _MIGRATES_BACK = re.compile(r"migrate(?: \S+)? (?:\S+=)?(?:zero|base|prev|first|\d+)\b")
-_SWITCHED_OFF = re.compile(r"(?i).*(?:check|valid|strict|dry|auth|lock).*=(?:0|false|no|off|none|never)")
+_NAMES_A_CACHE = re.compile(r"(?i)cache|^te?mp(?:dir)?$|tmpdir$")
+_SWITCHED_OFF = re.compile(r"(?i)(?=.*=).*(?:check|valid|strict|dry|auth|lock).*=(?:0|false|no|off|none|never)")
 
 
 def is_plain_flag(program: str, word: str) -> bool:
@@ -72,11 +73,7 @@ def is_plain_flag(program: str, word: str) -> bool:
     parts = name_parts(flag)
     if parts[:1] == ("no",):
         return _OF_OUTPUT.issuperset(set(parts[1:]) - {"dir"}) or parts[-1] == "recommends"
-    return _PLAIN.issuperset(parts) and not _switches_off(word)
-
-
-def _switches_off(word: str) -> bool:
-    return "=" in word and _SWITCHED_OFF.match(word) is not None
+    return _PLAIN.issuperset(parts) and not _SWITCHED_OFF.match(word)
 
 
 def is_plain_variable(assignment: str) -> bool:
@@ -96,9 +93,7 @@ def is_search_path(name: str) -> bool:
 
 def is_cache(name: str, value: str) -> bool:
     """Whether a variable moves a cache or temporary files to a folder, as `SKIP_CACHE=1` does not."""
-    return re.search(r"(?i)cache|^te?mp(?:dir)?$|tmpdir$", name) is not None and (
-        "/" in value or value[:1] in (".", "$")
-    )
+    return _NAMES_A_CACHE.search(name) is not None and ("/" in value or value[:1] in (".", "$"))
 
 
 def is_install_here(install: Command) -> bool:
@@ -143,7 +138,7 @@ def weakens(command: Command) -> bool:
         return False
     for word in command.words:
         is_option = word[:1] == "-" or ("=" in word and ASSIGNMENT.match(word[:100].replace(".", "_")))
-        if is_option and (overrides(word[:100].partition("=")[0]) or _switches_off(word[:100])):
+        if is_option and (overrides(word[:100].partition("=")[0]) or _SWITCHED_OFF.match(word[:100])):
             return True
     written = [target for operator, target in command.redirects if ">" in operator]
     written += arguments[-1:] if PROGRAMS.get(program, ("",))[0] == "file" and not written else ()

@@ -18,16 +18,11 @@ from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.folders import moved
 from warmstart_worker.session.shell.command_traits import after_global_flags, asks_for_help
 from warmstart_worker.session.shell.parser import Command, parse
-from warmstart_worker.session.shell.programs import (
-    INTERPRETERS,
-    LAUNCHERS,
-    PROGRAMS,
-    TAKES_A_SCRIPT,
-    TASK_RUNNERS,
-)
+from warmstart_worker.session.shell.programs import INTERPRETERS, LAUNCHERS, PROGRAMS, TAKES_A_SCRIPT, TASK_RUNNERS
 from warmstart_worker.session.shell.traits import Traits
 from warmstart_worker.session.verbs import BUILDING, PREPARING
 from warmstart_worker.session.words import name_parts
+from warmstart_worker.voting.jury import grouped
 
 KIND: Final = "command"
 
@@ -78,15 +73,10 @@ def command_key(command: Command, screen: Screen) -> str:
 
 def mine(session: Reading) -> list[Claim]:
     """The first try of each command decides whether it works. Its most general run gives its wording."""
-    runs: dict[str, list[_Run]] = {}
-    for run in _deciding_runs(session):
-        if not SLOT.search(run.key):
-            runs.setdefault(run.key, []).append(run)
     claims = []
-    for key, some in runs.items():
-        reaches = [
-            (reach_of_commands(run.commands, session.settings), run) for run in some if run.holds == some[0].holds
-        ]
+    for key, some in grouped((run.key, run) for run in _deciding_runs(session) if not SLOT.search(run.key)).items():
+        alike = (run for run in some if run.holds == some[0].holds)
+        reaches = [(reach_of_commands(run.commands, session.settings), run) for run in alike]
         reach, best = min(reaches, key=lambda pair: (pair[0] != "workspace", pair[1].held_by, _narrowness(pair[1])))
         if reach in ("workspace", "unknown"):
             wording = slot_commands(best.commands, session.screen) if best.holds else ()
@@ -127,14 +117,14 @@ def _deciding_runs(session: Reading) -> Iterator[_Run]:
             if command.traits.sets_scene:
                 scene.append(command)
                 continue
-            if (
-                one.worked is None
-                or not does_project_work(command)
-                or SLOT.search(key := command_key(command, session.screen))
-            ):
+            if one.worked is None or not does_project_work(command):
+                continue
+            if SLOT.search(key := command_key(command, session.screen)):
                 continue
             run = [*_from_the_top(scene, session.folders[at], session.root), command]
-            words, holds = tuple(part.words for part in run), _holds(one)
+            words = tuple(part.words for part in run)
+            # A run that fails on the agent's own code says nothing against the command.
+            holds = one.worked or (False if is_misuse(one) else None)
             if holds is None and (one.error is None or one.error.kind != "tests"):  # red tests did run
                 unmended.add(words)
             elif holds is not None and words not in seen and not (holds and words in unmended):
@@ -152,13 +142,6 @@ def _from_the_top(scene: Sequence[Command], folder: str, root: str) -> list[Comm
     while scene and scene[0].program == "cd":
         folder, scene = moved(folder, "".join(scene[0].arguments[:1]), root), scene[1:]
     return [*parse(f"cd {shlex.quote(folder)}"), *scene] if folder else [*scene]
-
-
-def _holds(one: Try) -> bool | None:
-    """A run that fails on the agent's own code says nothing against the command."""
-    if one.worked is not False:
-        return one.worked
-    return False if is_misuse(one) else None
 
 
 def is_misuse(one: Try) -> bool:

@@ -27,6 +27,7 @@ MOST_EPISODES: Final = 16
 # These bound the work on a session that fails in a loop.
 _MOST_FAILURES: Final = 200
 _MOST_REPEATS: Final = 2
+_FLAG = re.compile(r"-[\w-]+")
 
 
 def mine(session: Reading) -> list[Episode]:
@@ -43,13 +44,11 @@ def mine(session: Reading) -> list[Episode]:
     best: dict[str, Episode] = {}
     taught: dict[tuple[str, str], Episode] = {}
     repeats: Counter[tuple[str, str]] = Counter()
-    for at in [at for at, attempt in enumerate(attempts) if attempt.error][:_MOST_FAILURES]:
-        failure = attempts[at]
-        assert failure.error is not None
-        key = failure.judged.call.tool, failure.error.text
-        if repeats[key] >= _MOST_REPEATS or not _could_teach(failure, failure.error, screen):
+    for at, error in [(at, one.error) for at, one in enumerate(attempts) if one.error][:_MOST_FAILURES]:
+        key = attempts[at].judged.call.tool, error.text
+        if repeats[key] >= _MOST_REPEATS or not _could_teach(attempts[at], screen):
             continue
-        found = list(_episodes(failure, failure.error, session, recovery, at))
+        found = list(_episodes(attempts[at], error, session, recovery, at))
         # Once an error has a fix that worked, its repeats can add nothing.
         repeats[key] += _MOST_REPEATS if all(_worth(episode)[0] for episode in found) else 1
         for episode in found:
@@ -72,8 +71,8 @@ def _worth(episode: Episode) -> tuple[bool, bool, bool]:
     return any(fix.worked for fix in episode.fixes), bool(episode.cause), episode.ending != "open"
 
 
-def _could_teach(failure: Attempt, error: ErrorLine, screen: Screen) -> bool:
-    if not error.text.isprintable() or not screen.name(failure.judged.call.tool):
+def _could_teach(failure: Attempt, screen: Screen) -> bool:
+    if not failure.said.isprintable() or not screen.name(failure.judged.call.tool):
         return False
     # The name of a missing thing says nothing of the error: `timeout: command not found` is no timeout.
     if failure.missing:
@@ -116,9 +115,7 @@ def _episodes(failure: Attempt, error: ErrorLine, session: Reading, recovery: Re
         named = (fix for fix in fixes if fix.how not in ("call", "run", "use") and fix.what in error.text.split())
         fixes = (*named, *(fix for fix in fixes if fix.how in ("quote", "syntax")))
         yield from [episode(masked)] if fixes else []
-    elif failure.is_rejected and (
-        refused := [one for one in flags_of(command) if one in re.findall(r"-[\w-]+", masked)]
-    ):
+    elif refused := [flag for flag in flags_of(command) if failure.is_rejected and flag in _FLAG.findall(masked)]:
         yield episode(masked, "unsupported", refused[0])
     else:
         yield episode(masked, "rule" if not command and "rule" in signs_in(masked) and not is_safeguard(masked) else "")

@@ -36,7 +36,6 @@ class Holds:
         self._session, self._attempts, self._differ = session, attempts, differ
         self._followed_to: dict[object, int] = {}
         self._held: set[Attempt] = set()
-        self._waiting_ids: dict[Episode, str] = {}
 
     @cached_property
     def _first_edit(self) -> int:
@@ -120,11 +119,9 @@ class Holds:
             if not (fix.how == "other" and fix.what and fix.what in safe)
             if not (fix.how == "set" and not fix.what and re.search(r"[./]", fix.to))  # another file
         ]
-        if not risky:
-            return risky
         if _reads(later) and (OTHER_TARGET in changes or _texts(later) != _texts(failure)):
             return [fix for fix in risky if fix.how in ("variable", "launch")]  # it asks another question
-        if not (_reads(later) or failure.missing or self._first_edit < later.index):
+        if not risky or not (_reads(later) or failure.missing or self._first_edit < later.index):
             return risky
         # Something else explains the success, so it may pick other files and report in another way.
         program, picks = later.command.program if later.command else "", failure.failed_in_own_code or not failure.error
@@ -165,13 +162,9 @@ class Holds:
         """The id that its fix will wait under, if other witnesses made the same one."""
         if episode is None:
             return fix_id("", ())
-        if episode not in self._waiting_ids:
-            trouble = Trouble(episode.tool, episode.error, episode.subject * (episode.cause == "program"))
-            fixes = (replace(fix, to=fix.to or spelt_out(fix.wording)) for fix in episode.fixes if fix.worked)
-            self._waiting_ids[episode] = fix_id(
-                episode.lesson_id, [fix for fix in fixes if self._is_risky(fix, trouble)]
-            )
-        return self._waiting_ids[episode]
+        trouble = Trouble(episode.tool, episode.error, episode.subject * (episode.cause == "program"))
+        fixes = (replace(fix, to=fix.to or spelt_out(fix.wording)) for fix in episode.fixes if fix.worked)
+        return fix_id(episode.lesson_id, [fix for fix in fixes if self._is_risky(fix, trouble)])
 
 
 def _is_the_same(one: Attempt, other: Attempt, with_prefix: bool = True) -> bool:

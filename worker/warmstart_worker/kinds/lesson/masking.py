@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from importlib.resources import files
-from itertools import islice
+from itertools import filterfalse, islice
 from operator import itemgetter
 
 from warmstart_schemas.events import Call
@@ -48,7 +48,8 @@ _DERIVED = re.compile(
 
 # The words that errors are made of in other languages. None is a common surname, so their case does not matter.
 _FOREIGN = frozenset(files(__package__).joinpath("foreign_words.txt").read_text(encoding="utf-8").split())
-_LONGEST_UNSPACED_WORD = 8
+# Chinese and Japanese are read as the longest known word at each place. Whatever lies between is a value.
+_UNSPACED_WORD = re.compile(f"({'|'.join(sorted(filter(_UNSPACED.search, _FOREIGN), key=len, reverse=True))})|.")
 
 
 def mask_error(line: str, call: Call, command: Command | None, screen: Screen) -> str:
@@ -127,10 +128,11 @@ def _leaves(arguments: Mapping[str, object]) -> Iterator[tuple[str, str]]:
             yield key, str(value)
 
 
-@lru_cache(maxsize=8192)
-def _all_common(word: str) -> bool:
-    """Whether this is an everyday word, or several joined as in `one_way` and `NotFound`."""
-    return is_common_word(word) or (_LETTERS.fullmatch(word) is not None and all(map(is_common_word, name_parts(word))))
+def _is_everyday(word: str, terms: frozenset[str]) -> bool:
+    """Alone, or joined as in `one_way`. So are the words in a fleet's own names, as `refuel` is in `refuel_data`."""
+    if is_common_word(word):
+        return True
+    return bool(_LETTERS.fullmatch(word)) and _parts_of(terms).issuperset(filterfalse(is_common_word, name_parts(word)))
 
 
 def _without_code(line: str) -> str:
@@ -146,7 +148,7 @@ def _without_code(line: str) -> str:
 
 def _word(word: str, token: re.Match[str], terms: frozenset[str], screen: Screen) -> str:
     if not word.isascii() and _UNSPACED.search(word):
-        return _unspaced(word)
+        return _UNSPACED_WORD.sub(lambda found: found[1] or "<value>", word)
     before = token.string[max(0, token.start() - 24) : token.start()].rstrip()
     if word in ALSO_NAMES and is_personal_key(before.rpartition(" ")[2]):
         return "<value>"
@@ -156,16 +158,13 @@ def _word(word: str, token: re.Match[str], terms: frozenset[str], screen: Screen
 def _is_public(word: str, opens_sentence: bool, terms: frozenset[str], screen: Screen) -> bool:
     lowered = word.lower()
     if word[0] == "-":
-        return screen.name(word) and _all_common(word.lstrip("-"))
+        return screen.name(word) and _is_everyday(word.lstrip("-"), frozenset())
     if screen.is_somebodys(word, even_common=True):
         return False
-    if not (_all_common(word) or word in PROGRAMS or _is_made_of(word, terms)):
+    if not (word in PROGRAMS or _is_everyday(word, terms)):
         return lowered in _FOREIGN or _is_derived(word) or _DATE_FORMAT.fullmatch(word) is not None
-    if (
-        lowered in _CAPITALISED_TERMS
-        or (lowered in terms and lowered in PROGRAMS)
-        or (word.islower() and word.isalpha())
-    ):
+    is_plain = word.islower() and word.isalpha()
+    if is_plain or lowered in _CAPITALISED_TERMS or (lowered in terms and lowered in PROGRAMS):
         return True
     if ALSO_NAMES.issuperset(name_parts(word)):
         return False
@@ -179,29 +178,10 @@ def _is_derived(word: str) -> bool:
     return found is not None and (found["stem"] is None or is_common_word(found["stem"]))
 
 
-def _is_made_of(word: str, terms: frozenset[str]) -> bool:
-    """A fleet's own words are in the names of its tools and programs: `refuel` in `refuel_data`."""
-    if _LETTERS.fullmatch(word) is None:
-        return False
-    own = _parts_of(terms)
-    return all(is_common_word(part) or part in own for part in name_parts(word))
-
-
 @lru_cache(maxsize=1024)
 def _parts_of(terms: frozenset[str]) -> frozenset[str]:
     parts = (part for term in terms if term[0] != "-" for part in name_parts(term))
     return frozenset(part for part in parts if len(part) > 2)
-
-
-def _unspaced(text: str) -> str:
-    """Chinese and Japanese, read as the longest known word at each place. Whatever lies between is a value."""
-    pieces, at = [], 0
-    while at < len(text):
-        candidates = (text[at : at + size] for size in range(_LONGEST_UNSPACED_WORD, 0, -1))
-        known = next((word for word in candidates if word in _FOREIGN and _UNSPACED.search(word)), "")
-        pieces.append(known or "<value>")
-        at += len(known) or 1
-    return "".join(pieces)
 
 
 def _quoted(token: re.Match[str], echoes: Mapping[str, str], terms: frozenset[str], screen: Screen) -> str:

@@ -38,14 +38,12 @@ class Recovery:
         self._screen = screen
         self._differ = differ
         self._holds = holds
-        self._has_denials = "denied" in [one.judged.verdict for one in attempts]
 
     def after(self, at: int) -> tuple[tuple[Fix, ...], Ending]:
         """The fixes that worked for the failure at this place, those that were tried in vain, and how it ended."""
         base = self._attempts[at]
-        later = sequel(self._attempts, at)
-        if self._has_denials:  # what follows one may be a way round it
-            later = list(takewhile(lambda one: one.judged.verdict != "denied", later))
+        # What follows a denial may be a way round it.
+        later = list(takewhile(lambda one: one.judged.verdict != "denied", sequel(self._attempts, at)))
         between: list[Attempt] = []
         in_vain: list[Fix] = []
         for place, attempt in enumerate(later):
@@ -97,7 +95,7 @@ class Recovery:
         """What was done in between that could have mattered. Other sessions settle which did."""
         done = [one for one in between if one.worked is not False]
         # An install that ended in an error may still have put a program there, if nothing else can have.
-        is_only_hope = base.missing == "program" and not any(map(_installs_something, done))
+        is_only_hope = base.missing == "program" and not _installs_among(done)
         if installs := self._installs(base, between if is_only_hope else done):
             return installs
         acts = (one for one in reversed(done) if not one.is_a_look)
@@ -146,7 +144,7 @@ class Recovery:
         if not (base.error and (base.command or base.missing)):
             return []
         name, found = base.error.name, dict[str, str]()
-        for install in [one.command for one in between if one.command and one.command.traits.is_install]:
+        for install in _installs_among(between):
             if _is_plain(install):
                 found |= dict.fromkeys(packages_of(install), self._installer(install))
             else:
@@ -200,8 +198,8 @@ def _is_plain(install: Command) -> bool:
     return not (has_options or is_elsewhere or not SYSTEM_CHANGERS.isdisjoint(install.wrappers))
 
 
-def _installs_something(attempt: Attempt) -> bool:
-    return attempt.command is not None and attempt.command.traits.is_install
+def _installs_among(attempts: Sequence[Attempt]) -> list[Command]:
+    return [one.command for one in attempts if one.command and one.command.traits.is_install]
 
 
 def _acts(attempt: Attempt) -> bool:

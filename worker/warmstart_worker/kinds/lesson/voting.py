@@ -42,28 +42,26 @@ def offers(ballot: Ballot) -> list[Offer]:
     ballot.released.update(ballot.policy.pinned, (item_id for item_id, _ in ballot.policy.approved))
     ballot.released -= ballot.policy.deleted
     scorer = _Scorer(ballot)
-    found = [
-        offer for one, members in ballot.sample.witnesses.items() for offer in scorer.offers(one, members) if offer
-    ]
+    found = (offer for item in ballot.sample.witnesses.items() for offer in scorer.offers(*item) if offer)
     kept, adopted, dropped = [], set[str](), set[str]()
-    for offer in sorted(found, key=lambda one: (not one.body.pinned, -_rank(one.body), one.body.id)):
-        lesson = offer.body
-        assert isinstance(lesson, Lesson)
+    lessons = [(one.body, one) for one in found if isinstance(one.body, Lesson)]
+    for lesson, offer in sorted(lessons, key=lambda pair: _order(pair[0])):
         if lesson.why_held:
             kept.append(offer)
         elif lesson.pinned or (adopted.isdisjoint(lesson.drops) and dropped.isdisjoint(lesson.adopts)):
             kept.append(offer)
             adopted.update(lesson.adopts)
             dropped.update(lesson.drops)
-    return [_with_general_advice(offer, [one for one in kept if not one.body.why_held]) for offer in kept]
+    served = [one.body for one in kept if not one.body.why_held]
+    general = [one for one in served if isinstance(one, Lesson) and "<program>" in one.error]
+    return [_with_general_advice(offer, general) for offer in kept]
 
 
-def _with_general_advice(offer: Offer, offers: Sequence[Offer]) -> Offer:
+def _with_general_advice(offer: Offer, others: Sequence[Lesson]) -> Offer:
     """For a program that nobody has installed, how others were. Not so for a module, whose name may be made up."""
     lesson = offer.body
     if not isinstance(lesson, Lesson) or lesson.is_hint:
         return offer
-    others = (one.body for one in offers if isinstance(one.body, Lesson) and "<program>" in one.body.error)
     general = next((one for one in others if one.kind == "step_first" and covers(one, lesson)), None)
     return offer._replace(body=replace(lesson, advice=f"{lesson.advice} {general.advice}")) if general else offer
 
@@ -87,9 +85,9 @@ def _telltales(remedy: Remedy, action: str) -> set[str]:
     return words | {*action.split()[:1]} if is_a_mere_word else words
 
 
-def _rank(lesson: object) -> float:
-    assert isinstance(lesson, Lesson)
-    return math.log1p(lesson.sessions) * lesson.freshness * (lesson.fix_rate or RULE_WORTH)
+def _order(lesson: Lesson) -> tuple[bool, float, str]:
+    worth = math.log1p(lesson.sessions) * lesson.freshness * (lesson.fix_rate or RULE_WORTH)
+    return not lesson.pinned, -worth, lesson.id
 
 
 class _Scorer:
