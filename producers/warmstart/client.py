@@ -38,7 +38,7 @@ from warmstart_schemas.events import BriefingServed, HintServed, OutcomeReported
 from warmstart_schemas.hashing import session_fraction
 from warmstart_schemas.items import Lesson, Template
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
-from warmstart_schemas.terms import FORMAT_VERSION, Arm, Reason
+from warmstart_schemas.terms import FORMAT_VERSION, Reason
 from warmstart_schemas.view import Serving, View
 from warmstart_schemas.wire import unpack
 
@@ -116,14 +116,14 @@ class Client:
         if (catalogue := self._catalogue(reader, deadline)) is not None:
             serving = catalogue.view.serving
             chosen, owner, left_out = catalogue.choose(request, room)
-            withheld, arm = self._assign(session_id, serving)
+            withheld = self._withheld(session_id, serving)
             briefing = Briefing(reason=withheld) if withheld else chosen
             if kept is None:
                 self.kept.keep(session_id, Kept(briefing, reader if catalogue.owner else None))
             served = replace(
                 served,
                 reason=briefing.reason,
-                arm=arm,
+                arm=None if serving.paused or serving.shadow else "holdout" if withheld else "served",
                 holdout=self._share(serving),
                 epoch=serving.epoch,
                 template_id=chosen.template.id if chosen.template else None,
@@ -154,9 +154,9 @@ class Client:
         deadline = Deadline(self.deadline)
         if (catalogue := self._catalogue(reader_key(user), deadline)) is None:
             return Briefing(reason="unavailable")
-        if withheld := self._withheld(session_id, catalogue.view.serving):
+        if withheld := self._withheld(session_id, catalogue.view.serving, kept := self.kept.recall(session_id)):
             return Briefing(reason=withheld)
-        kept = self.kept.recall(session_id) or Kept(Briefing(reason="empty"))
+        kept = kept or Kept(Briefing(reason="empty"))
         briefing, owner, _ = catalogue.follow_up(request, [*kept.briefing.item_ids, *kept.followed], room)
         if briefing.template:
             self.kept.keep(session_id, replace(kept, followed=(*kept.followed, briefing.template.id)))
@@ -270,7 +270,7 @@ class Client:
         if (catalogue := self._catalogue(reader_key(user), deadline)) is None:
             return []
         lessons: list[Lesson] = []
-        if not self._withheld(session_id, catalogue.view.serving):
+        if not self._withheld(session_id, catalogue.view.serving, self.kept.recall(session_id) if session_id else None):
             lessons = catalogue.hints(tool, str(error_text), Request(project=project_name(project)))
         if lessons and session_id:
             ids = tuple(lesson.id for lesson in lessons)
@@ -335,25 +335,13 @@ class Client:
     def _share(self, serving: Serving) -> float:
         return serving.holdout if self._holdout is None else self._holdout
 
-    def _assign(self, session_id: str, serving: Serving) -> tuple[Reason | None, Arm | None]:
-        """Why the session gets nothing, if so, and its arm, if it takes part in the comparison."""
-        if serving.paused:
-            return "paused", None
-        if serving.shadow:
-            return "holdout", None
-        if session_fraction("holdout", session_id) < self._share(serving):
-            return "holdout", "holdout"
-        return None, "served"
-
-    def _withheld(self, session_id: str | None, serving: Serving) -> Reason | None:
-        """Why a running session is told nothing more, if so. It stays in the arm that it started in."""
+    def _withheld(self, session_id: str | None, serving: Serving, kept: Kept | None = None) -> Reason | None:
+        """Why the session is told nothing, if so. One that is running stays in the arm that it started in."""
         if serving.paused or serving.shadow:
             return "paused" if serving.paused else "holdout"
-        if session_id is None:
-            return None
-        if (kept := self.kept.recall(session_id)) is not None:
+        if kept is not None:
             return None if kept.briefing.reason in ("served", "empty") else kept.briefing.reason
-        return self._assign(session_id, serving)[0]
+        return "holdout" if session_id and session_fraction("holdout", session_id) < self._share(serving) else None
 
 
 def _brought_up_to_date(known: Shelf, packed: PackedView) -> Shelf:

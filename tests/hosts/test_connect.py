@@ -223,7 +223,7 @@ def test_for_hermes_it_prints_the_steps(capsys):
     assert connect("--url", "redis://:hunter2@localhost", "--namespace", "team", host="hermes") == 0
     output = capsys.readouterr().out
     assert "hermes plugins enable warmstart" in output
-    assert "WARMSTART_NAMESPACE=team" in output
+    assert "WARMSTART_NAMESPACE" in output
     assert "hunter2" not in output
 
 

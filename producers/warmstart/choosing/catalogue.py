@@ -163,7 +163,7 @@ class Catalogue:
             price = max(view.call_tokens, CHEAPEST_CALL_TOKENS)
             for item, usual in shelf.lines:
                 chance = PROMPTS_SAY * chances[item.topic] + (1 - PROMPTS_SAY) * usual
-                is_likely = chance * max(item.worth, 1) >= LEAST_CHANCE or _is_owed(item)
+                is_likely = chance >= LEAST_CHANCE or chance * item.worth >= LEAST_CHANCE or _is_owed(item)
                 if is_likely and self.view.serving.briefs(item.kind) and request.admits(item, view):
                     known, saving = found.get(item.id, (item, 0.0))
                     found[item.id] = known, max(saving, chance * item.worth * price)

@@ -6,6 +6,7 @@ import struct
 import unicodedata
 from collections.abc import Collection, Iterable
 from itertools import groupby
+from operator import itemgetter
 from zlib import crc32
 
 from warmstart_schemas.limits import MAX_USER_TURN_CHARS
@@ -80,7 +81,7 @@ def unpacked_words(stored: bytes) -> tuple[int, ...]:
 def similarities(index: PromptIndex, words: Collection[int]) -> dict[int, float]:
     """The cosine of each entry that shares any of these short hashes, found through the rarest in bounded time."""
     known = sorted(filter(None, map(index.words.get, words)), reverse=True)
-    length = sum(weight for weight, _ in known) + index.unknown_weight * (len(words) - len(known))
+    length = sum(map(itemgetter(0), known)) + index.unknown_weight * (len(words) - len(known))
     totals: dict[int, float] = {}
     work = 0
     # The words of a preamble are in the same entries, so they are read as one.

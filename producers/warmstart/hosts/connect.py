@@ -8,7 +8,6 @@ import shlex
 import sys
 from argparse import Namespace as Options
 from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 
 from warmstart.files import check_inside
@@ -106,9 +105,9 @@ def _read_token(file: str) -> str:
 def _settings_path(options: Options) -> Path:
     host = HOSTS[options.host]
     if options.scope == "user":
-        return host_folder(options.host) / host.user
-    name = host.shared if options.scope == "shared" else host.project
-    return (checkout_root(Path.cwd()) or Path.cwd()) / host.folder / name
+        return host_folder(options.host) / host.file
+    name = host.uncommitted_file if options.scope == "project" else None
+    return (checkout_root(Path.cwd()) or Path.cwd()) / host.folder / (name or host.file)
 
 
 def _command(options: Options) -> list[str]:
@@ -137,22 +136,11 @@ def _edit_plugin(options: Options, path: Path) -> tuple[str, str]:
 
 def _hermes_steps(options: Options) -> str:
     """Hermes keeps its settings in commented YAML, which is safest left to its own command."""
-    lines = ["Nothing was changed: Hermes edits its own settings. Run:"]
+    said = "Nothing was changed: Hermes edits its own settings."
     if options.undo:
-        return "\n".join([*lines, "  hermes plugins disable warmstart"])
-    lines.append("  hermes plugins enable warmstart --no-allow-tool-override")
-    if find_spec("hermes_cli") is None:
-        lines.append("Hermes is not in this Python environment, so first install warmstart in the one that it is in.")
-    try:
-        variables = {"NAMESPACE": Keys(options.namespace).namespace} if options.namespace else {}
-        if options.url:
-            address = resolve_address(options.url)
-            is_secret = address.password or address.sentinel_password
-            variables["URL"] = "<the URL that you gave>" if is_secret else options.url
-            variables |= {"TOKEN": "<your token>"} if address.is_http else {}
-    except ValueError as error:
-        raise ConnectError(str(error)) from None
-    if variables:
-        lines.append(f"Then add to {host_folder('hermes') / '.env'}:")
-        lines += [f"  WARMSTART_{key}={value}" for key, value in variables.items()]
-    return "\n".join(lines)
+        return f"{said} Run:\n  hermes plugins disable warmstart"
+    return (
+        f"{said} Install warmstart in its Python environment, and run:\n"
+        "  hermes plugins enable warmstart --no-allow-tool-override\n"
+        f"Put any WARMSTART_URL, WARMSTART_TOKEN and WARMSTART_NAMESPACE in {host_folder('hermes') / '.env'}."
+    )

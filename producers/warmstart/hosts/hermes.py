@@ -4,7 +4,6 @@ import json
 import os
 import sqlite3
 import sys
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -45,7 +44,7 @@ def register(ctx: Any) -> None:
         plugin.on_session_end,
         plugin.subagent_start,
     ):
-        ctx.register_hook(hook.__name__, _guarded(hook))
+        ctx.register_hook(hook.__name__, harmless(f"handle {hook.__name__}")(hook))
 
 
 @dataclass
@@ -145,15 +144,6 @@ def _link_for(namespace: str | None, folder: str | None) -> Link:
 
 def _settle(turn: _Turn, status: Status) -> None:
     turn.link.settle(turn.session_id, turn.history, status, parent_id=turn.parent_id, model=turn.model)
-
-
-def _guarded(hook: Callable[..., Any]) -> Callable[..., Any]:
-    def callback(**arguments: Any) -> Any:
-        with harmless(f"handle {hook.__name__}"):
-            return hook(**arguments)
-        return None
-
-    return callback
 
 
 def _is_background_review() -> bool:

@@ -10,18 +10,17 @@ _TIMEOUT_SECONDS = 10
 
 
 class Host(NamedTuple):
-    """Its files are named for the three scopes. The last two are in `folder`, at the top of a project."""
+    """`file` is in the host's own folder, or in `folder` at the top of a project."""
 
     folder: str
-    user: str
-    project: str
-    shared: str
+    file: str
     next_step: str
     events: dict[str, str] | None = None
     """Each with its matcher, if it is wanted only in some cases. A host with none takes a plugin."""
     last_seconds: int = _TIMEOUT_SECONDS
     """How long the host may be asked to wait at `SessionEnd`."""
     units_per_second: int = 1
+    uncommitted_file: str | None = None
 
 
 _COMMON_EVENTS = dict.fromkeys(
@@ -31,16 +30,13 @@ HOSTS = {
     "claude-code": Host(
         ".claude",
         "settings.json",
-        "settings.local.json",
-        "settings.json",
         "They take effect in new Claude Code sessions.",
         # A shell call whose failure a pipe has hidden counts as a success.
         _COMMON_EVENTS | {"PostToolUseFailure": "", "PostToolUse": "Bash|PowerShell", "StopFailure": ""},
+        uncommitted_file="settings.local.json",
     ),
     "codex": Host(
         ".codex",
-        "hooks.json",
-        "hooks.json",
         "hooks.json",
         "Codex runs them once you trust them: start it and enter /hooks.",
         _COMMON_EVENTS | {"PostToolUse": ""},
@@ -49,19 +45,11 @@ HOSTS = {
     "gemini-cli": Host(
         ".gemini",
         "settings.json",
-        "settings.json",
-        "settings.json",
         "They take effect in new Gemini CLI sessions, in folders that you trust.",
         dict.fromkeys(("BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"), ""),
         units_per_second=1000,
     ),
-    "opencode": Host(
-        ".opencode",
-        "plugins/warmstart.js",
-        "plugins/warmstart.js",
-        "plugins/warmstart.js",
-        "They take effect when opencode next starts.",
-    ),
+    "opencode": Host(".opencode", "plugins/warmstart.js", "They take effect when opencode next starts."),
 }
 
 

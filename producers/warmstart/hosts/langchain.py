@@ -78,7 +78,9 @@ class MiddlewareMethods:
             for at, hint in added.hints.items():
                 messages[at] = _extended(messages[at], hint)
             if added.briefing:
-                system = _extended(system or _no_system(), added.briefing)
+                from langchain_core.messages import SystemMessage
+
+                system = _extended(system or SystemMessage(""), added.briefing)
             return request.override(messages=messages, system_message=system), added.note
         return request, None
 
@@ -123,12 +125,6 @@ def _noted(response: Any, note: Any) -> Any:
 
 def _text(message: Any) -> str:
     return "\n".join(texts_of(message.content))
-
-
-def _no_system() -> Any:
-    from langchain_core.messages import SystemMessage
-
-    return SystemMessage("")
 
 
 def _extended(message: Any, text: str) -> Any:
