@@ -1,4 +1,4 @@
-from tests.pipeline.harness import learn, lessons_of, publish, settled
+from tests.pipeline.harness import learn, lessons_of, namespace_on, publish, settled
 from tests.sessions import RECOVERY, RUN
 from warmstart_schemas.control import ItemDeleted
 from warmstart_schemas.hashing import owner_key
@@ -35,15 +35,30 @@ def own_ids(space, user):
     return {item.id for item in read_view(space, owner_key(user)).items}
 
 
-def test_whoever_has_just_settled_goes_first_and_then_those_with_no_view(space, monkeypatch):
+def test_in_a_hurry_whoever_has_just_settled_goes_first_and_then_those_with_no_view(server, space, monkeypatch):
     monkeypatch.setattr(views, "_JUST_SETTLED", 1)
-    known, new = [f"known{n}" for n in range(8)], [f"new{n}" for n in range(4)]
-    learn(space, *(settled(user, RUN, user=user) for user in known))
-    for user in (*new, *known):
-        publish(space, settled(f"{user}-later", RUN, user=user))
+    monkeypatch.setattr(refreshing, "_USERS_AT_ONCE", 1)
+    known = [f"known{n}" for n in range(8)]
+    earlier = [settled(user, RUN, user=user) for user in known]
+    later = [settled(f"later{n}", *RECOVERY, user=user) for n, user in enumerate(["new"] * 5 + known)]
+    learn(space, *earlier)
+    for event in later:
+        publish(space, event)
         index_entries(space, space.events.take_new(1))
-    first, *others = views.stale_users(space)
-    assert (first, set(others[:4]), len(others)) == (owner_key(known[-1]), set(map(owner_key, new)), 11)
+    publish(space, later[0])
+    space.events.take_new(1)  # so that an event is waiting
+    voted, view_of = [], refreshing.view_of
+
+    def noted(sample, *rest):
+        voted.append((sample.user, len(sample.digests), owner_key("new") in views.stale_users(space)))
+        return view_of(sample, *rest)
+
+    monkeypatch.setattr(refreshing, "view_of", noted)
+    refresh(space, own_seconds=3600)
+    assert voted[:2] == [(known[-1], 2, True), ("new", 3, True)]
+    assert ("new", 5, True) in voted
+    learn(plain := namespace_on(server, "plain"), *earlier, *later)
+    assert (own_ids(space, "new"), views.stale_users(space)) == (own_ids(plain, "new"), [])
 
 
 def test_a_deletion_votes_only_the_own_views_that_it_can_change(space, monkeypatch):

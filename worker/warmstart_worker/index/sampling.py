@@ -77,16 +77,17 @@ def read_sample(sessions: Sessions, policy: Policy) -> Sample:
     return Sample(digests, recent, witnesses, trials, tallies, mostly_named)
 
 
-def read_own_samples(sessions: Sessions, owners: Sequence[str]) -> Iterator[Sample]:
+def read_own_samples(sessions: Sessions, owners: Sequence[str], most: int = _LATEST_OWN) -> Iterator[Sample]:
     """Each of these users' latest sessions. Most users have few, so many are read in one round trip."""
     postings = sessions.postings
     names = [prefix + owner for owner in owners for prefix in (lists.OWN_SESSIONS, lists.TRIALS)]
     found = [
-        listing.latest if listing.size <= _FEW_OWN else list(postings.newest_first(name, _LATEST_OWN))
+        listing.latest if listing.size <= _FEW_OWN else list(postings.newest_first(name, most))
         for name, listing in zip(names, postings.describe(names, _FEW_OWN), strict=True)
     ]
-    few = sessions.digests(key for latest in found[::2] if len(latest) <= _FEW_OWN for key in _keys(latest))
-    for owner, latest, tried in zip(owners, found[::2], found[1::2], strict=True):
+    own = [latest[:most] for latest in found[::2]]
+    few = sessions.digests(key for latest in own if len(latest) <= _FEW_OWN for key in _keys(latest))
+    for owner, latest, tried in zip(owners, own, found[1::2], strict=True):
         keys, trials = _keys(latest), [*map(Trial.of, tried)]
         digests = {key: few[key] for key in keys if key in few} if len(keys) <= _FEW_OWN else sessions.digests(keys)
         read = {template for one in digests.values() for template, whose in one.templates_read if whose}

@@ -95,17 +95,18 @@ def publish_own_views(space: Namespace, views: Sequence[Scored], read_at: State,
 
 
 def stale_users(space: Namespace) -> list[str]:
-    """Their keys, for a refresh that may have time for only some.
+    """Their keys. The few who have just settled come first. The rest are shuffled, so that each gets a turn."""
+    changed_at = {
+        key.decode(): int(at) for key, at in space.server.hscan_iter(space.keys.index.stale_users, count=1000)
+    }
+    latest = nlargest(_JUST_SETTLED, changed_at, key=changed_at.__getitem__)
+    others = [*changed_at.keys() - latest]
+    return latest + random.sample(others, len(others))
 
-    First come the few who have just settled, then those with no view yet. The rest are shuffled, so each gets a turn.
-    """
-    changed_at = dict(space.server.hscan_iter(space.keys.index.stale_users, count=1000))
-    owners = random.sample([*changed_at], len(changed_at))
-    if len(owners) > _JUST_SETTLED:
-        latest = set(nlargest(_JUST_SETTLED, owners, key=lambda owner: int(changed_at[owner])))
-        with_a_view = set(space.server.hkeys(space.keys.listings))
-        owners.sort(key=lambda owner: (owner not in latest, owner in with_a_view))
-    return [owner.decode() for owner in owners]
+
+def without_a_view(space: Namespace, owners: Sequence[str]) -> list[str]:
+    known = set(space.server.hkeys(space.keys.listings)) if owners else ()
+    return [owner for owner in owners if owner.encode() not in known]
 
 
 def mark_users_stale(space: Namespace, item_ids: Collection[str] | None = None) -> None:

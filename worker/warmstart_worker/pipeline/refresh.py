@@ -2,15 +2,19 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from warmstart_schemas.control import ServingPaused
 from warmstart_schemas.terms import FORMAT_VERSION
+from warmstart_schemas.thresholds import QUORUM
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.sampling import read_own_samples, read_sample
 from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_lift
-from warmstart_worker.index.views import publish_own_views, publish_view, stale_users
+from warmstart_worker.index.views import publish_own_views, publish_view, stale_users, without_a_view
 from warmstart_worker.logs import log
 from warmstart_worker.voting.contribution import items_in
 from warmstart_worker.voting.lift_words import difference_words, verdict_words
@@ -37,11 +41,14 @@ def refresh(
     while True:
         started, state, (tip, policy) = time.time(), space.state(), space.policy_at_tip()
         at = started if now is None else now
-        waiting, is_current = stale_users(space), True
+        is_hurried = own_seconds < math.inf and bool(space.events.pending(1))
+        waiting, is_current = _turns(space, is_hurried=is_hurried), True
         while waiting and is_current and time.time() < until:
-            owners, waiting = waiting[:_USERS_AT_ONCE], waiting[_USERS_AT_ONCE:]
-            views = [_own_view(own, policy, at) for own in read_own_samples(sessions, owners)]
-            is_current = publish_own_views(space, views, state, tip)
+            owners, is_whole = waiting.popleft()
+            samples = read_own_samples(sessions, owners) if is_whole else read_own_samples(sessions, owners, QUORUM)
+            views = [_own_view(own, policy, at) for own in samples]
+            # One that is not whole counts as older than any change, so its user stays stale.
+            is_current = publish_own_views(space, views, state if is_whole else replace(state, revision=-1), tip)
             on_progress()
         if not is_current:
             continue
@@ -52,6 +59,23 @@ def refresh(
         if publish_view(space, scored, policy.settings, state, time.time(), seconds):
             log.info("view.published", items=len(scored.view.items), ms=int(seconds * 1000))
             return
+
+
+def _turns(space: Namespace, *, is_hurried: bool) -> deque[tuple[list[str], bool]]:
+    """Stale users, some at a time, each with whether the vote is on all their sessions.
+
+    While events are waiting too, those with no view first get one from their last few: that costs the same for all.
+    """
+    owners = stale_users(space)
+    first, rest = owners[:_USERS_AT_ONCE], owners[_USERS_AT_ONCE:]
+    new = without_a_view(space, rest)
+    done = set() if is_hurried else set(new)
+    stages = (first, True), (new, not is_hurried), ([owner for owner in rest if owner not in done], True)
+    return deque(
+        (some[start : start + _USERS_AT_ONCE], is_whole)
+        for some, is_whole in stages
+        for start in range(0, len(some), _USERS_AT_ONCE)
+    )
 
 
 def _own_view(sample: Sample, policy: Policy, now: float) -> Scored:
