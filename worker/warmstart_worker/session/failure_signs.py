@@ -3,10 +3,13 @@
 import re
 from typing import Final
 
+from warmstart.results.error_lines import reported
 from warmstart.results.exit_codes import STATEMENT
+from warmstart.results.wording import is_error_sentence
 
 _HEAD_CHARS: Final = 400
 _TAIL_CHARS: Final = 600
+_SHORT_DOCUMENT_LINES: Final = 3
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -96,23 +99,12 @@ _EDIT_REFUSED = re.compile(
     """
 )
 _FILE_ERROR = re.compile(r"Error: E[A-Z]{4,6}: |ERROR:\n|(?:File|Directory|Path) not found: ")
-_CRASH_LINE = _any_of(
-    r"(?:[\w.]{0,80}\.)?[A-Z]\w{0,60}(?:Error|Exception)(?::|\Z)",
-    r"(?:fatal|error|ERROR|Error|E)(?:\[\w{1,10}\])?: ",
-    r"make(?:\[\d+\])?: \*\*\* ",
-    r"npm (?:ERR!|error) ",
-    r"(?:=+ )?(?:\d+ \w+, ){0,6}[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s",
-    r"\S{0,200}python[\d.]*: No module named",
-    r"FAIL(?:ED)?(?:\Z|\t| \()",
-    r"(?:Segmentation fault|Aborted|Killed)(?: \(core dumped\))?\Z",
-    r"[\w.-]{1,40}: error: ",
-    r"Node\.js v\d",
-)
-# These end in lines that say nothing by themselves: an exception of any name, a test run's timings, git's advice.
+# These end in lines that are no errors by themselves: an exception of any name, a test run's timings, git's advice.
 _CRASH_ENDING = re.compile(
     r"""^(?:\ \ File\ ".*+\n(?:\ .*+\n){0,4}[A-Za-z][\w.]*+(?::.*+)?
        | \ *+Tests?:?\ ++[1-9]\d*+\ failed.*+(?:\n.*+){0,5}
        | (?:error|fatal):\ .*+(?:\nhint:.*+)++
+       | Killed | Node\.js\ v\d.*+
     )\Z""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -139,22 +131,23 @@ def is_host_error(text: str) -> bool:
     return _HOST_ERROR.match(text, 0, _HEAD_CHARS) is not None or text.endswith(_HOST_ERROR_FOOTERS)
 
 
-def opens_with_error(text: str) -> bool:
-    return _ERROR_OPENING.match(text, 0, _HEAD_CHARS) is not None and not _SPILLED.match(text, 0, _HEAD_CHARS)
+def is_failed_reply(text: str) -> bool:
+    """For a tool's own words."""
+    return _opens_with_error(text) or is_error_sentence(text) or _EDIT_REFUSED.match(text, 0, _HEAD_CHARS) is not None
 
 
-def is_edit_refused(text: str) -> bool:
-    return _EDIT_REFUSED.match(text, 0, _HEAD_CHARS) is not None
+def is_no_document(text: str) -> bool:
+    """A log may well open with an error. A tool's own complaint is also brief, or says that it could not read."""
+    is_the_tools = _opens_with_error(text) and (text.count("\n") <= _SHORT_DOCUMENT_LINES or _FILE_ERROR.match(text))
+    return bool(is_the_tools) or is_error_sentence(text)
 
 
-def opens_with_file_error(text: str) -> bool:
-    """Whether a reading tool says that it could not read, which no log opens with."""
-    return _FILE_ERROR.match(text) is not None
-
-
-def ends_with_crash(text: str) -> bool:
+def is_crash(text: str) -> bool:
+    """For what a process printed."""
     tail = text[-_TAIL_CHARS:].rstrip()
-    return bool(_CRASH_LINE.match(tail, tail.rfind("\n") + 1) or _CRASH_ENDING.search(tail))
+    last_words = reported(tail.rpartition("\n")[2])
+    ends_in_error = bool(last_words) and last_words[0].kind not in ("program", "signed")
+    return ends_in_error or _opens_with_error(text) or _CRASH_ENDING.search(tail) is not None
 
 
 def is_overflow(text: str) -> bool:
@@ -162,3 +155,7 @@ def is_overflow(text: str) -> bool:
     if "too " not in (lowered := head.lower()) and "exceeds " not in lowered:
         return False
     return _OVERFLOW.match(head) is not None and (len(text) <= _TAIL_CHARS or _SPILLED.match(head) is not None)
+
+
+def _opens_with_error(text: str) -> bool:
+    return _ERROR_OPENING.match(text, 0, _HEAD_CHARS) is not None and not _SPILLED.match(text, 0, _HEAD_CHARS)

@@ -107,6 +107,7 @@ def plain_name(tool: str) -> str:
     return "".join(own_parts(tool))
 
 
+@lru_cache(maxsize=4096)
 def is_remote(tool: str) -> bool:
     """Whether the tool belongs to an MCP server, whose results may be anyone's text."""
     return tool.lower().startswith(("mcp_", "mcp.", "mcp:")) or "__" in tool or "mcp" in name_parts(tool)

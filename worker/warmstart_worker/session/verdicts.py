@@ -6,7 +6,6 @@ from typing import Final, Literal
 
 from warmstart.results import ErrorLine, Result
 from warmstart.results.error_lines import message_line
-from warmstart.results.wording import is_error_sentence
 from warmstart_schemas.events import Call
 from warmstart_schemas.terms import Verdict
 from warmstart_worker.session import failure_signs
@@ -20,7 +19,6 @@ Output = Literal["reply", "document", "process", "checked_process"]
 A process is `checked` when its host is known to announce every failure, so that silence means success.
 """
 
-_SHORT_DOCUMENT_LINES: Final = 3
 # These mean that the process was stopped from outside, so its last words are not why.
 _STOPPED: Final = frozenset({-1, -9, -15, 124, 130, 137, 143})
 _WORKED: Final = (Try(None, True),)
@@ -97,13 +95,11 @@ def _whole(call: Call, result: Result, output: Output, script: Script, markers: 
 
 def _looks_failed(text: str, output: Output, commands: Sequence[Command], prints: bool) -> bool:
     if output == "reply":
-        return failure_signs.opens_with_error(text) or is_error_sentence(text) or failure_signs.is_edit_refused(text)
+        return failure_signs.is_failed_reply(text)
     if output == "document":
-        # A log may well open with an error; a tool's own complaint is also brief.
-        brief = text.count("\n") <= _SHORT_DOCUMENT_LINES or failure_signs.opens_with_file_error(text)
-        return (brief and failure_signs.opens_with_error(text)) or is_error_sentence(text)
+        return failure_signs.is_no_document(text)
     if prints:
         # One line that is nothing but an error is the host's, unless the command was looking for errors.
         searches = ("error" in word.lower() for command in commands for word in command.arguments)
         return text[:6].lower() == "error:" and "\n" not in text and not any(searches)
-    return failure_signs.opens_with_error(text) or failure_signs.ends_with_crash(text)
+    return failure_signs.is_crash(text)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.resources import files
+from itertools import islice
 from typing import Literal
 
 from warmstart_schemas.events import Call
@@ -49,19 +50,19 @@ _SHARED_LOGINS = words(
 
 _WORD = re.compile(r"[^\W_]{2,}")
 _TOKEN = re.compile(r"[\w.+@-]{2,}")
-_HOME_MARKS = ("/home/", "/Users/", "-Users-", "\\Users\\")
-_LOGIN = re.compile(r"\\?([\w.]{1,40})")
+# Apart, because `re` finds a pattern that opens with fixed text many times as fast as a choice of several.
+_HOMES = re.compile(r"/home/\\?([\w.]{1,40})"), re.compile(r"Users(?<=[/\\-]Users)[/\\-]\\?([\w.]{1,40})")
 _MAILBOX = re.compile(r"[\w.+-]{1,64}$")
-_MAIL_HOST = re.compile(r"[A-Za-z][\w-]{0,62}\.[A-Za-z]{2}")
+_MAIL_HOST = re.compile(r"@[A-Za-z][\w-]{0,62}\.[A-Za-z]{2}")
 _NAME_FIELD = re.compile(r"""ame\\?["']: ?\\?["']([^"'\\\n]{2,60})""")
 _FIELD_START = re.compile(r"\w{0,24}$")
 _INTRODUCTION = re.compile(
     r"(?:ame is|ame's|ame:|I am|I'm|I\u2019m|his is|Mrs?\.?|Ms\.?|Dr\.?) ([^\W\d_]{2,30})(?: ([^\W\d_]{2,30}))?"
 )
-# People introduce themselves, and paths repeat, so the start of a text and a few finds in it are enough.
+# People introduce themselves, and paths repeat, so the start of a text is enough.
 _INTRODUCTION_CHARS = 400
 _TEXT_CHARS = 1500
-_FINDS = 4
+_MOST_ADDRESSES = 32
 _LONGEST_VALUE = 200
 _DEEPEST = 6
 
@@ -100,8 +101,7 @@ def is_personal_key(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _holds(key: str) -> _Holds | None:
-    parts = list(name_parts(key))
-    parts = [part if part.endswith("ss") else part.removesuffix("s") for part in parts]
+    parts = [part if part.endswith("ss") else part.removesuffix("s") for part in name_parts(key)]
     if not parts:
         return None
     last, before = parts[-1], parts[-2] if len(parts) > 1 else ""
@@ -125,8 +125,11 @@ def personal_words(calls: Sequence[Call], user_turns: Sequence[str]) -> frozense
         if call.result:
             texts.append(call.result[:_TEXT_CHARS])
     text = "\n".join(texts)
-    _from_home_folders(text, found)
-    _from_mail_addresses(text, found)
+    for login in {login for home in _HOMES for login in home.findall(text)}:
+        found.update(_words_of(login, "name"))
+    for host in islice(_MAIL_HOST.finditer(text), _MOST_ADDRESSES):
+        if mailbox := _MAILBOX.search(text, max(0, host.start() - 64), host.start()):
+            found.update(_words_of(mailbox[0], "record"))
     _from_name_fields(text, found)
     for turn in user_turns:
         for pair in _INTRODUCTION.findall(turn, 0, _INTRODUCTION_CHARS):
@@ -167,27 +170,6 @@ def _words_of(value: str, holds: _Holds) -> tuple[str, ...]:
     if holds == "name":
         return tuple(word for word in parts if word not in _SHARED_LOGINS)
     return tuple(word for word in parts if not is_common_word(word))
-
-
-def _places(mark: str, text: str, most: int) -> Iterator[int]:
-    place = -1
-    for _ in range(most):
-        if (place := text.find(mark, place + 1)) < 0:
-            return
-        yield place
-
-
-def _from_home_folders(text: str, found: set[str]) -> None:
-    for mark in _HOME_MARKS if "Users" in text else _HOME_MARKS[:1]:
-        for place in _places(mark, text, _FINDS):
-            if login := _LOGIN.match(text, place + len(mark)):
-                found.update(_words_of(login[1], "name"))
-
-
-def _from_mail_addresses(text: str, found: set[str]) -> None:
-    for place in _places("@", text, 8 * _FINDS):
-        if _MAIL_HOST.match(text, place + 1) and (mailbox := _MAILBOX.search(text, max(0, place - 64), place)):
-            found.update(_words_of(mailbox[0], "record"))
 
 
 def _from_name_fields(text: str, found: set[str]) -> None:

@@ -41,7 +41,7 @@ _READS: Final = words(
     list ls freeze version info ps images logs inspect search policy"""
 )
 _LISTS_WHEN_BARE: Final = words("branch tag remote")
-_LISTING_WORDS: Final = _LISTS_WHEN_BARE | words("-a -r -v -vv --show-current")
+_LISTING_FLAGS: Final = words("-a -r -v -vv --show-current")
 _CONNECTS: Final = words("clone fetch pull push ls-remote install download publish login")
 _WRITING_FLAGS: Final = {
     "sed": ("-i", "--in-place", "-Ei", "-ri", "-ni"),
@@ -101,8 +101,7 @@ def traits_of(
     runs_script = program not in PROGRAMS and not PROGRAM_NAME.fullmatch(path)
     start, named = (0, ()) if runs_script else _subcommands(program, arguments)
     writes = (flags := _WRITING_FLAGS.get(program)) is not None and any(word.startswith(flags) for word in arguments)
-    lists = bool(named) and named[0] in _LISTS_WHEN_BARE and set(arguments) & _LISTS_WHEN_BARE == {named[0]}
-    lists = lists and _LISTING_WORDS.issuperset(arguments)
+    lists = bool(named) and named[0] in _LISTS_WHEN_BARE and _LISTING_FLAGS.issuperset({*arguments} - {named[0]})
     switches = program in LAUNCHERS and arguments[:1] in (("activate",), ("use",))
     read = _remembered if len("".join(wrappers)) + len(program) <= _LONGEST_NAMES else _traits
     return read(program, operator, nested, streams, wrappers, runs_script, start, named, writes, lists, switches)
