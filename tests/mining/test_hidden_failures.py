@@ -252,3 +252,17 @@ def test_a_text_that_speaks_of_large_outputs_did_not_overflow():
 )
 def test_a_command_whose_failure_could_not_have_been_seen_is_no_command_that_works(command):
     assert mine(bash(command, "1\n(exit_code=0)")).claims == ()
+
+
+def test_a_figure_that_is_labelled_error_is_no_crash():
+    assert judge(bash("python fit.py", "Fitting...\nError: 0.0412")).worked
+
+
+def test_a_crash_that_came_through_a_filter_is_not_laid_on_an_earlier_command():
+    judged = judge(bash("make clean && make all 2>&1 | tail", "cc a.c\nmake: *** [all] Error 1"))
+    assert [one.worked for one in judged.tries] == [True, False, True]
+
+
+def test_a_result_is_read_once_and_stays_with_its_call():
+    judged = judge(bash("just build | tail", "x\n" * 400 + NO_JUST))
+    assert judged.tries[0].error is judged.result.errors[0]

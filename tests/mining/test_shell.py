@@ -93,3 +93,24 @@ def test_nesting_too_deep_to_follow_is_bounded_and_not_taken_for_harmless(openin
     commands = parse(opening * 2000 + "ls")
     assert len(commands) < 100
     assert commands_destroy(commands)
+
+
+def test_a_changed_command_has_the_words_and_traits_of_its_new_parts():
+    (wrapped,) = parse("acme git status --short > out.txt")
+    assert wrapped.traits.effect == "write"
+    bare = wrapped.changed(prefix=(), wrappers=(), redirects=(), spelt=wrapped.spelt[1:])
+    assert (bare,) == parse("git status --short")
+    assert bare.traits.effect == "read_only"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("git branch -a", "git branch new"),
+        ("sed -n 1p a", "sed -i 1d a"),
+        ("cat a", "cat a > b"),
+        ("cat a", "acme cat a"),
+    ],
+)
+def test_commands_of_one_program_share_no_traits_that_their_other_words_decide(one, other):
+    assert [parse(text)[0].traits.effect for text in (one, other, one)] == ["read_only", "write", "read_only"]

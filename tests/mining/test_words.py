@@ -58,3 +58,9 @@ def test_an_introduction_gives_names_and_no_other_words():
         "ana",
         "ruiz",
     }
+
+
+def test_every_home_folder_names_somebody():
+    logins = ["ana", "bo", "cyd", "dee", "eli", "fay"]
+    listing = Call("1", "bash", {"command": "ls"}, "\n".join(f"/home/{login}" for login in logins))
+    assert personal_words([listing], []) == set(logins)

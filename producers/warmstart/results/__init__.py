@@ -5,6 +5,5 @@ A hint needs that much, so it is in the client. The worker reads a result with i
 
 from warmstart.results.envelopes import Result, read_result
 from warmstart.results.error_lines import ErrorLine
-from warmstart.results.error_lines import ends_badly as sounds_bad
 
-__all__ = ["ErrorLine", "Result", "read_result", "sounds_bad"]
+__all__ = ["ErrorLine", "Result", "read_result"]

@@ -101,7 +101,8 @@ _remembered = lru_cache(maxsize=4096)(_unwrapped)
 
 def _opened(found: dict[str, Any], text: str, depth: int) -> Result:
     """The innermost failure decides: a gateway reports that it delivered the call, not that the call worked."""
-    fields = Fields(found)
+    if (fields := Fields(found)).are_all_its_own:
+        return Result(_ends(text))
     code, error, inside = fields.exit_code(), fields.error(), fields.wrapped()
     stated = fields.verdict(code, error)
     if isinstance(inside, dict) and depth < _MOST_WRAPPINGS:

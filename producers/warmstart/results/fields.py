@@ -44,6 +44,7 @@ class Fields:
         ]
         """The keys of the tool's own data."""
         self._present = set(self._roles)
+        self.are_all_its_own = not any(self._roles)
         self.are_a_hosts = self._has("printed", "flag", "success", "status", "exit")
 
     def exit_code(self) -> int | None:

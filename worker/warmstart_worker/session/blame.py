@@ -1,7 +1,7 @@
 """Which of a call's commands worked, and which one printed each error. An exit code speaks only for the last few."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Final, get_args
 
 from msgspec import Struct
@@ -43,7 +43,8 @@ def tries_of(script: Script, result: Result, exited: Verdict | None, marked: Err
     for error in errors:
         # A command that is known to have exited well only printed the error. Most are not known to have.
         cleared = exited == "ok" or (exited is None and error.kind not in ("program", "module", "signed"))
-        suspects = [at for at in _suspects(commands, shape, error, text) if not (cleared and decides[at])]
+        innocent = {at for at, has_say in enumerate(decides) if has_say} if cleared else ()
+        suspects = [at for at in _suspects(commands, shape, error, text, innocent) if at not in innocent]
         if suspects and blamed.keys().isdisjoint(suspects):
             likeliest = [at for at in suspects if exited == "failed" and decides[at]] or suspects
             blamed[likeliest[-1]] = error
@@ -81,13 +82,16 @@ def _lay_blame(
             tries[at] = Try(command, None)
 
 
-def _suspects(commands: Sequence[Command], shape: Shape, error: ErrorLine, text: str) -> Sequence[int]:
+def _suspects(
+    commands: Sequence[Command], shape: Shape, error: ErrorLine, text: str, innocent: Container[int]
+) -> Sequence[int]:
     """The commands that could have printed the error: the one that it names, else those that are not mere readers."""
     if error.name and error.kind != "module":
         name = program_name(error.name)
         if named := [at for at, one in enumerate(commands) if name == one.program or name in one.wrappers]:
             words = set(error.text.replace("'", " ").replace(":", " ").split())
-            return [next((at for at in named if not words.isdisjoint(commands[at].arguments)), named[0])]
+            quoted_in_it = [at for at in named if not words.isdisjoint(commands[at].arguments)]
+            return (quoted_in_it or [at for at in named if at not in innocent])[:1]
         if error.kind == "signed":
             return []
     if (of_the_shell := _OF_THE_SHELL.match(text, 0, 600)) and error.text in of_the_shell[0]:

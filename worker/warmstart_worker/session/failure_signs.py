@@ -133,21 +133,19 @@ def is_host_error(text: str) -> bool:
 
 def is_failed_reply(text: str) -> bool:
     """For a tool's own words."""
-    return _opens_with_error(text) or is_error_sentence(text) or _EDIT_REFUSED.match(text, 0, _HEAD_CHARS) is not None
+    return opens_with_error(text) or is_error_sentence(text) or _EDIT_REFUSED.match(text, 0, _HEAD_CHARS) is not None
 
 
 def is_no_document(text: str) -> bool:
     """A log may well open with an error. A tool's own complaint is also brief, or says that it could not read."""
-    is_the_tools = _opens_with_error(text) and (text.count("\n") <= _SHORT_DOCUMENT_LINES or _FILE_ERROR.match(text))
+    is_the_tools = opens_with_error(text) and (text.count("\n") <= _SHORT_DOCUMENT_LINES or _FILE_ERROR.match(text))
     return bool(is_the_tools) or is_error_sentence(text)
 
 
-def is_crash(text: str) -> bool:
-    """For what a process printed."""
+def ends_with_crash(text: str) -> bool:
     tail = text[-_TAIL_CHARS:].rstrip()
     last_words = reported(tail.rpartition("\n")[2])
-    ends_in_error = bool(last_words) and last_words[0].kind not in ("program", "signed")
-    return ends_in_error or _opens_with_error(text) or _CRASH_ENDING.search(tail) is not None
+    return any(one.kind not in ("program", "signed") for one in last_words) or _CRASH_ENDING.search(tail) is not None
 
 
 def is_overflow(text: str) -> bool:
@@ -157,5 +155,5 @@ def is_overflow(text: str) -> bool:
     return _OVERFLOW.match(head) is not None and (len(text) <= _TAIL_CHARS or _SPILLED.match(head) is not None)
 
 
-def _opens_with_error(text: str) -> bool:
+def opens_with_error(text: str) -> bool:
     return _ERROR_OPENING.match(text, 0, _HEAD_CHARS) is not None and not _SPILLED.match(text, 0, _HEAD_CHARS)

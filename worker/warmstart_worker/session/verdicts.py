@@ -102,4 +102,6 @@ def _looks_failed(text: str, output: Output, commands: Sequence[Command], prints
         # One line that is nothing but an error is the host's, unless the command was looking for errors.
         searches = ("error" in word.lower() for command in commands for word in command.arguments)
         return text[:6].lower() == "error:" and "\n" not in text and not any(searches)
-    return failure_signs.is_crash(text)
+    # What comes out of a filter such as `tail` says how the command before it went, and not how the call did.
+    is_filtered = bool(commands) and commands[-1].operator == "|" and commands[-1].traits.passes_on_text
+    return failure_signs.opens_with_error(text) or (not is_filtered and failure_signs.ends_with_crash(text))

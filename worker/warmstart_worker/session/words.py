@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from warmstart_schemas.events import Call
+from warmstart_worker.safety.remembering import remembered
 from warmstart_worker.session.shell.programs import words
 
 NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -69,13 +70,13 @@ _DEEPEST = 6
 _Holds = Literal["name", "record"]
 
 
-@lru_cache(maxsize=16384)
+@remembered
 def name_parts(name: str) -> tuple[str, ...]:
     """The lower-cased words of a name in any style: `getUserID` is get, user, id."""
     return tuple(map(str.lower, NAME_PART.findall(name, 0, _MAX_NAME_CHARS)))
 
 
-@lru_cache(maxsize=16384)
+@remembered
 def is_common_word(word: str) -> bool:
     """Whether this is one everyday English or technical word, in any letter case, or a simple inflection of one."""
     word = word.lower()

@@ -3,25 +3,24 @@
 import re
 import shlex
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, Final
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from warmstart_worker.safety.remembering import remembered
 from warmstart_worker.session.shell.lexer import MAX_DEPTH, UNREADABLE, Phrase, split_statements
 from warmstart_worker.session.shell.programs import ORDINARY_WORDS, PROGRAMS, SHELLS, program_name, words
 from warmstart_worker.session.shell.shapes import Shape, shape_of
 from warmstart_worker.session.shell.traits import Traits, traits_of
-from warmstart_worker.session.shell.wrappers import ASSIGNMENT as ASSIGNMENT
 from warmstart_worker.session.shell.wrappers import (
     CARRIERS,
     CONTAINER_TOOLS,
+    KNOWN_WRAPPERS,
     RUNS_OTHERS,
     WRAPS_ON_TRIGGER,
     find_program,
 )
-from warmstart_worker.session.shell.wrappers import KNOWN_WRAPPERS as KNOWN_WRAPPERS
 
 
 class Command(Struct, frozen=True, gc=False, cache_hash=True):
@@ -65,10 +64,6 @@ class Script(Struct, frozen=True, gc=False):
     shape: Shape
 
 
-remembered: Final = lru_cache(maxsize=1024)
-"""For what follows from a command alone. Every kind asks the same of it, and the commonest recur in every session."""
-
-
 # `...` is what remains of a substitution when the word that held it is read as a script.
 _KEYWORDS: Final = words("if then else elif fi do done while until esac { } ! ...")
 _HEADINGS: Final = words("for case select")
@@ -78,7 +73,6 @@ _STANDS_ALONE: Final = frozenset(PROGRAMS) - KNOWN_WRAPPERS - RUNS_OTHERS
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,2}|(?i:-Command|/c)")
 _ENCODED_FLAG = re.compile(r"(?i)-e(?:c|nc\w*)?")
 _POWERSHELLS: Final = ("pwsh", "powershell")
-_LONGEST_REMEMBERED: Final = 300  # short commands recur, and long ones would fill the memory
 
 
 def parse(script: str) -> tuple[Command, ...]:
@@ -86,11 +80,8 @@ def parse(script: str) -> tuple[Command, ...]:
     return read_script(script).commands
 
 
+@remembered
 def read_script(text: str) -> Script:
-    return _read_short(text) if len(text) <= _LONGEST_REMEMBERED else _read(text)
-
-
-def _read(text: str) -> Script:
     found: list[Command] = []
     statements = []
     for operator, statement, phrases in split_statements(text):
@@ -99,9 +90,6 @@ def _read(text: str) -> Script:
             _add_phrase(found, phrase, 0)
         statements.append((operator, statement, tuple(found[start:])))
     return Script(tuple(found), tuple(statements), shape_of(tuple([command.traits for command in found])))
-
-
-_read_short = lru_cache(maxsize=8192)(_read)
 
 
 def _add_script(found: list[Command], script: str, operator: str, nested: bool, depth: int) -> None:

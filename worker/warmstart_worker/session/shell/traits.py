@@ -24,9 +24,9 @@ from warmstart_worker.session.words import is_common_word
 
 SCRIPT: Final = "<script>"
 """The action of running a file or a computed name, which is the session's own data."""
-PROGRAM_NAME: Final = re.compile(r"[A-Za-z][A-Za-z0-9_+-]{0,31}")
 MAKES_ROOM: Final = words("mkdir touch chmod cp ln git")
 
+_PROGRAM_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_+-]{0,31}")
 _SUBCOMMAND = re.compile(r"[a-z]{2,16}(?:[:_-][a-z]{1,16}){0,3}")
 _SEPARATORS = re.compile(r"[:_-]")
 _VALUED_GLOBAL_FLAGS: Final = words(
@@ -98,7 +98,7 @@ def traits_of(
     streams = _streams(redirects) if redirects else (False, False, False)
     if program in _WHATEVER_THE_ARGUMENTS and not wrappers:
         return _remembered(program, operator, nested, streams)
-    runs_script = program not in PROGRAMS and not PROGRAM_NAME.fullmatch(path)
+    runs_script = program not in PROGRAMS and not _PROGRAM_NAME.fullmatch(path)
     start, named = (0, ()) if runs_script else _subcommands(program, arguments)
     writes = (flags := _WRITING_FLAGS.get(program)) is not None and any(word.startswith(flags) for word in arguments)
     lists = bool(named) and named[0] in _LISTS_WHEN_BARE and _LISTING_FLAGS.issuperset({*arguments} - {named[0]})
@@ -123,7 +123,7 @@ def _traits(
     writes_file, discards_errors, merges_errors = streams
     tool_class, effect = usual = (PROGRAMS.get(program) or _relative(program)) if program else ("other", "read_only")
     is_no_op = not program or program in NO_OPS
-    own_wrappers = [one if PROGRAM_NAME.fullmatch(one) else SCRIPT for one in wrappers if one not in KNOWN_WRAPPERS]
+    own_wrappers = [one if _PROGRAM_NAME.fullmatch(one) else SCRIPT for one in wrappers if one not in KNOWN_WRAPPERS]
     asked = _subcommand_effect(program, named, only_lists) if program in SUBCOMMAND_DEPTH else effect
     passes_on_text = tool_class == "research" or asked == "read_only"
     if effect == "write":
@@ -205,6 +205,7 @@ def _subcommand_effect(program: str, named: tuple[str, ...], only_lists: bool) -
     return "read_only" if named[-1] in _READS or only_lists else "write"
 
 
+@lru_cache(maxsize=256)
 def _streams(redirects: tuple[tuple[str, str], ...]) -> tuple[bool, bool, bool]:
     """Whether these write a file, whether they send errors out of sight, and whether they add them to the output."""
     writes_file = False
