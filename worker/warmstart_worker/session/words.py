@@ -76,7 +76,7 @@ def name_parts(name: str) -> tuple[str, ...]:
     return tuple(map(str.lower, NAME_PART.findall(name, 0, _MAX_NAME_CHARS)))
 
 
-@remembered
+@lru_cache(maxsize=16384)
 def is_common_word(word: str) -> bool:
     """Whether this is one everyday English or technical word, in any letter case, or a simple inflection of one."""
     word = word.lower()
