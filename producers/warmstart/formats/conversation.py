@@ -34,8 +34,8 @@ _LOGS: tuple[tuple[Callable[[Row], bool], LogReader], ...] = (
     (codex.recognises, codex.read),
     (gemini_cli.recognises, gemini_cli.read),
     (openhands.recognises, openhands.read),
-    (entry_tree.is_induscodes, entry_tree.read_induscode),
-    (entry_tree.is_pis, entry_tree.read_pi),
+    (entry_tree.recognises_induscode, entry_tree.read_induscode),
+    (entry_tree.recognises_pi, entry_tree.read_pi),
     (holds_spans, otel.read),
     (request_logs.recognises, request_logs.read),
 )

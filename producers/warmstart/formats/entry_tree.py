@@ -52,7 +52,7 @@ class _Tree:
         return self.session.finish()
 
 
-def is_pis(row: Row) -> bool:
+def recognises_pi(row: Row) -> bool:
     kind = word_of(row.get("type"))
     return (kind == "session" and "id" in row) or (kind == "message" and "role" in row_of(row.get("message")))
 
@@ -84,7 +84,7 @@ def find_parent(fork: Transcript, path: Path) -> None:
             fork.parent_id = name_of(header.get("id")) or fork.parent_id
 
 
-def is_induscodes(row: Row) -> bool:
+def recognises_induscode(row: Row) -> bool:
     return word_of(row.get("schema")).startswith("indus/transcript@")
 
 
