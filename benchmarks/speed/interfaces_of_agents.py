@@ -50,9 +50,7 @@ def http(site: Site) -> Times:
             "settle, long": lambda one: post("settle", one, messages=site.long),
             "settle, long, again": lambda _: post("settle", {"id": "http", "user": "ann"}, messages=site.long),
             "report": lambda one: post("report", one, outcome="success"),
-            "OTLP spans, short": lambda one: ask(
-                f"{_API}/v1/traces", export(*agent_run(hash(one["id"]) % 10**9, *RECOVERY))
-            ),
+            "OTLP, 3 calls": lambda one: ask(f"{_API}/v1/traces", export(*agent_run(one["id"], *RECOVERY))),
             "metrics": lambda _: ask("/metrics"),
         }
         return _timed(site, "http", calls)

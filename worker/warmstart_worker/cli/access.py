@@ -7,18 +7,8 @@ from typing import Annotated
 import typer
 
 from warmstart_worker.cli.options import Json
-from warmstart_worker.cli.output import (
-    counted,
-    note,
-    print_json,
-    quote,
-    say,
-    table,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    given_namespace,
-)
+from warmstart_worker.cli.output import counted, note, print_json, quote, say, table
+from warmstart_worker.cli.place import Place, given_namespace
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.operations import issued_tokens
 from warmstart_worker.operations.acl import ADMIN_RULES, agent_rules, user_line, worker_rules

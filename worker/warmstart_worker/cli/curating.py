@@ -18,20 +18,8 @@ from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.limits import MAX_TEMPLATE_STEPS
 from warmstart_worker.cli.item_output import print_item
 from warmstart_worker.cli.options import ItemReference, Json
-from warmstart_worker.cli.output import (
-    counted,
-    note,
-    print_json,
-    progress,
-    quote,
-    say,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    address_of,
-    given_namespace,
-    reach_server,
-)
+from warmstart_worker.cli.output import counted, note, print_json, progress, quote, say
+from warmstart_worker.cli.place import Place, address_of, given_namespace, reach_server
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.operations import curation, effects
@@ -186,17 +174,13 @@ def report(
     say(f"Reported {told} for session {session_id} in namespace {name}.")
 
 
-def pause(
-    place: Place,
-) -> None:
+def pause(place: Place) -> None:
     """Stop serving briefings and hints. Learning goes on."""
     curation.pause(space := place.open(), "an operator paused it")
     say(f"Serving is paused in namespace {space.name}, until {command_in(space.name, 'resume')}.")
 
 
-def resume(
-    place: Place,
-) -> None:
+def resume(place: Place) -> None:
     """Serve again after a pause, and start a new comparison with the holdout."""
     if curation.resume(space := place.open_for_reading()):
         say(f"Serving has resumed in namespace {space.name}. {command_in(space.name, 'lift')} counts from now.")

@@ -9,15 +9,8 @@ import typer
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_worker.cli.demo_output import tell
 from warmstart_worker.cli.options import DEFAULT_PORT, Json, Paths
-from warmstart_worker.cli.output import (
-    Problems,
-    note,
-    print_json,
-    progress,
-)
-from warmstart_worker.cli.place import (
-    address_of,
-)
+from warmstart_worker.cli.output import Problems, note, print_json, progress
+from warmstart_worker.cli.place import address_of
 from warmstart_worker.demo.in_one_process import Crew
 from warmstart_worker.demo.secret import PlantedSecret
 from warmstart_worker.demo.story import Demo

@@ -11,15 +11,7 @@ import typer
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.settings import Settings
 from warmstart_worker.cli.options import Json, Paths, SettingsFile
-from warmstart_worker.cli.output import (
-    Problems,
-    counted,
-    note,
-    print_json,
-    progress,
-    quote,
-    say,
-)
+from warmstart_worker.cli.output import Problems, counted, note, print_json, progress, quote, say
 from warmstart_worker.cli.report_tables import headline, print_section, recommendation, sections
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.evaluation.history import History

@@ -3,16 +3,8 @@
 from msgspec.structs import asdict
 
 from warmstart_worker.cli.options import Json
-from warmstart_worker.cli.output import (
-    note,
-    print_json,
-    quote,
-    say,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    nothing_learnt,
-)
+from warmstart_worker.cli.output import note, print_json, quote, say
+from warmstart_worker.cli.place import Place, nothing_learnt
 from warmstart_worker.cli.report_tables import insight_sections, print_section
 from warmstart_worker.index.insights import read_insights
 from warmstart_worker.operations.insights import recently_told

@@ -16,23 +16,8 @@ from warmstart_schemas.events import SessionSettled
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
 from warmstart_schemas.settings import Settings
 from warmstart_worker.cli.options import Json, Paths, SettingsFile, Url
-from warmstart_worker.cli.output import (
-    Problems,
-    counted,
-    fields,
-    listed,
-    note,
-    print_json,
-    progress,
-    quote,
-    say,
-    table,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    given_namespace,
-    open_server,
-)
+from warmstart_worker.cli.output import Problems, counted, fields, listed, note, print_json, progress, quote, say, table
+from warmstart_worker.cli.place import Place, given_namespace, open_server
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.archive_check import refuse_damage
 from warmstart_worker.mining.digesting import digest_of

@@ -13,17 +13,8 @@ from warmstart.hosts.projects import project_name
 from warmstart_schemas.items import NOTE, Template
 from warmstart_worker.cli.item_output import print_commands, print_item, print_lessons, print_notes, print_templates
 from warmstart_worker.cli.options import ItemReference, Json
-from warmstart_worker.cli.output import (
-    counted,
-    note,
-    print_json,
-    quote,
-    table,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    nothing_learnt,
-)
+from warmstart_worker.cli.output import counted, note, print_json, quote, table
+from warmstart_worker.cli.place import Place, nothing_learnt
 from warmstart_worker.errors import refusing_bad_values
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.views import owners_with, read_catalogue, read_items, read_summary

@@ -10,22 +10,8 @@ import typer
 
 from warmstart.transport.spool import client_folder
 from warmstart_worker.cli.options import Json, Url
-from warmstart_worker.cli.output import (
-    counted,
-    note,
-    print_json,
-    progress,
-    quote,
-    say,
-    table,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    address_of,
-    check_exists,
-    given_namespace,
-    open_server,
-)
+from warmstart_worker.cli.output import counted, note, print_json, progress, quote, say, table
+from warmstart_worker.cli.place import Place, address_of, check_exists, given_namespace, open_server
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index import dead_letters as dead
 from warmstart_worker.index.archive_check import refuse_damage

@@ -12,14 +12,8 @@ import redis
 import typer
 
 from warmstart_worker.cli.options import DEFAULT_PORT, Url
-from warmstart_worker.cli.output import (
-    note,
-    say,
-)
-from warmstart_worker.cli.place import (
-    address_of,
-    open_server,
-)
+from warmstart_worker.cli.output import note, say
+from warmstart_worker.cli.place import address_of, open_server
 from warmstart_worker.errors import RefusedError
 from warmstart_worker.index.connection import Redis
 from warmstart_worker.logs import configure_logs, log

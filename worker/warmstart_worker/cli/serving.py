@@ -10,10 +10,7 @@ import typer
 from warmstart import Client
 from warmstart.hosts.projects import chosen_namespace
 from warmstart_worker.cli.options import DEFAULT_PORT, Url
-from warmstart_worker.cli.place import (
-    address_of,
-    given_namespace,
-)
+from warmstart_worker.cli.place import address_of, given_namespace
 from warmstart_worker.errors import refusing_bad_values
 
 _PROJECTS_NAMESPACE = "The fleet or tenant. Default: WARMSTART_NAMESPACE, else this project's, as hooks name it."

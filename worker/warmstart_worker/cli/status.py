@@ -8,25 +8,8 @@ import typer
 from rich.live import Live
 
 from warmstart_worker.cli.options import Json, Url
-from warmstart_worker.cli.output import (
-    console,
-    counted,
-    fields,
-    listed,
-    note,
-    plain,
-    print_json,
-    quote,
-    say,
-    table,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    address_of,
-    check_exists,
-    open_server,
-    reach_server,
-)
+from warmstart_worker.cli.output import console, counted, fields, listed, note, plain, print_json, quote, say, table
+from warmstart_worker.cli.place import Place, address_of, check_exists, open_server, reach_server
 from warmstart_worker.index.namespace import Namespace
 from warmstart_worker.index.status import Status, Unreadable, read_lift, read_status, read_statuses
 from warmstart_worker.index.whole_server import WholeServer

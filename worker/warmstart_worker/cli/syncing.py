@@ -13,17 +13,8 @@ from warmstart.hosts.user_name import person
 from warmstart.transport.address import resolve_address
 from warmstart.transport.spool import client_folder
 from warmstart_schemas.keys import DEFAULT_NAMESPACE
-from warmstart_worker.cli.output import (
-    counted,
-    note,
-    quote,
-    say,
-)
-from warmstart_worker.cli.place import (
-    Place,
-    given_namespace,
-    open_server,
-)
+from warmstart_worker.cli.output import counted, note, quote, say
+from warmstart_worker.cli.place import Place, given_namespace, open_server
 from warmstart_worker.errors import RefusedError, refusing_bad_values
 from warmstart_worker.index.views import read_summary
 from warmstart_worker.operations.curation import require
