@@ -109,4 +109,5 @@ def _ingest(payloads: Sequence[bytes], workers: int, program: Path | None = None
 
 def _mining_alone(payloads: Sequence[bytes]) -> float:
     events = (decode_event({PACKED_FIELD: payload}) for payload in payloads)
-    return sum(seconds(mine_work, [e], Settings()) for e in events if isinstance(e, SessionSettled)) / _SESSIONS
+    settled = (event for event in events if isinstance(event, SessionSettled))
+    return sum(seconds(mine_work, [one], Settings(), None, one.outcome == "failure") for one in settled) / _SESSIONS

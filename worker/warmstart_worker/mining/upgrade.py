@@ -25,7 +25,7 @@ from warmstart_worker.safety.showable_words import slot_for, uncommon_words
 from warmstart_worker.safety.slots import proposed_texts, spelt_out
 from warmstart_worker.safety.steps import reach_of
 from warmstart_worker.session.calls import JudgedCall, judge_calls
-from warmstart_worker.session.shell.command_traits import SCRIPT
+from warmstart_worker.session.shell.traits import SCRIPT
 from warmstart_worker.voting.jury import HIDDEN, filled
 
 _VEIL = re.compile(r"<(?i:word)_[0-9a-f]{5,6}>")

@@ -25,7 +25,7 @@ from warmstart_worker.session.task_types import task_type
 from warmstart_worker.session.union import KEY_BYTES, Seen, canonical, turns_of, union_of
 
 # Raise it when a change would mine the same events differently: the next rescore then mines the log again.
-MINER_REVISION = 4
+MINER_REVISION = 5
 
 _MOST_ACTIONS = 64
 _MOST_MARKS = 8

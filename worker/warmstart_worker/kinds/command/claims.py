@@ -117,7 +117,7 @@ def _deciding_runs(session: Reading) -> Iterator[_Run]:
             if command.traits.sets_scene:
                 scene.append(command)
                 continue
-            if one.worked is None or not does_project_work(command):
+            if one.worked is None or not _does_project_work(command):
                 continue
             if SLOT.search(key := command_key(command, session.screen)):
                 continue
@@ -149,7 +149,7 @@ def is_misuse(one: Try) -> bool:
     return one.error is not None and (one.error.kind in ("program", "module") or "misuse" in signs_in(one.error.text))
 
 
-def does_project_work(command: Command) -> bool:
+def _does_project_work(command: Command) -> bool:
     """Whether it builds, tests, lints or runs the project, and so is voted on."""
     if not _may_do_work(command.traits) or command.heredoc is not None:
         return False

@@ -57,7 +57,7 @@ def mine(session: Reading) -> list[Episode]:
         if found:
             taught[key] = best[found[0].lesson_id]
     failures = [at for at, attempt in enumerate(attempts) if attempt.worked is False]
-    for at in failures[-_MOST_FAILURES:] if holds.are_needed() else ():
+    for at in failures[-_MOST_FAILURES:]:
         holds.after(at, taught.get((attempts[at].judged.call.tool, attempts[at].said)))
     return sorted(best.values(), key=_worth, reverse=True)[:MOST_EPISODES]
 

@@ -11,7 +11,6 @@ from typing import Final
 from msgspec.structs import replace
 
 from warmstart_schemas.claims import Episode, Fix
-from warmstart_worker.kinds.command.claims import does_project_work
 from warmstart_worker.kinds.lesson.attempts import Attempt, sequel
 from warmstart_worker.kinds.lesson.difference import OTHER_TARGET, Differ, is_named
 from warmstart_worker.kinds.lesson.remedies import fix_id
@@ -41,15 +40,6 @@ class Holds:
     def _first_edit(self) -> int:
         edits = (one.index for one in self._attempts if not one.is_a_look and one.worked is not False and _edits(one))
         return next(edits, len(self._attempts))
-
-    @cached_property
-    def _voted_on(self) -> set[tuple[str, tuple[str, ...]]]:
-        commands = (one.command for one in self._attempts if one.command and not one.is_a_look)
-        return {(one.program, one.arguments) for one in commands if does_project_work(one)}
-
-    def are_needed(self) -> bool:
-        """A failed session gives no example, so all that it could show are the commands that it votes on."""
-        return not self._session.has_failed or bool(self._voted_on)
 
     def after(self, at: int, episode: Episode | None) -> None:
         """Follows the failure at this place until the same thing works. `episode` is what its error could teach."""
@@ -137,15 +127,11 @@ class Holds:
         return bool(objection(fix, trouble, self._session.settings))
 
     def _is_a_detour(self, failure: Attempt, step: Attempt, trouble: Trouble) -> bool:
-        """Whether a step between a failure and a success needs approval, and could otherwise be shown."""
-        command = step.command
-        is_shown = not self._session.has_failed or (
-            command and (command.traits.sets_scene or (command.program, command.arguments) in self._voted_on)
-        )
-        if not is_shown or self.is_ordinary(failure, step):
+        """Whether a step between a failure and a success needs approval."""
+        if self.is_ordinary(failure, step):
             return False
-        if command:
-            return not adds_nothing(command, trouble, self._session.settings)
+        if step.command:
+            return not adds_nothing(step.command, trouble, self._session.settings)
         return self._is_risky(Fix("call", step.doer), trouble)
 
     def _hold(self, fixed: Attempt, changes: Sequence[Fix], episode: Episode | None) -> None:

@@ -8,7 +8,6 @@ from warmstart_schemas.terms import Effect
 from warmstart_worker.session.shell.flags import takes_value
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.shapes import Shape, shape_of
-from warmstart_worker.session.shell.traits import SCRIPT as SCRIPT
 from warmstart_worker.session.shell.traits import after_flags
 
 READERS: Final = (("file", "read_only"), ("other", "read_only"))
