@@ -260,3 +260,10 @@ def test_hermes_lives_under_localappdata_on_windows(tmp_path, monkeypatch):
     monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
     monkeypatch.setattr("sys.platform", "win32")
     assert host_paths("hermes") == [tmp_path / "hermes" / "state.db"]
+
+
+@pytest.mark.parametrize("code", [-1, -1.0, "-1"])
+def test_an_openhands_command_that_is_still_running_has_no_exit_code(code):
+    names = {"id": "e", "source": "agent", "tool_call_id": "c", "tool_name": "terminal"}
+    seen = {"kind": "ObservationEvent", "observation": {"output": "waiting", "metadata": {"exit_code": code}}}
+    assert read_messages([names | {"kind": "ActionEvent"}, names | seen]).calls[0].result == "waiting"

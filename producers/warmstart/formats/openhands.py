@@ -108,4 +108,4 @@ def event_files(folder: Path) -> list[Path]:
 def _exit_code(fields: Row) -> Any:
     """None for a command that is still running, or never began."""
     code = row_of(fields.get("metadata")).get("exit_code", fields.get("exit_code"))
-    return None if code == -1 else code
+    return None if name_of(code) == "-1" else code
