@@ -77,9 +77,9 @@ def read_sample(sessions: Sessions, policy: Policy) -> Sample:
     return Sample(digests, recent, witnesses, trials, tallies, mostly_named)
 
 
-def read_own_samples(sessions: Sessions, owners: Sequence[str], most: int = _LATEST_OWN) -> Iterator[Sample]:
+def read_own_samples(sessions: Sessions, owners: Sequence[str], most: int | None = None) -> Iterator[Sample]:
     """Each of these users' latest sessions. Most users have few, so many are read in one round trip."""
-    postings = sessions.postings
+    postings, most = sessions.postings, most or _LATEST_OWN
     names = [prefix + owner for owner in owners for prefix in (lists.OWN_SESSIONS, lists.TRIALS)]
     found = [
         listing.latest if listing.size <= _FEW_OWN else list(postings.newest_first(name, most))

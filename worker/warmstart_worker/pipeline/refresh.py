@@ -45,7 +45,7 @@ def refresh(
         waiting, is_current = _turns(space, is_hurried=is_hurried), True
         while waiting and is_current and time.time() < until:
             owners, is_whole = waiting.popleft()
-            samples = read_own_samples(sessions, owners) if is_whole else read_own_samples(sessions, owners, QUORUM)
+            samples = read_own_samples(sessions, owners, None if is_whole else QUORUM)
             views = [_own_view(own, policy, at) for own in samples]
             # One that is not whole counts as older than any change, so its user stays stale.
             is_current = publish_own_views(space, views, state if is_whole else replace(state, revision=-1), tip)
