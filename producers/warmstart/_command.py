@@ -20,9 +20,10 @@ def main() -> None:
         sys.exit(run_host_command(sys.argv[1:]))
     try:
         from warmstart_worker.cli.app import main as run_command
+
+        run_command()  # which imports more, once it knows the command
     except ModuleNotFoundError as error:
         sys.exit(f"This command needs warmstart's `worker` extra ({error.name} is missing):\n  {_install_line()}")
-    run_command()
 
 
 def _escape_what_cannot_be_printed() -> None:

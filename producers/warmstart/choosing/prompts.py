@@ -12,7 +12,9 @@ from zlib import crc32
 from warmstart_schemas.limits import MAX_USER_TURN_CHARS
 from warmstart_schemas.view import PromptIndex
 
-_WORD = re.compile(r"\w\w+")
+_SPACE_FOR_PUNCTUATION = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
+)
 # Scripts that put no spaces between words, or whose vowel signs `\w` leaves out: Indic, Thai to Myanmar, Khmer, CJK.
 # It is slow to compile, so that waits for a prompt that needs it.
 _UNSPACED = "[\u0900-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
@@ -35,8 +37,9 @@ def prompt_words(prompt: str) -> list[str]:
         prompt = f"{prompt[: MAX_USER_TURN_CHARS // 2]}\n{prompt[-MAX_USER_TURN_CHARS // 2 :]}"
     if not prompt.isascii():
         prompt = re.sub(_UNSPACED, _as_pairs, unicodedata.normalize("NFKC", prompt))
-    unrepeated = " ".join(dict.fromkeys(prompt.casefold().split()))  # splitting is much quicker than searching
-    return [word for word in dict.fromkeys(_WORD.findall(unrepeated)) if word not in _FILLER]
+        prompt = re.sub(r"[^\w\x00-\x7f]", " ", prompt.casefold())
+    words = prompt.encode().lower().translate(_SPACE_FOR_PUNCTUATION).decode().split()  # much quicker than searching
+    return [word for word in dict.fromkeys(words) if len(word) > 1 and word not in _FILLER]
 
 
 def word_hash(word: str) -> int:
@@ -59,7 +62,8 @@ def word_hashes(words: Iterable[str], personal: Collection[str] = ()) -> list[in
     lowest hash. Every cut is placed by the words and not by a count, so that prompts with the same boilerplate keep
     the same words of it: one that only some kept would pass for a sign of their task.
     """
-    hashes = [word_hash(word) for word in words if word not in personal and (word.isalpha() or not _NUMBER.match(word))]
+    kept = [word for word in words if word not in personal and (word.isalpha() or not _NUMBER.match(word))]
+    hashes = list(map(crc32, map(str.encode, kept)))  # `word_hash`, without a Python call for each word
     part = _STORED_PER_PART
     if len(hashes) > 3 * part:
         head = min(range(part - _CUT_LEEWAY, part), key=hashes.__getitem__)
