@@ -10,6 +10,7 @@ from benchmarks.speed.bench import Report, cpu_seconds, encoded, fresh_server, m
 from benchmarks.workload import varied
 from warmstart.transcript import Transcript
 from warmstart_worker.index.namespace import Namespace
+from warmstart_worker.index.views import some_owners
 from warmstart_worker.index.whole_server import WholeServer
 from warmstart_worker.pipeline.refresh import refresh
 
@@ -66,4 +67,5 @@ def _parts(space: Namespace) -> str:
         f"{name} {sum(space.server.memory_usage(key, samples=2000) or 0 for key in some) / 1e6:.0f}"
         for name, some in parts.items()
     )
-    return f"{space.server.hlen(index.sessions):,} sessions in Redis; now {', '.join(sizes)}"
+    sessions, views = space.server.hlen(index.sessions), len(some_owners(space, _USERS))
+    return f"{sessions:,} sessions and {views:,} users' views in Redis; now {', '.join(sizes)}"

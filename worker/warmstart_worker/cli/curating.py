@@ -169,7 +169,7 @@ def report(
     with client:
         client.report(session_id, told)
         if client.dropped or not client.flush(_REPORT_SECONDS):
-            fate = "was lost" if client.dropped else "waits in this machine's spool"
+            fate = "was lost" if client.dropped else "is kept on this machine; `warmstart doctor` says more"
             raise RefusedError(f"The server did not take the outcome for namespace {name}, so it {fate}.")
     say(f"Reported {told} for session {session_id} in namespace {name}.")
 
