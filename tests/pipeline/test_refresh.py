@@ -1,7 +1,10 @@
+import pytest
+
 from tests.pipeline.harness import learn, lessons_of, namespace_on, publish, settled
 from tests.sessions import RECOVERY, RUN
 from warmstart_schemas.control import ItemDeleted
 from warmstart_schemas.hashing import owner_key
+from warmstart_schemas.items import Lesson, Template
 from warmstart_worker.index import views
 from warmstart_worker.index.views import read_view
 from warmstart_worker.index.whole_server import WholeServer
@@ -67,6 +70,18 @@ def test_a_deletion_votes_only_the_own_views_that_it_can_change(space, monkeypat
     monkeypatch.setattr(refreshing, "view_of", lambda one, *rest: voted.append(one.user) or view_of(one, *rest))
     curation.delete(space, lesson)
     assert (set(voted), lesson.id in own_ids(space, "ada")) == ({"", "ada"}, False)
+
+
+@pytest.mark.parametrize("kind", [Lesson, Template])
+def test_restoring_votes_only_the_own_views_that_the_deletion_changed(space, monkeypatch, kind):
+    learn(space, *sessions_of("ada", *RECOVERY), *sessions_of("bo", RUN))
+    before = own_ids(space, "ada")
+    item = next(one for one in views.items_of(space, kind) if one.id in before)
+    curation.delete(space, item)
+    voted, view_of = [], refreshing.view_of
+    monkeypatch.setattr(refreshing, "view_of", lambda one, *rest: voted.append(one.user) or view_of(one, *rest))
+    curation.restore(space, item.id)
+    assert (set(voted), own_ids(space, "ada")) == ({"", "ada"}, before)
 
 
 def test_a_deleted_item_is_not_served_from_own_views_that_are_left_to_the_workers(space, client, monkeypatch):

@@ -60,7 +60,6 @@ class _Listing(msgspec.Struct, frozen=True, array_like=True):
     user: str = ""
     entries: list[_Entry] = []
     depends_on: list[str] = []
-    """The ids of other items on which a decision could change it."""
 
 
 def publish_view(

@@ -13,7 +13,7 @@ from warmstart_worker.pipeline.ingest import Update, update_sessions
 from warmstart_worker.voting.contribution import KIN_OF, SESSIONS_OF_USER
 
 _DOES = control.ItemPinned | control.ItemDeleted | control.ItemEdited | control.ItemApproved
-_UNDOES = control.ItemUnpinned | control.WordingRestored | control.ApprovalWithdrawn
+_UNDOES = control.ItemUnpinned | control.ItemRestored | control.WordingRestored | control.ApprovalWithdrawn
 
 
 def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:
@@ -37,8 +37,6 @@ def apply_decisions(space: Namespace, entry_ids: Sequence[str]) -> None:
                 _drop_lost_templates(space)
             case control.SettingsChanged():
                 space.set_state(rescore_wanted=1)
-                bears_on_all = True
-            case control.ItemRestored():  # no view says that it would have had a template that was deleted
                 bears_on_all = True
             case _ if isinstance(event, _DOES | _UNDOES):
                 items.add(event.item_id)

@@ -16,11 +16,8 @@ from warmstart_worker.index.sessions import Sessions
 from warmstart_worker.index.status import read_lift
 from warmstart_worker.index.views import publish_own_views, publish_view, stale_users, without_a_view
 from warmstart_worker.logs import log
-from warmstart_worker.voting.contribution import items_in
 from warmstart_worker.voting.lift_words import difference_words, verdict_words
-from warmstart_worker.voting.policy import Policy
-from warmstart_worker.voting.sample import Sample
-from warmstart_worker.voting.view import Scored, view_of
+from warmstart_worker.voting.view import view_of
 
 OWN_VIEWS_SECONDS = 1.5  # where workers will do the rest. With thousands of users, all of theirs take minutes
 _USERS_AT_ONCE = 20
@@ -46,7 +43,7 @@ def refresh(
         while waiting and is_current and time.time() < until:
             owners, is_whole = waiting.popleft()
             samples = read_own_samples(sessions, owners, None if is_whole else QUORUM)
-            views = [_own_view(own, policy, at) for own in samples]
+            views = [view_of(own, policy, at) for own in samples]
             # One that is not whole counts as older than any change, so its user stays stale.
             is_current = publish_own_views(space, views, state if is_whole else replace(state, revision=-1), tip)
             on_progress()
@@ -76,12 +73,6 @@ def _turns(space: Namespace, *, is_hurried: bool) -> deque[tuple[list[str], bool
         for some, is_whole in stages
         for start in range(0, len(some), _USERS_AT_ONCE)
     )
-
-
-def _own_view(sample: Sample, policy: Policy, now: float) -> Scored:
-    """A deleted command or fix leaves the templates that have it, so it depends on all that its sessions witnessed."""
-    scored = view_of(sample, policy, now)
-    return scored._replace(depends_on=scored.depends_on.union(*map(items_in, sample.digests.values())))
 
 
 def _pause_if_it_hurts(space: Namespace) -> None:

@@ -52,11 +52,18 @@ class Ballot:
         self.jury = Jury(sample)
         self.released: set[str] = set()
         """The ids of the fixes that needed approval, and have it."""
+        self.suppressed: set[str] = set()
+        """The ids of the deletions that kept something out of this vote."""
         self._held_back: list[frozenset[str]] = []
 
     def is_approved(self, item: Learnt) -> bool:
         """To reword an item is to approve it."""
         return item.id in self.policy.edits or (item.id, wording_of(item)) in self.policy.approved
+
+    def is_deleted(self, item_id: str) -> bool:
+        if is_deleted := item_id in self.policy.deleted:
+            self.suppressed.add(item_id)
+        return is_deleted
 
     def hold_back(self, words: Iterable[str]) -> None:
         """From now on, no kind may show a command that has all of these: it is a fix that waits, or was deleted."""

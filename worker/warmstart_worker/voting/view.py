@@ -30,18 +30,19 @@ class Scored(NamedTuple):
     offers: list[Offer]
     user: str = ""
     depends_on: frozenset[str] = frozenset()
-    """The ids of the fixes whose approval would change it."""
+    """The ids of other items on which a decision could change it."""
 
 
 def view_of(sample: Sample, policy: Policy, now: float) -> Scored:
     sample = with_synced_told(sample, policy)
     likeness = Likeness(sample.typical)
+    ballots = [Ballot(part, policy, now, likeness) for part in _electorates(sample)]
     offers = [
         as_reviewed(as_edited(offer, policy), ballot)
-        for ballot in (Ballot(part, policy, now, likeness) for part in _electorates(sample))
+        for ballot in ballots
         for kind in all_kinds()
         for offer in kind.offers(ballot)
-        if offer.body.id not in policy.deleted
+        if not ballot.is_deleted(offer.body.id)
     ]
     served = [offer for offer in offers if is_served(offer.body)]
     lines = [offer for offer in served if offer.worth and offer.kind != TEMPLATE]
@@ -59,8 +60,16 @@ def view_of(sample: Sample, policy: Policy, now: float) -> Scored:
         projects=len({one.digest.project_key for one in sample.sessions.values()} - {""}),
         owner=sample.owner,
     )
+    return Scored(view, offers, sample.user, _depends_on(sample, ballots))
+
+
+def _depends_on(sample: Sample, ballots: Iterable[Ballot]) -> frozenset[str]:
+    """A deleted command or fix leaves the templates that have it, so all that one user's sessions witnessed counts."""
+    if not sample.owner:
+        return frozenset()
     pieces = (piece for one in sample.typical for example in one.work.examples for piece in example.pieces)
-    return Scored(view, offers, sample.user, frozenset(piece.held_by for piece in pieces if piece.held_by))
+    held = frozenset(piece.held_by for piece in pieces if piece.held_by)
+    return held.union(*map(items_in, sample.digests.values()), *(ballot.suppressed for ballot in ballots))
 
 
 def is_served(item: Learnt) -> bool:

@@ -112,7 +112,7 @@ class _Scorer:
         if not (risky := [one for one in elected if one.objection]):
             return [whole]
         own_id = fix_id(lesson_id, [one.remedy for one in risky])
-        waiting = None if is_deleted or own_id in policy.deleted else self._offer(own_id, met, members, elected)
+        waiting = None if is_deleted or self._ballot.is_deleted(own_id) else self._offer(own_id, met, members, elected)
         # Earlier releases served such a fix under the lesson's id, so a person's word on that counts too.
         vouched = next((one for one in (waiting, whole) if one and self._is_vouched_for(one.body, own_id)), None)
         if vouched and vouched.body.id not in policy.edits:  # an edit may well say not to

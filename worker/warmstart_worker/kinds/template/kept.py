@@ -1,7 +1,8 @@
 """What operators decided of templates: those that they created or pinned, and those that they deleted."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Final
 
 from msgspec.structs import replace
@@ -32,7 +33,7 @@ def deeds_of(offer: Offer) -> bytes:
 def with_decisions(mined: Sequence[Offer], ballot: Ballot) -> list[Offer]:
     """`mined` come best first. No more are kept than the namespace's bound, apart from the operators' own."""
     policy = ballot.policy
-    deleted = [words_in(words) for words in policy.deleted_words.values()]
+    deleted = {item_id: words_in(words) for item_id, words in policy.deleted_words.items()}
     by_id = {offer.body.id: offer for offer in mined if not _is_deleted(offer, ballot, deleted)}
     kept = [] if ballot.sample.owner else [*_kept(by_id, ballot)]
     standing = [offer for offer in by_id.values() if not any(_steps(offer) == _steps(one) for one in kept)]
@@ -49,13 +50,18 @@ def _steps(offer: Offer) -> tuple[str, list[str]]:
     return offer.task_type, [step.label for step in _template(offer).steps]
 
 
-def _is_deleted(offer: Offer, ballot: Ballot, deleted: Sequence[frozenset[int]]) -> bool:
-    if offer.body.id in ballot.policy.deleted or not deleted:
-        return offer.body.id in ballot.policy.deleted
+def _is_deleted(offer: Offer, ballot: Ballot, deleted: Mapping[str, frozenset[int]]) -> bool:
+    """By its id, or by the words of one that was deleted."""
+    if not deleted:
+        return ballot.is_deleted(offer.body.id)
     words = words_in(words_of(replace(_template(offer), user=ballot.sample.user)))
-    if not ballot.sample.owner and words_in(deeds_of(offer)) in deleted:
-        return True
-    return any(len(words & other) >= _SAME_WORDS * len(words | other) > 0 for other in deleted)
+    deeds = None if ballot.sample.owner else words_in(deeds_of(offer))
+    alike = (
+        item_id
+        for item_id, other in deleted.items()
+        if other == deeds or len(words & other) >= _SAME_WORDS * len(words | other) > 0
+    )
+    return any(map(ballot.is_deleted, chain([offer.body.id], alike)))
 
 
 def _kept(mined: dict[str, Offer], ballot: Ballot) -> Iterator[Offer]:
