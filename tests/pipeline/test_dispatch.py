@@ -5,12 +5,13 @@ import pytest
 from tests.pipeline.harness import learn, namespace_on, publish, settled
 from tests.servers import wait_until
 from tests.sessions import READ, RUN
-from warmstart_schemas.keys import GROUP
+from warmstart_schemas.keys import GROUP, Keys
 from warmstart_worker.index.status import read_status
 from warmstart_worker.pipeline import dispatch
 from warmstart_worker.pipeline.batches import BATCH_ENTRIES
 from warmstart_worker.pipeline.dispatch import Dispatcher
 from warmstart_worker.pipeline.jobs import JobQueue
+from warmstart_worker.pipeline.watched_namespaces import Roster
 from warmstart_worker.pipeline.worker import Worker
 
 DAMAGE = {
@@ -50,3 +51,14 @@ def test_workers_that_are_behind_catch_up_before_they_refresh_the_view(space, mo
     space.mark_stale()
     dispatcher.step()
     assert ("refresh" in [job.args[0] for job in JobQueue(space.server).queue.jobs]) == is_refreshed
+
+
+def test_a_new_stream_is_found_though_another_key_goes_at_the_same_moment(server, space):
+    space.open()
+    space.server.set("a job", "")
+    roster = Roster(space.server, lambda _: None)
+    roster.search(lambda: None)
+    space.server.delete("a job")
+    space.server.xadd(Keys("new").events, {"json": "{}"})
+    roster.search(lambda: None)
+    assert "new" in roster.spaces

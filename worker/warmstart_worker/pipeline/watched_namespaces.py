@@ -44,7 +44,8 @@ class Roster:
         names: set[str] = set()
         if not self._whole.is_searching:
             counts = self._whole.key_counts()
-            if counts and counts == self._key_counts and time.monotonic() < self._search_at:
+            # While there is work, its jobs and leases come and go, and could hide a new stream in the count.
+            if counts and counts == self._key_counts and time.monotonic() < self._search_at and not self.busy():
                 return
             self._key_counts, names = counts, self._whole.registered()
         self._search_at = 0.0  # until it has succeeded
