@@ -39,9 +39,9 @@ def growth(report: Report, originals: Sequence[Transcript], sessions: int, archi
             work = f"worker {each * 1e3:.2f} ms a session and {megabytes(worker.pid, 'VmRSS'):.0f} MB"
             report.figure(f"Up to {until:,} sessions", f"server {peaks[-1]:.0f} MB ({_parts(space)}); {work}")
         # Own views wait while the worker is behind, so their full size shows only now.
-        before = WholeServer(space.server).memory()[0]
+        before = _megabytes(space, [space.keys.view, space.keys.listings])
         refresh(space)
-        most = max(peaks) + (WholeServer(space.server).memory()[0] - before) / 1e6
+        most = max(peaks) + max(0, _megabytes(space, [space.keys.view, space.keys.listings]) - before)
     report.figure("Server memory, with every user's view", f"at most {most:.0f} MB", "at most 600 MB", most <= 600)
     if sessions < _FLAT_FROM * 2:
         return
@@ -51,6 +51,10 @@ def growth(report: Report, originals: Sequence[Transcript], sessions: int, archi
 
 def _indexed(space: Namespace) -> int:
     return int(space.server.hget(space.keys.index.totals, "sessions") or 0)
+
+
+def _megabytes(space: Namespace, keys: Sequence[str]) -> float:
+    return sum(space.server.memory_usage(key, samples=2000) or 0 for key in keys) / 1e6
 
 
 def _parts(space: Namespace) -> str:
@@ -63,9 +67,6 @@ def _parts(space: Namespace) -> str:
         "views": [keys.view, keys.listings],
         "log": [keys.events, keys.segments],
     }
-    sizes = (
-        f"{name} {sum(space.server.memory_usage(key, samples=2000) or 0 for key in some) / 1e6:.0f}"
-        for name, some in parts.items()
-    )
+    sizes = (f"{name} {_megabytes(space, some):.0f}" for name, some in parts.items())
     sessions, views = space.server.hlen(index.sessions), len(some_owners(space, _USERS))
     return f"{sessions:,} sessions and {views:,} users' views in Redis; now {', '.join(sizes)}"
