@@ -11,6 +11,7 @@ from warmstart.transport.address import resolve_address
 from warmstart_schemas.limits import MAX_EVENT_BYTES, MEGABYTE
 from warmstart_worker.index.dead_letters import dead_letters
 from warmstart_worker.index.status import read_status
+from warmstart_worker.pipeline.batches import BATCH_ENTRIES
 from warmstart_worker.pipeline.spools import local_spool
 from warmstart_worker.pipeline.supervisor import HALTED_EXIT_CODE
 
@@ -78,7 +79,8 @@ def over_the_limit(rig: Rig, size: int) -> str:
 
 def flood(rig: Rig, size: int) -> str:
     """One namespace's backlog does not hold up another's sessions."""
-    rig.publish(flooding := 600 + 200 * size, turns=False)
+    # The quiet namespace goes through the queue twice, to be indexed and refreshed, behind five batches each time.
+    rig.publish(flooding := (12 + size) * BATCH_ENTRIES, turns=False)
     rig.run("dispatch", WARMSTART_LEASE_SECONDS="60")
     slow = rig.run("work", "slow")
     rig.wait_for(lambda: read_status(rig.space).sessions, "the flood to start")
