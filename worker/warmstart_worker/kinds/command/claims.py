@@ -16,10 +16,10 @@ from warmstart_worker.safety.steps import reach_of_commands
 from warmstart_worker.session.blame import Try
 from warmstart_worker.session.calls import JudgedCall
 from warmstart_worker.session.folders import moved
-from warmstart_worker.session.shell.command_traits import after_global_flags, asks_for_help
+from warmstart_worker.session.shell.command_traits import asks_for_help
 from warmstart_worker.session.shell.parser import Command, parse
 from warmstart_worker.session.shell.programs import INTERPRETERS, LAUNCHERS, PROGRAMS, TAKES_A_SCRIPT, TASK_RUNNERS
-from warmstart_worker.session.shell.traits import Traits
+from warmstart_worker.session.shell.traits import Traits, after_flags
 from warmstart_worker.session.verbs import BUILDING, PREPARING
 from warmstart_worker.session.words import name_parts
 from warmstart_worker.voting.jury import grouped
@@ -54,7 +54,7 @@ def head_places(command: Command) -> tuple[int, ...]:
     names_a_task = program in TASK_RUNNERS and (not kept or (command.arguments[kept[0]], len(kept)) in _BEFORE_A_TASK)
     if not (names_a_task or program in TAKES_A_SCRIPT or program == "export" or runs_script):
         return kept
-    after = kept[-1] + 1 if kept else after_global_flags(command) if names_a_task and program in LAUNCHERS else 0
+    after = kept[-1] + 1 if kept else after_flags(command.arguments) if names_a_task and program in LAUNCHERS else 0
     if after >= len(command.arguments) or (word := command.arguments[after])[:1] == "-":
         return kept
     return (*kept, after) if not runs_script or word.isalpha() else kept

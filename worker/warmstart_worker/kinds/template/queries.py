@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Final
 
 from warmstart_worker.kinds.template.moves import Move
@@ -21,7 +21,8 @@ _MOST_QUERIES: Final = 5
 class _Call:
     """A move, with the words that it is compared by."""
 
-    def __init__(self, move: Move) -> None:
+    def __init__(self, move: Move, requested: set[str]) -> None:
+        self._requested = requested
         self.move, self.result = move, move.judged.call.result or ""
         self.asked = move.text or str([*move.judged.call.arguments.values()])
 
@@ -29,9 +30,10 @@ class _Call:
     def words(self) -> set[str]:
         return set(_WORD.findall(self.asked.lower()))
 
-    def topics(self, prompt: str) -> frozenset[str]:
+    @cached_property
+    def topics(self) -> set[str]:
         """The request's words that it uses."""
-        return _stems(prompt) & _stems(f"{self.move.action} {self.asked}")
+        return self._requested & _stems(f"{self.move.action} {self.asked}")
 
 
 def answering(queries: Sequence[Move], runs: Sequence[Move], prompt: str, calls: Sequence[JudgedCall]) -> list[Move]:
@@ -40,8 +42,9 @@ def answering(queries: Sequence[Move], runs: Sequence[Move], prompt: str, calls:
     if len(moves) == 1:
         return [move for move in moves if move.role == "query"]
     prompt = _THOUSANDS.sub("", prompt.lower())
-    every = [_Call(move) for move in moves]
-    main = _gave_the_answer(every, calls[-1], prompt) or _main_ones(every, prompt)
+    requested = _stems(prompt)
+    every = [_Call(move, requested) for move in moves]
+    main = _gave_the_answer(every, calls[-1]) or _main_ones(every, prompt)
     kept: list[_Call] = []
     needed: list[_Call] = []
     wanted: set[str] = set()
@@ -58,12 +61,12 @@ def _found_something(move: Move) -> bool:
     return len(result := move.judged.call.result or "") >= 80 or not _FOUND_NOTHING.fullmatch(result)
 
 
-def _gave_the_answer(every: Sequence[_Call], last: JudgedCall, prompt: str) -> list[_Call]:
+def _gave_the_answer(every: Sequence[_Call], last: JudgedCall) -> list[_Call]:
     """Where the answer was handed to a tool. Of several results that hold it, the shortest says it most directly."""
     answer = "".join(map(str, last.call.arguments.values())).strip()[:200] if last.tool_class == "bookkeeping" else ""
     holders = (one for one in every if answer and answer in one.result)
     whole = [one for one in holders if re.search(rf"(?<![\w.]){re.escape(answer)}(?!\w|\.\d)", one.result)]
-    return sorted(whole, key=lambda one: (-len(one.topics(prompt)), len(one.result)))[:1]
+    return sorted(whole, key=lambda one: (-len(one.topics), len(one.result)))[:1]
 
 
 def _main_ones(every: Sequence[_Call], prompt: str) -> list[_Call]:
@@ -85,8 +88,8 @@ def _describes(one: _Call, later: Iterable[_Call], prompt: str) -> bool:
 
 def _is_aside(one: _Call, kept: Iterable[_Call], every: Iterable[_Call], prompt: str) -> bool:
     """Whether another query asks more of what the user did, and it uses no id of theirs or of an earlier result."""
-    asks_more = (one.topics(prompt) < other.topics(prompt) for other in kept if other is not one)
-    if not any(asks_more) or any(map(_VALUE.match, one.topics(prompt))):
+    asks_more = (one.topics < other.topics for other in kept if other is not one)
+    if not any(asks_more) or any(map(_VALUE.match, one.topics)):
         return False
     earlier = [other.result for other in every if other.move.call < one.move.call]
     return not any(value in result for value in _values(one, prompt) for result in earlier)
@@ -97,6 +100,5 @@ def _values(one: _Call, prompt: str) -> set[str]:
     return {value for value in _VALUE.findall(one.asked) if value.lower() not in prompt}
 
 
-@lru_cache(maxsize=32)
-def _stems(text: str) -> frozenset[str]:
-    return frozenset(word.removesuffix("s") for word in _WORD_PART.findall(text.lower()))
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in _WORD_PART.findall(text.lower())}

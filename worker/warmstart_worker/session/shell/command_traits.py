@@ -8,15 +8,10 @@ from warmstart_schemas.terms import Effect
 from warmstart_worker.session.shell.flags import takes_value
 from warmstart_worker.session.shell.parser import Command
 from warmstart_worker.session.shell.shapes import Shape, shape_of
-from warmstart_worker.session.shell.traits import after_flags
 
 READERS: Final = (("file", "read_only"), ("other", "read_only"))
 
 _REQUIREMENT = re.compile(r"@?[\w./+-]+")
-
-
-def after_global_flags(command: Command) -> int:
-    return after_flags(command.arguments)
 
 
 def asks_for_help(command: Command) -> bool:
